@@ -1,0 +1,29 @@
+package io.softverbs.api;
+
+
+/** What may be done to a region, a window or through a queue pair ({@code ibv_access_flags}). */
+public enum Access {
+    /** The local device may write: receives, and the results of reads and atomics. */
+    LOCAL_WRITE(1),
+    /** Peers may write. A region needs {@link #LOCAL_WRITE} with it. */
+    REMOTE_WRITE(2),
+    /** Peers may read. */
+    REMOTE_READ(4),
+    /** Peers may run atomics. A region needs {@link #LOCAL_WRITE} with it, and aligned direct memory. */
+    REMOTE_ATOMIC(8),
+    /** Memory windows may be bound to the region. */
+    WINDOW_BIND(16),
+    /** Addresses count from 0 at the first byte. */
+    ZERO_BASED(32);
+
+    private final int value;
+
+    Access(int value) {
+        this.value = value;
+    }
+
+    /** Returns the value of the C constant. */
+    public int value() {
+        return value;
+    }
+}

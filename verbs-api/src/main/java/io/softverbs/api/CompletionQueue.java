@@ -1,0 +1,48 @@
+package io.softverbs.api;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Where the device reports finished requests ({@code ibv_cq}). One that overflows fails for good. */
+public interface CompletionQueue extends AutoCloseable {
+    /** Returns how many completions it holds, which is at least what was asked ({@code cqe}). */
+    int capacity();
+
+    /** Returns the object given at creation ({@code cq_context}). */
+    @Nullable Object context();
+
+    /**
+     * Takes the oldest completions without waiting, and lets the device make progress ({@code ibv_poll_cq}).
+     *
+     * @return how many elements of the array were filled
+     * @throws VerbsException EOVERFLOW once an overrun queue has given the completions that it held
+     */
+    default int poll(WorkCompletion[] batch) {
+        return poll(batch, batch.length);
+    }
+
+    /** As {@link #poll(WorkCompletion[])}, for at most {@code max} completions. */
+    int poll(WorkCompletion[] batch, int max);
+
+    /**
+     * As {@link #poll(WorkCompletion[])}, but waits for at least one completion; returns 0 once the timeout has passed.
+     * It needs no channel. libibverbs has no counterpart.
+     */
+    int poll(WorkCompletion[] batch, Duration timeout) throws InterruptedException;
+
+    /** Asks for one event at the next new completion; those already queued raise none ({@code ibv_req_notify_cq}). */
+    void requestNotification();
+
+    /** Asks for one event at the next solicited receive or error ({@code ibv_req_notify_cq}, solicited only). */
+    void requestSolicitedNotification();
+
+    /** Changes the capacity, keeping the queued completions ({@code ibv_resize_cq}). */
+    void resize(int capacity);
+
+    /** Returns the unpolled CQEs for a person to read. */
+    String dump();
+
+    /** Frees the queue, or throws EBUSY naming what uses it ({@code ibv_destroy_cq}). */
+    @Override
+    void close();
+}

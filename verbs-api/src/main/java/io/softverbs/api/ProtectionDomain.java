@@ -1,0 +1,58 @@
+package io.softverbs.api;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/** A set of regions and queue pairs that may be used together ({@code ibv_pd}). */
+public interface ProtectionDomain extends AutoCloseable {
+    /** Returns the device. */
+    Device device();
+
+    /**
+     * Registers a buffer from its position to its limit, at an address that the device picks ({@code ibv_reg_mr}).
+     * Direct, heap and mapped buffers all work. The region keeps the memory alive and ignores later changes to the
+     * buffer's position and limit.
+     */
+    default MemoryRegion register(ByteBuffer buffer, Access... access) {
+        return register(List.of(buffer), access);
+    }
+
+    /** Registers a buffer whose first byte is to have the given address ({@code ibv_reg_mr_iova}). */
+    default MemoryRegion register(ByteBuffer buffer, long address, Access... access) {
+        return register(List.of(buffer), address, access);
+    }
+
+    /** Registers buffers, end to end, as one region, which may thus pass 2 GiB ({@code ibv_reg_mr}). */
+    MemoryRegion register(List<ByteBuffer> buffers, Access... access);
+
+    /** Registers buffers, end to end, at the given address ({@code ibv_reg_mr_iova}). */
+    MemoryRegion register(List<ByteBuffer> buffers, long address, Access... access);
+
+    /** Creates an unbound memory window ({@code ibv_alloc_mw}). */
+    MemoryWindow allocateWindow(MemoryWindow.Type type);
+
+    /** Creates a queue pair in RESET ({@code ibv_create_qp}). {@link QueuePair#sizes} tells what was granted. */
+    QueuePair createQueuePair(QueuePairConfig config);
+
+    /** Creates a shared receive queue ({@code ibv_create_srq}). */
+    SharedReceiveQueue createSharedReceiveQueue(int maxRequests, int maxSges);
+
+    /** Creates a shared receive queue that XRC senders name by its number ({@code ibv_create_srq_ex}). */
+    SharedReceiveQueue createSharedReceiveQueue(int maxRequests, int maxSges, XrcDomain domain, CompletionQueue cq);
+
+    /** Creates a destination for datagrams and DC requests ({@code ibv_create_ah}). */
+    AddressHandle createAddressHandle(AddressVector vector);
+
+    /**
+     * Creates the way back to the sender of a datagram ({@code ibv_create_ah_from_wc}).
+     *
+     * @param completion the datagram's receive completion
+     * @param region holds the receive buffer
+     * @param offset where that buffer, and so its 40-byte routing header, starts
+     */
+    AddressHandle createAddressHandle(WorkCompletion completion, MemoryRegion region, long offset);
+
+    /** Frees the domain, or throws EBUSY naming what is still in it ({@code ibv_dealloc_pd}). */
+    @Override
+    void close();
+}

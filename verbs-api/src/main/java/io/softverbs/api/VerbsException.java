@@ -1,0 +1,48 @@
+package io.softverbs.api;
+
+import org.jspecify.annotations.Nullable;
+
+/** A refused call. The message names the value at fault and the limit. */
+public final class VerbsException extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    /** What libibverbs would have reported. */
+    private final Errno errno;
+
+    private final transient @Nullable WorkRequest<?> badRequest;
+
+    /** Creates a refusal. */
+    public VerbsException(Errno errno, String explanation) {
+        this(errno, explanation, null);
+    }
+
+    /** Creates the refusal of a post. */
+    public VerbsException(Errno errno, String explanation, @Nullable WorkRequest<?> badRequest) {
+        super(explanation);
+        this.errno = errno;
+        this.badRequest = badRequest;
+    }
+
+    /** Returns what libibverbs would have reported. */
+    public Errno errno() {
+        return errno;
+    }
+
+    /** Returns the reason as a sentence, without the errno. */
+    public String explanation() {
+        return String.valueOf(super.getMessage());
+    }
+
+    /**
+     * Returns the request at which a post stopped ({@code bad_wr}), or null if this was no post. Those before it in the
+     * chain are posted; it and those after it are not.
+     */
+    public @Nullable WorkRequest<?> badRequest() {
+        return badRequest;
+    }
+
+    @Override
+    public String getMessage() {
+        return errno + ": " + explanation();
+    }
+}
