@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** What may be done to a region, a window or through a queue pair ({@code ibv_access_flags}). */
 public enum Access {
     /** The local device may write: receives, and the results of reads and atomics. */

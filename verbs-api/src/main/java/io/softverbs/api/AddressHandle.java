@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** A destination for datagrams and DC requests ({@code ibv_ah}). */
 public interface AddressHandle extends AutoCloseable {
     /** Returns where it leads. */

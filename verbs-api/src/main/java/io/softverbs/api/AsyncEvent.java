@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * Something that happened outside any request ({@code ibv_async_event}).
  *

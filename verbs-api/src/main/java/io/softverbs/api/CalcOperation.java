@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** How {@link SendRequest#calc} folds its operands ({@code ibv_exp_calc_op}). */
 public enum CalcOperation {
     /** The sum; integers wrap. */

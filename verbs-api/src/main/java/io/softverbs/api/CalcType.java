@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** How {@link SendRequest#calc} reads its 64-bit operands ({@code ibv_exp_calc_data_type}). */
 public enum CalcType {
     /** A signed integer. */

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * Something that a transport or a model of device may lack. Using it then is refused with EOPNOTSUPP, never imitated.
  * Every device has RC queue pairs with send, write and read.

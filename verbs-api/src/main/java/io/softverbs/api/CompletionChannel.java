@@ -12,7 +12,8 @@ public interface CompletionChannel extends AutoCloseable {
     CompletionQueue awaitEvent() throws InterruptedException;
 
     /** As {@link #awaitEvent()}, but returns null once the timeout has passed. */
-    @Nullable CompletionQueue awaitEvent(Duration timeout) throws InterruptedException;
+    @Nullable
+    CompletionQueue awaitEvent(Duration timeout) throws InterruptedException;
 
     /** Frees the channel, or throws EBUSY naming its queues ({@code ibv_destroy_comp_channel}). */
     @Override

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** What a successful {@link WorkCompletion} reports ({@code ibv_wc_opcode}). */
 public enum CompletionOpcode {
     /** A send, with or without an immediate or invalidation. */

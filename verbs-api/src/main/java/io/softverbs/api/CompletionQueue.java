@@ -9,7 +9,8 @@ public interface CompletionQueue extends AutoCloseable {
     int capacity();
 
     /** Returns the object given at creation ({@code cq_context}). */
-    @Nullable Object context();
+    @Nullable
+    Object context();
 
     /**
      * Takes the oldest completions without waiting, and lets the device make progress ({@code ibv_poll_cq}).

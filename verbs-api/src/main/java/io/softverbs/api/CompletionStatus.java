@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** How a request ended ({@code ibv_wc_status}). The names are those of C, which is what people search for. */
 public enum CompletionStatus {
     /** The request did its work. */

@@ -74,7 +74,8 @@ public interface Device extends AutoCloseable {
     AsyncEvent awaitEvent() throws InterruptedException;
 
     /** As {@link #awaitEvent()}, but returns null once the timeout has passed. */
-    @Nullable AsyncEvent awaitEvent(Duration timeout) throws InterruptedException;
+    @Nullable
+    AsyncEvent awaitEvent(Duration timeout) throws InterruptedException;
 
     /** Returns a snapshot of the device's counters by name (Linux's {@code hw_counters}). */
     Map<String, Long> counters();

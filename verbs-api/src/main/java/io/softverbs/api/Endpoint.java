@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * What a peer must know to reach a queue pair. Pass it by any means, for example as {@link #toString} and
  * {@link #parse}.
@@ -18,8 +17,11 @@ public record Endpoint(Gid gid, int lid, int queuePairNumber, int psn, Mtu mtu) 
         try {
             if (parts.length == 5) {
                 return new Endpoint(
-                        Gid.parse(parts[0]), Integer.parseInt(parts[1]), Integer.parseInt(parts[2], 16),
-                        Integer.parseInt(parts[3], 16), Mtu.ofBytes(Integer.parseInt(parts[4])));
+                        Gid.parse(parts[0]),
+                        Integer.parseInt(parts[1]),
+                        Integer.parseInt(parts[2], 16),
+                        Integer.parseInt(parts[3], 16),
+                        Mtu.ofBytes(Integer.parseInt(parts[4])));
             }
         } catch (NumberFormatException e) {
             throw notAnEndpoint(text);

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** Why a call was refused, as libibverbs would put it in {@code errno}. */
 public enum Errno {
     /** Not permitted. */

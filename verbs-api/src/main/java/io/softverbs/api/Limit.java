@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** A limit that a device reports. The names are the fields of {@code ibv_device_attr}. They hold together. */
 public enum Limit {
     /** Queue pairs. */

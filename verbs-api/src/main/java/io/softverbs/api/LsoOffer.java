@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * A rule set that a queue pair supports, and its limits there.
  *

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * The name of a way to edit the header of a {@linkplain SendRequest#largeSend large send}. A name and version mean the
  * same bytes on every queue pair type and transport.

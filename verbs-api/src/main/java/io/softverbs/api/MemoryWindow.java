@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** A revocable remote key to part of a region ({@code ibv_mw}). */
 public interface MemoryWindow extends AutoCloseable {
     /** How a window is bound and who may use it ({@code ibv_mw_type}). */

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** The most payload in one packet ({@code ibv_mtu}). */
 public enum Mtu {
     /** 256 bytes. */

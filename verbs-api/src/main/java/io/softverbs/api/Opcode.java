@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** The operation of a {@link SendRequest} ({@code ibv_wr_opcode}). */
 public enum Opcode {
     /** Writes to the peer's memory. */

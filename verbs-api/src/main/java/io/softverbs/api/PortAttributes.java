@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * The state of a device's port ({@code ibv_port_attr}).
  *
@@ -13,5 +12,10 @@ package io.softverbs.api;
  * @param partitionKeyViolations packets dropped for a wrong P_Key
  */
 public record PortAttributes(
-        boolean active, Mtu maxMtu, Mtu activeMtu, int lid, long maxMessageSize, long queueKeyViolations,
+        boolean active,
+        Mtu maxMtu,
+        Mtu activeMtu,
+        int lid,
+        long maxMessageSize,
+        long queueKeyViolations,
         long partitionKeyViolations) {}

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * One step of {@link Device#postTasks} ({@code ibv_exp_task}).
  *

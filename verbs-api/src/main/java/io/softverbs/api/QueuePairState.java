@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** The state of a queue pair ({@code ibv_qp_state}). */
 public enum QueuePairState {
     /** New or emptied; nothing can be posted. */

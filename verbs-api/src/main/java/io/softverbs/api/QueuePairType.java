@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** The service that a queue pair gives ({@code ibv_qp_type}). */
 public enum QueuePairType {
     /** Reliable connection. */

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /**
  * The sizes of a queue pair's queues ({@code ibv_qp_cap}).
  *
@@ -12,5 +11,9 @@ package io.softverbs.api;
  * @param maxLsoHeader bytes in the header of a large send
  */
 public record QueueSizes(
-        int maxSendRequests, int maxReceiveRequests, int maxSendSges, int maxReceiveSges, int maxInlineData,
+        int maxSendRequests,
+        int maxReceiveRequests,
+        int maxSendSges,
+        int maxReceiveSges,
+        int maxInlineData,
         int maxLsoHeader) {}

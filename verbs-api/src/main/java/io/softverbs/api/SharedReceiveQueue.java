@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** Receives that several queue pairs draw on, oldest first ({@code ibv_srq}). */
 public interface SharedReceiveQueue extends AutoCloseable {
     /** Returns the number by which XRC senders name it ({@code ibv_get_srq_num}). */

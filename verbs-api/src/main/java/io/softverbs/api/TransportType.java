@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** The family of wire protocols that a device speaks ({@code ibv_transport_type}). */
 public enum TransportType {
     /** The InfiniBand transport, which RoCE carries. */

@@ -142,7 +142,12 @@ public final class WorkCompletion {
 
     /** For providers: sets what a successful completion has. */
     public void setDetails(
-            CompletionOpcode opcode, long byteLength, int flags, int immediateOrKey, int sourceQueuePair, int sourceLid) {
+            CompletionOpcode opcode,
+            long byteLength,
+            int flags,
+            int immediateOrKey,
+            int sourceQueuePair,
+            int sourceLid) {
         this.opcode = opcode.ordinal();
         this.byteLength = byteLength;
         this.flags = flags;
@@ -157,7 +162,9 @@ public final class WorkCompletion {
         if (!isSuccess()) {
             return request + status() + ": " + explanation;
         }
-        return request + opcode() + (byteLength > 0 ? ", " + byteLength + " bytes" : "")
+        return request
+                + opcode()
+                + (byteLength > 0 ? ", " + byteLength + " bytes" : "")
                 + (immediate() != 0 ? ", immediate 0x" + Integer.toHexString(immediateOrKey) : "");
     }
 }

@@ -1,6 +1,5 @@
 package io.softverbs.api;
 
-
 /** A set of shared receive queues that the same XRC receive queue pairs can deliver to ({@code ibv_xrcd}). */
 public interface XrcDomain extends AutoCloseable {
     /** Creates an {@link QueuePairType#XRC_RECEIVE} queue pair, which has no queues ({@code ibv_create_qp_ex}). */
