@@ -1,0 +1,40 @@
+package io.softverbs.provider;
+
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Device;
+import io.softverbs.api.Errno;
+import io.softverbs.api.LsoRuleSet;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.VerbsException;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/** What an emulated device can do beyond the verbs. */
+public interface SoftDevice {
+    /** Returns the emulator behind a device, or throws EINVAL if another provider opened it. */
+    static SoftDevice of(Device device) {
+        return device.extension(SoftDevice.class)
+                .orElseThrow(() -> new VerbsException(Errno.EINVAL, device.name() + " is not an emulated device"));
+    }
+
+    /** Adds a rule set to those that this device's queue pairs offer, or throws EEXIST. */
+    void registerLsoRuleSet(LsoRuleSet ruleSet, SegmentEditor editor);
+
+    /** Returns a view of a send queue's ring. The device obeys whatever bytes it finds there when it fetches. */
+    ByteBuffer sendQueueMemory(QueuePair queuePair);
+
+    /** Makes the next send request that a queue pair starts fail with this status, without running it. */
+    void failNextRequest(QueuePair queuePair, CompletionStatus status);
+
+    /** Takes the port down, so that nothing passes, or brings it up; the device raises PORT_ERR or PORT_ACTIVE. */
+    void setPortActive(boolean active);
+
+    /** Fails the device for good: it raises DEVICE_FATAL, flushes every queue pair and tells no peer. */
+    void kill();
+
+    /** Returns the latest warnings that the device logged, oldest first. */
+    List<String> warnings();
+
+    /** Returns what keeps this device from talking to other stacks and how to mend that, or an empty string. */
+    String limitation();
+}

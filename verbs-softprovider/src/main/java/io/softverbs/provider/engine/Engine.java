@@ -1,0 +1,163 @@
+package io.softverbs.provider.engine;
+
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs the duty cycle of one device, or of all the devices of a fabric. Whoever holds its lock owns all device state;
+ * methods need the lock unless they say that any thread may call them.
+ */
+public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
+    /** The timeout of a wait that has none. */
+    public static final long FOREVER = Long.MAX_VALUE;
+
+    // Bounds one cycle, so that a poll returns soon however much is queued.
+    private static final int TASKS_PER_CYCLE = 64;
+    static final int TIMERS_PER_CYCLE = 256;
+
+    // Fair, so that the background thread cannot starve a verb. Pollers use tryLock, which is not.
+    final ReentrantLock lock = new ReentrantLock(true);
+    final TimerHeap timers = new TimerHeap();
+    private final AtomicReference<@Nullable Task> signals = new AtomicReference<>();
+    private @Nullable Task first;
+    private @Nullable Task last;
+    private @Nullable Task firstDeferred;
+
+    Engine() {}
+
+    /** Returns the time in nanoseconds, which starts near 0 and stands still during a cycle. */
+    public abstract long now();
+
+    /** Takes the lock for a control verb. Any thread may call it, and calls may nest. */
+    public abstract void lock();
+
+    /** Starts the work that the verb scheduled, and releases the lock. */
+    public abstract void unlock();
+
+    /** Rings a doorbell: the task runs at once if the engine is free, and soon otherwise. Any thread may call it. */
+    public abstract void submit(Task task);
+
+    /** Runs one cycle unless another thread is doing so. Any thread may call it. */
+    public abstract void progress();
+
+    /**
+     * Blocks, without the lock, until {@code ready} holds or the time passes, and returns whether it holds.
+     * {@code ready} is asked under the lock; whatever makes it true must call {@link Waiters#wake}.
+     */
+    public abstract boolean await(Waiters waiters, BooleanSupplier ready, long timeoutNanos)
+            throws InterruptedException;
+
+    /** Returns whether packets cost system calls, so that it pays to gather them. Any thread may call it. */
+    public abstract boolean hasSockets();
+
+    /** Converts a user's timeout, however large or negative. */
+    public static long nanos(Duration timeout) {
+        if (timeout.isNegative()) {
+            return 0;
+        }
+        return timeout.getSeconds() >= FOREVER / 4_000_000_000L ? FOREVER / 4 : timeout.toNanos();
+    }
+
+    /** Asks for a task to run in the next cycle, without running one. Any thread may call it. */
+    public void signal(Task task) {
+        if (Task.SIGNALED.getAndSet(task, 1) == 0) {
+            Task head;
+            do {
+                head = signals.get();
+                task.nextSignaled = head;
+            } while (!signals.compareAndSet(head, task));
+        }
+    }
+
+    /** Asks for a task to run, after those already scheduled. */
+    public final void schedule(Task task) {
+        if (task.scheduled) {
+            return;
+        }
+        task.scheduled = true;
+        if (last == null) {
+            first = task;
+        } else {
+            last.next = task;
+        }
+        last = task;
+    }
+
+    /** Asks for a task to run in the next cycle, so that the application can first answer what it was just given. */
+    public void defer(Task task) {
+        if (!task.deferred) {
+            task.deferred = true;
+            task.nextDeferred = firstDeferred;
+            firstDeferred = task;
+        }
+    }
+
+    /** Makes a timer fire that long from now, replacing any earlier deadline. */
+    public final void arm(Timer timer, long delayNanos) {
+        timers.arm(timer, now() + delayNanos);
+    }
+
+    /** Disarms a timer and forgets it. */
+    public final void remove(Timer timer) {
+        timers.remove(timer);
+    }
+
+    final boolean hasSignals() {
+        return signals.get() != null;
+    }
+
+    final boolean hasTasks() {
+        return first != null || firstDeferred != null;
+    }
+
+    /** Schedules what other threads signaled, then what the last cycle deferred. */
+    final void admit() {
+        if (hasSignals()) {
+            admitSignals();
+        }
+        for (Task task = firstDeferred; task != null; task = firstDeferred) {
+            firstDeferred = task.nextDeferred;
+            task.nextDeferred = null;
+            task.deferred = false;
+            schedule(task);
+        }
+    }
+
+    private void admitSignals() {
+        // The stack is newest first; doorbells are served in the order they rang.
+        Task oldest = null;
+        Task task = signals.getAndSet(null);
+        while (task != null) {
+            Task older = task.nextSignaled;
+            task.nextSignaled = oldest;
+            oldest = task;
+            task = older;
+        }
+        while (oldest != null) {
+            Task newer = oldest.nextSignaled;
+            oldest.nextSignaled = null;
+            oldest.signaled = 0;
+            schedule(oldest);
+            oldest = newer;
+        }
+    }
+
+    final int runTasks() {
+        int ran = 0;
+        for (Task task = first; task != null && ran < TASKS_PER_CYCLE; task = first) {
+            first = task.next;
+            if (first == null) {
+                last = null;
+            } else {
+                task.next = null;
+            }
+            task.scheduled = false;
+            ran++;
+            task.run();
+        }
+        return ran;
+    }
+}

@@ -1,0 +1,62 @@
+package io.softverbs.provider.engine;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A device's warnings. They are rate-limited, since a peer can cause them. Guarded by the engine's lock. */
+public final class Log {
+    private static final int BURST = 20;
+    private static final long NANOS_PER_WARNING = 1_000_000_000;
+    private static final int REMEMBERED = 64;
+
+    private final Engine engine;
+    private final String device;
+    private final Deque<String> recent = new ArrayDeque<>();
+    private long paidUntil;
+    private long suppressed;
+
+    public Log(Engine engine, String device) {
+        this.engine = engine;
+        this.device = device;
+    }
+
+    /** Returns whether a warning would be logged now. Ask before building one for a packet; a no counts as one lost. */
+    public boolean admits() {
+        if (paidUntil - engine.now() < BURST * NANOS_PER_WARNING) {
+            return true;
+        }
+        suppressed++;
+        return false;
+    }
+
+    public void warn(String warning) {
+        if (!admits()) {
+            return;
+        }
+        paidUntil = Math.max(paidUntil, engine.now()) + NANOS_PER_WARNING;
+        if (recent.size() == REMEMBERED) {
+            recent.removeFirst();
+        }
+        recent.addLast(warning);
+        Slf4j.LOGGER.warn("{}: {}{}", device, warning, suppressed == 0 ? "" : " (" + suppressed + " more not logged)");
+        suppressed = 0;
+    }
+
+    /** Returns the latest warnings, oldest first. */
+    public List<String> recent() {
+        return List.copyOf(recent);
+    }
+
+    /** Reports an exception that has no caller to go to. */
+    public static void bug(Throwable exception) {
+        Slf4j.LOGGER.error("the device's duty cycle failed; this is a bug in softverbs", exception);
+    }
+
+    /** Starts SLF4J at the first warning, which keeps it out of a healthy program's start-up. */
+    private static final class Slf4j {
+        static final Logger LOGGER = LoggerFactory.getLogger("io.softverbs");
+    }
+}
