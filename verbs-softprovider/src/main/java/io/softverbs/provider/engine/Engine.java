@@ -58,7 +58,7 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
         if (timeout.isNegative()) {
             return 0;
         }
-        return timeout.getSeconds() >= FOREVER / 4_000_000_000L ? FOREVER / 4 : timeout.toNanos();
+        return timeout.toSeconds() >= FOREVER / 4_000_000_000L ? FOREVER / 4 : timeout.toNanos();
     }
 
     /** Asks for a task to run in the next cycle, without running one. Any thread may call it. */
