@@ -1,0 +1,148 @@
+package io.softverbs.provider.memory;
+
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The buffers behind a region, end to end. Any thread may use it. */
+public final class Pages {
+    private final ByteBuffer[] buffers;
+    private final long[] starts;
+    private final long length;
+
+    /** Takes its own slice of each buffer, or throws EINVAL if one is confined to a thread. */
+    public Pages(List<ByteBuffer> sources) {
+        List<ByteBuffer> slices = new ArrayList<>(sources.size());
+        for (ByteBuffer source : sources) {
+            if (Runtime.version().feature() >= Confinement.SINCE_JDK && Confinement.isConfined(source)) {
+                throw new VerbsException(
+                        Errno.EINVAL,
+                        "the buffer is confined to one thread, but the device runs on any: use Arena.ofShared()");
+            }
+            if (source.hasRemaining()) {
+                slices.add(source.slice().order(ByteOrder.nativeOrder()));
+            }
+        }
+        buffers = slices.toArray(new ByteBuffer[0]);
+        starts = new long[buffers.length];
+        long total = 0;
+        for (int i = 0; i < buffers.length; i++) {
+            starts[i] = total;
+            total += buffers[i].capacity();
+        }
+        length = total;
+    }
+
+    public long length() {
+        return length;
+    }
+
+    boolean isReadOnly() {
+        for (ByteBuffer buffer : buffers) {
+            if (buffer.isReadOnly()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Returns the real address of the first byte modulo 8, or 0 if it has none. */
+    int misalignment() {
+        return buffers.length > 0 && buffers[0].isDirect() ? buffers[0].alignmentOffset(0, Long.BYTES) : 0;
+    }
+
+    /** Returns why aligned addresses would not be aligned words if the first byte had this address, or null. */
+    @Nullable
+    String obstacleToAtomics(long address) {
+        for (int i = 0; i < buffers.length; i++) {
+            if (!buffers[i].isDirect()) {
+                return "REMOTE_ATOMIC needs a direct buffer, not one on the heap";
+            }
+            long registered = address + starts[i] & 7;
+            int real = buffers[i].alignmentOffset(0, Long.BYTES);
+            if (real != registered) {
+                return "REMOTE_ATOMIC needs real and registered addresses that agree modulo 8, but they are " + real
+                        + " and " + registered;
+            }
+            if (i > 0 && real != 0) {
+                return "REMOTE_ATOMIC needs buffers that meet at addresses divisible by 8";
+            }
+        }
+        return null;
+    }
+
+    /** Returns which buffer holds the byte at an offset that lies inside. */
+    public int find(long offset) {
+        if (buffers.length == 1) {
+            return 0;
+        }
+        int found = Arrays.binarySearch(starts, offset);
+        return found >= 0 ? found : -found - 2;
+    }
+
+    /** Returns a buffer, in native order and for absolute access only. */
+    public ByteBuffer buffer(int which) {
+        return buffers[which];
+    }
+
+    public int indexIn(int which, long offset) {
+        return (int) (offset - starts[which]);
+    }
+
+    public void get(long offset, byte[] target, int targetOffset, int count) {
+        copy(offset, target, targetOffset, count, false);
+    }
+
+    public void put(long offset, byte[] source, int sourceOffset, int count) {
+        copy(offset, source, sourceOffset, count, true);
+    }
+
+    private void copy(long offset, byte[] array, int arrayOffset, int count, boolean put) {
+        Objects.checkFromIndexSize(offset, count, length);
+        Objects.checkFromIndexSize(arrayOffset, count, array.length);
+        for (int done = 0; done < count; ) {
+            int which = find(offset + done);
+            int index = indexIn(which, offset + done);
+            int step = Math.min(count - done, buffers[which].capacity() - index);
+            if (put) {
+                buffers[which].put(index, array, arrayOffset + done, step);
+            } else {
+                buffers[which].get(index, array, arrayOffset + done, step);
+            }
+            done += step;
+        }
+    }
+
+    public byte getByte(long offset) {
+        int which = find(Objects.checkIndex(offset, length));
+        return buffers[which].get(indexIn(which, offset));
+    }
+
+    public long getLong(long offset) {
+        int which = find(Objects.checkFromIndexSize(offset, Long.BYTES, length));
+        int index = indexIn(which, offset);
+        if (index <= buffers[which].capacity() - Long.BYTES) {
+            return buffers[which].getLong(index);
+        }
+        byte[] straddling = new byte[Long.BYTES];
+        get(offset, straddling, 0, Long.BYTES);
+        return ByteBuffer.wrap(straddling).order(ByteOrder.nativeOrder()).getLong();
+    }
+
+    public void putLong(long offset, long value) {
+        int which = find(Objects.checkFromIndexSize(offset, Long.BYTES, length));
+        int index = indexIn(which, offset);
+        if (index <= buffers[which].capacity() - Long.BYTES) {
+            buffers[which].putLong(index, value);
+        } else {
+            ByteBuffer straddling = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
+            put(offset, straddling.putLong(value).array(), 0, Long.BYTES);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+package io.softverbs.provider.memory;
+
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Hex;
+
+/** Registered memory. */
+public final class Region extends Grant {
+    final int localKey;
+    Pages pages;
+    int boundWindows;
+
+    Region(int domain, int localKey, int remoteKey, Pages pages, long address, int rights) {
+        super(domain, remoteKey);
+        this.localKey = localKey;
+        this.pages = pages;
+        this.address = address;
+        this.rights = rights;
+        length = pages.length();
+    }
+
+    /** Throws EINVAL unless such a region can exist. */
+    static void check(Pages pages, long address, int rights) {
+        String problem = null;
+        if ((rights & Rights.REMOTE_CHANGE) != 0 && (rights & Rights.LOCAL_WRITE) == 0) {
+            problem = Rights.name(rights & Rights.REMOTE_CHANGE) + " needs LOCAL_WRITE as well";
+        } else if ((rights & Rights.LOCAL_WRITE) != 0 && pages.isReadOnly()) {
+            problem = "LOCAL_WRITE needs a buffer that is not read-only";
+        } else if ((rights & Rights.ZERO_BASED) != 0 && address != 0) {
+            problem = "a ZERO_BASED region starts at address 0, not " + Hex.of(address);
+        } else if (pages.length() > 0 && Long.compareUnsigned(address + pages.length() - 1, address) < 0) {
+            problem = pages.length() + " bytes at " + Hex.of(address) + " pass the end of the 64-bit address space";
+        } else if ((rights & Rights.REMOTE_ATOMIC) != 0) {
+            problem = pages.obstacleToAtomics(address);
+        }
+        if (problem != null) {
+            throw new VerbsException(Errno.EINVAL, problem);
+        }
+    }
+
+    /** Changes everything but the keys, or throws and changes nothing. */
+    public void change(int newDomain, Pages newPages, long newAddress, int newRights) {
+        if (boundWindows > 0) {
+            throw new VerbsException(Errno.EBUSY, this + " cannot change while a window is bound to it");
+        }
+        check(newPages, newAddress, newRights);
+        domain = newDomain;
+        pages = newPages;
+        address = newAddress;
+        length = newPages.length();
+        rights = newRights;
+    }
+
+    public int localKey() {
+        return localKey;
+    }
+
+    public Pages pages() {
+        return pages;
+    }
+
+    public int boundWindows() {
+        return boundWindows;
+    }
+
+    @Override
+    public String toString() {
+        return "the region of " + length + " bytes at " + Hex.of(address);
+    }
+}

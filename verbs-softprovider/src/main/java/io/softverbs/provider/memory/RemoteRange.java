@@ -1,0 +1,75 @@
+package io.softverbs.provider.memory;
+
+import io.softverbs.provider.engine.Counters;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+
+/** Local memory that a peer names by key and address. Each access is checked afresh, since keys can be revoked. */
+public final class RemoteRange extends Extent {
+    private final Object queuePair;
+    private int domain;
+    private int key;
+    private long address;
+    private long length;
+    private int right;
+    private long original;
+
+    public RemoteRange(Gate gate, Counters counters, Object queuePair) {
+        super(gate, counters);
+        this.queuePair = queuePair;
+    }
+
+    /** Points at a range and returns whether the peer may use all of it. An empty range needs no key. */
+    public boolean point(int newDomain, int newKey, long newAddress, long newLength, int newRight) {
+        domain = newDomain;
+        key = newKey;
+        address = newAddress;
+        length = newLength;
+        right = newRight;
+        return newLength == 0 || gate.remote(newDomain, queuePair, newKey, newAddress, newLength, newRight);
+    }
+
+    public int key() {
+        return key;
+    }
+
+    public long address() {
+        return address;
+    }
+
+    public long length() {
+        return length;
+    }
+
+    @Override
+    public boolean locate(long offset, int max, boolean write) {
+        return gate.remote(domain, queuePair, key, address + offset, max, right);
+    }
+
+    /** Runs an atomic on the aligned word that it points at; {@link #original} then has the old value. */
+    public boolean runAtomic(boolean compareAndSwap, long swapOrAdd, long compare) {
+        if (!locate(0, Long.BYTES, true)) {
+            return false;
+        }
+        try {
+            original = compareAndSwap
+                    ? (long) Words.HANDLE.compareAndExchange(gate.memory(), gate.index(), compare, swapOrAdd)
+                    : (long) Words.HANDLE.getAndAdd(gate.memory(), gate.index(), swapOrAdd);
+        } catch (IllegalStateException | InternalError e) {
+            return refuseFreed(e);
+        }
+        count(Long.BYTES, false);
+        count(Long.BYTES, true);
+        return true;
+    }
+
+    public long original() {
+        return original;
+    }
+
+    /** Keeps the cost of making a VarHandle out of programs that use no atomics. */
+    private static final class Words {
+        static final VarHandle HANDLE = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
+    }
+}

@@ -1,0 +1,43 @@
+package io.softverbs.provider.memory;
+
+import io.softverbs.api.Access;
+import java.util.EnumSet;
+import java.util.Set;
+
+/** Access rights as the bits of {@code ibv_access_flags}. */
+public final class Rights {
+    public static final int LOCAL_WRITE = Access.LOCAL_WRITE.value();
+    public static final int REMOTE_WRITE = Access.REMOTE_WRITE.value();
+    public static final int REMOTE_READ = Access.REMOTE_READ.value();
+    public static final int REMOTE_ATOMIC = Access.REMOTE_ATOMIC.value();
+    public static final int WINDOW_BIND = Access.WINDOW_BIND.value();
+    public static final int ZERO_BASED = Access.ZERO_BASED.value();
+
+    /** The rights that let a peer change memory, which need {@link #LOCAL_WRITE} on the region. */
+    public static final int REMOTE_CHANGE = REMOTE_WRITE | REMOTE_ATOMIC;
+
+    private Rights() {}
+
+    public static int of(Iterable<Access> access) {
+        int bits = 0;
+        for (Access right : access) {
+            bits |= right.value();
+        }
+        return bits;
+    }
+
+    public static Set<Access> toSet(int bits) {
+        Set<Access> access = EnumSet.noneOf(Access.class);
+        for (Access right : Access.values()) {
+            if ((bits & right.value()) != 0) {
+                access.add(right);
+            }
+        }
+        return access;
+    }
+
+    /** Returns the name of one right. */
+    public static String name(int bit) {
+        return toSet(bit).iterator().next().name();
+    }
+}

@@ -1,0 +1,5 @@
+/** Regions, windows and their keys: the one gate through which the device reaches the application's memory. */
+@NullMarked
+package io.softverbs.provider.memory;
+
+import org.jspecify.annotations.NullMarked;

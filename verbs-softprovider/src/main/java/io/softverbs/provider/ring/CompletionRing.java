@@ -1,0 +1,291 @@
+package io.softverbs.provider.ring;
+
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
+import io.softverbs.api.WorkCompletion;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A completion queue's memory. The device writes under the engine's lock: {@link #begin}, then one of the publish
+ * methods. The application polls under the ring's own lock.
+ */
+public final class CompletionRing {
+    private static final int CONSUMER_INDEX = 0;
+
+    private final SpinLock lock = new SpinLock();
+    private final ByteBuffer doorbellRecord = RingMemory.allocate(Wqe.BLOCK);
+    private volatile Entries entries;
+    private int capacity;
+    private int produced;
+    // The device's last look at the doorbell record, which spares it that cache line while there is room.
+    private int knownConsumed;
+
+    public CompletionRing(int capacity) {
+        this.capacity = capacity;
+        entries = new Entries(capacity);
+    }
+
+    public int capacity() {
+        return capacity;
+    }
+
+    /** Returns how many CQEs were ever written. */
+    public int produced() {
+        return produced;
+    }
+
+    private int consumed() {
+        int index = doorbellRecord.getInt(CONSUMER_INDEX);
+        VarHandle.acquireFence();
+        return index;
+    }
+
+    private void setConsumed(int index) {
+        VarHandle.releaseFence();
+        doorbellRecord.putInt(CONSUMER_INDEX, index);
+    }
+
+    public boolean isFull() {
+        if (produced - knownConsumed < capacity) {
+            return false;
+        }
+        knownConsumed = consumed();
+        return produced - knownConsumed >= capacity;
+    }
+
+    /** Starts a CQE. The owner is null if polling it gives no slot back. */
+    @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
+    public void begin(@Nullable SlotOwner owner, int slot, long id, long timestamp) {
+        Entries ring = entries;
+        int index = produced & ring.mask;
+        if (ring.owners[index] != owner) {
+            ring.owners[index] = owner;
+        }
+        ring.ids[index] = id;
+        ring.memory.putInt(index * Cqe.BYTES + Cqe.SLOT, slot);
+        ring.memory.putLong(index * Cqe.BYTES + Cqe.TIMESTAMP, timestamp);
+    }
+
+    public void publishSend(int queuePair, int firstBlock, Operation operation, long byteCount) {
+        Entries ring = entries;
+        int at = (produced & ring.mask) * Cqe.BYTES;
+        ring.memory.put(at + Cqe.OPMOD, (byte) (operation == Operation.BIND ? 1 : 0));
+        ring.memory.putInt(at + Cqe.BYTE_COUNT, (int) byteCount);
+        publish(ring, operation.code << 24 | queuePair, firstBlock, Cqe.KIND_REQUESTER << 4);
+    }
+
+    /** Sets where the message of the begun receive came from; {@code source} is a QPN and perhaps the GRH bit. */
+    public void setSource(int source, int lid, int srqNumber) {
+        Entries ring = entries;
+        int at = (produced & ring.mask) * Cqe.BYTES;
+        ring.memory.putChar(at + Cqe.SOURCE_LID, (char) lid);
+        ring.memory.putInt(at + Cqe.SOURCE, source);
+        ring.memory.putInt(at + Cqe.SRQ_NUMBER, srqNumber);
+    }
+
+    public void publishReceive(int queuePair, int slot, int kind, long byteCount, int immediate, boolean solicited) {
+        Entries ring = entries;
+        int at = (produced & ring.mask) * Cqe.BYTES;
+        ring.memory.putInt(at + Cqe.IMMEDIATE, immediate);
+        ring.memory.putInt(at + Cqe.BYTE_COUNT, (int) byteCount);
+        publish(ring, queuePair, slot, kind << 4 | (solicited ? Cqe.SOLICITED : 0));
+    }
+
+    public void publishError(int queuePair, int counter, boolean send, CompletionStatus status, String explanation) {
+        Entries ring = entries;
+        int index = produced & ring.mask;
+        ring.explanations[index] = explanation;
+        ring.memory.put(index * Cqe.BYTES + Cqe.SYNDROME, (byte) Cqe.syndrome(status));
+        publish(ring, queuePair, counter, (send ? Cqe.KIND_REQUESTER_ERROR : Cqe.KIND_RESPONDER_ERROR) << 4);
+    }
+
+    private void publish(Entries ring, int opcodeAndQpn, int counter, int kindAndFlags) {
+        int at = (produced & ring.mask) * Cqe.BYTES;
+        ring.memory.putInt(at + Cqe.OPCODE_QPN, opcodeAndQpn);
+        ring.memory.putChar(at + Cqe.WQE_COUNTER, (char) counter);
+        VarHandle.releaseFence();
+        ring.memory.put(at + Cqe.KIND_OWNER, (byte) (kindAndFlags | ring.ownerBit(produced)));
+        produced++;
+    }
+
+    /** Returns whether a poll would find something. Any thread may call it, with no lock. */
+    public boolean hasEntry() {
+        return entries.isReady(consumed());
+    }
+
+    public int poll(WorkCompletion[] batch, int max) {
+        lock.lock();
+        Entries ring = entries;
+        int first = consumed();
+        int count = 0;
+        try {
+            while (count < max && ring.isReady(first + count)) {
+                int index = first + count & ring.mask;
+                ring.decode(index, batch[count]);
+                count++;
+                ring.explanations[index] = null;
+                SlotOwner owner = ring.owners[index];
+                if (owner != null) {
+                    owner.release(ring.slot(index));
+                }
+            }
+            return count;
+        } finally {
+            setConsumed(first + count);
+            lock.unlock();
+        }
+    }
+
+    /** Makes room by losing the oldest completion. */
+    public void discardOldest() {
+        lock.lock();
+        if (isFull()) {
+            entries.discard(knownConsumed & entries.mask);
+            setConsumed(++knownConsumed);
+        }
+        lock.unlock();
+    }
+
+    /** Removes the unpolled CQEs of a queue pair. */
+    public void purge(int queuePair) {
+        purge(queuePair, null);
+    }
+
+    /** Removes the unpolled CQEs of a shared receive queue, and every reference to it. */
+    @SuppressWarnings("ReferenceEquality") // queues have identity
+    public void purge(SlotOwner owner) {
+        purge(-1, owner);
+        @Nullable SlotOwner[] owners = entries.owners;
+        for (int i = 0; i < owners.length; i++) {
+            if (owners[i] == owner) {
+                owners[i] = null;
+            }
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // queues have identity
+    private void purge(int queuePair, @Nullable SlotOwner owner) {
+        lock.lock();
+        Entries ring = entries;
+        int first = consumed();
+        int removed = 0;
+        // Older entries move up over the gaps, so that the count of CQEs produced stays true.
+        for (int entry = produced - 1; entry - first >= 0; entry--) {
+            int index = entry & ring.mask;
+            if (owner == null
+                    ? Cqe.queuePairNumber(ring.memory, index * Cqe.BYTES) == queuePair
+                    : ring.owners[index] == owner) {
+                ring.discard(index);
+                removed++;
+            } else if (removed > 0) {
+                ring.copy(entry, ring, entry + removed);
+            }
+        }
+        setConsumed(first + removed);
+        lock.unlock();
+    }
+
+    /** Moves the unpolled CQEs to a ring of another size, or throws EINVAL if they do not fit. */
+    public void resize(int newCapacity) {
+        Entries resized = new Entries(newCapacity);
+        lock.lock();
+        try {
+            int first = consumed();
+            if (produced - first > newCapacity) {
+                throw new VerbsException(
+                        Errno.EINVAL,
+                        "capacity " + newCapacity + " is less than the " + (produced - first)
+                                + " unpolled completions");
+            }
+            for (int entry = first; entry != produced; entry++) {
+                entries.copy(entry, resized, entry);
+            }
+            entries = resized;
+            capacity = newCapacity;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Lists the unpolled CQEs; the caller holds the engine's lock. */
+    public String dump() {
+        lock.lock();
+        try {
+            Entries ring = entries;
+            StringBuilder text = new StringBuilder()
+                    .append(produced - consumed())
+                    .append(" of ")
+                    .append(capacity)
+                    .append(" entries used\n");
+            WorkCompletion completion = new WorkCompletion();
+            for (int entry = consumed(); entry != produced; entry++) {
+                ring.decode(entry & ring.mask, completion);
+                text.append(
+                        "  CQE " + (entry & ring.mask) + ", owner " + ring.ownerBit(entry) + ": " + completion + "\n");
+            }
+            return text.toString();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** The ring and its side arrays, which a resize replaces together. */
+    private static final class Entries {
+        final ByteBuffer memory;
+        final int mask;
+        final long[] ids;
+        final @Nullable SlotOwner[] owners;
+        final @Nullable String[] explanations;
+
+        Entries(int capacity) {
+            int count = RingMemory.powerOfTwo(capacity + 1);
+            memory = RingMemory.allocate((long) count * Cqe.BYTES);
+            mask = count - 1;
+            ids = new long[count];
+            owners = new SlotOwner[count];
+            explanations = new String[count];
+            for (int index = 0; index < count; index++) {
+                memory.put(index * Cqe.BYTES + Cqe.KIND_OWNER, (byte) (Cqe.KIND_INVALID << 4));
+            }
+        }
+
+        int ownerBit(int entry) {
+            return (entry & mask + 1) == 0 ? 0 : 1;
+        }
+
+        boolean isReady(int entry) {
+            int last = memory.get((entry & mask) * Cqe.BYTES + Cqe.KIND_OWNER) & 0xFF;
+            VarHandle.acquireFence();
+            return last >>> 4 != Cqe.KIND_INVALID && (last & 1) == ownerBit(entry);
+        }
+
+        int slot(int index) {
+            return memory.getInt(index * Cqe.BYTES + Cqe.SLOT);
+        }
+
+        void decode(int index, WorkCompletion into) {
+            Cqe.decode(memory, index * Cqe.BYTES, ids[index], explanations[index], into);
+        }
+
+        void discard(int index) {
+            SlotOwner owner = owners[index];
+            if (owner != null) {
+                owner.discard(slot(index));
+            }
+        }
+
+        void copy(int entry, Entries target, int targetEntry) {
+            int from = entry & mask;
+            int to = targetEntry & target.mask;
+            int last = memory.get(from * Cqe.BYTES + Cqe.KIND_OWNER) & ~1 | target.ownerBit(targetEntry);
+            target.memory.put(to * Cqe.BYTES, memory, from * Cqe.BYTES, Cqe.KIND_OWNER);
+            target.memory.put(to * Cqe.BYTES + Cqe.KIND_OWNER, (byte) last);
+            target.ids[to] = ids[from];
+            target.owners[to] = owners[from];
+            target.explanations[to] = explanations[from];
+        }
+    }
+}

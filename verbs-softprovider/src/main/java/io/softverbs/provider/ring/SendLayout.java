@@ -1,0 +1,47 @@
+package io.softverbs.provider.ring;
+
+import io.softverbs.api.QueuePairConfig;
+
+/** How large the WQEs of a send queue can be, given its type, its operations and its LSO header. */
+public final class SendLayout {
+    // The most bytes that come before a list of entries, before inline data, and in a WQE of fixed size.
+    private int beforeEntries;
+    private int beforeInline;
+    private int fixed = Wqe.BLOCK;
+
+    public SendLayout(QueuePairConfig config) {
+        beforeEntries = Operation.SEND.overhead(config.type(), 0);
+        beforeInline = beforeEntries;
+        for (Operation operation : Operation.values()) {
+            boolean named = config.operations().isEmpty() || config.operations().contains(operation.opcode);
+            if (named && operation.isLegalOn(config.type())) {
+                include(operation, config);
+            }
+        }
+    }
+
+    private void include(Operation operation, QueuePairConfig config) {
+        int overhead = operation.overhead(config.type(), config.maxLsoHeader());
+        if (operation.isLocal || operation.kind == Operation.Kind.ATOMIC) {
+            fixed = Math.max(fixed, overhead + (operation.isLocal ? 0 : Wqe.SEGMENT));
+        } else if (operation != Operation.TSO || config.maxLsoHeader() > 0) {
+            beforeEntries = Math.max(beforeEntries, overhead);
+            beforeInline = Math.max(beforeInline, operation.allowsInline() ? overhead : 0);
+        }
+    }
+
+    /** Returns the bytes, in whole blocks, that the largest WQE takes. */
+    public int wqeBytes(int entries, int inline) {
+        int withEntries = beforeEntries + Wqe.SEGMENT * Math.max(entries, 1);
+        int withInline = beforeInline + Wqe.alignToSegment(Wqe.INLINE_DATA + inline);
+        return Wqe.BLOCK * Wqe.blocks(Math.max(fixed, Math.max(withEntries, withInline)));
+    }
+
+    public int entriesIn(int wqeBytes) {
+        return (Math.min(wqeBytes, Wqe.MAX_BYTES) - beforeEntries) / Wqe.SEGMENT;
+    }
+
+    public int inlineIn(int wqeBytes) {
+        return Math.min(wqeBytes, Wqe.MAX_BYTES) - beforeInline - Wqe.INLINE_DATA;
+    }
+}
