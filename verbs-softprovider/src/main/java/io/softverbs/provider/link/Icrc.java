@@ -1,0 +1,134 @@
+package io.softverbs.provider.link;
+
+import io.softverbs.api.Gid;
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32;
+
+/**
+ * RoCEv2's invariant CRC, which covers a packet and those fields of its IP and UDP headers that routers leave alone.
+ * A packet here runs from the BTH to the end of the padding, and its ICRC lies right behind it. The IPv4 header is
+ * taken to have no options and the DF flag set. An instance allocates nothing and serves one thread at a time.
+ */
+public final class Icrc {
+    public static final int BYTES = 4;
+
+    /** The shortest packet: a BTH. */
+    public static final int MIN_PACKET = 12;
+
+    private static final int IP = 8;
+    private static final int IPV4_BYTES = 20;
+    private static final int IPV6_BYTES = 40;
+    private static final int UDP_BYTES = 8;
+    private static final int UDP_PROTOCOL = 17;
+    private static final int IDENTIFICATION = 4;
+    private static final int DONT_FRAGMENT = 0x4000;
+
+    // Polynomials are bit-reversed, as in the CRC's register.
+    private static final int POLYNOMIAL = 0xEDB88320;
+    private static final int ONE = 0x80000000;
+
+    /** Entry n, multiplied into a CRC register, takes back the last n zero bytes that went through it. */
+    private static final int[] REWIND = rewindTable(IPV4_BYTES + UDP_BYTES + PacketLink.MAX_PACKET);
+
+    private final CRC32 crc = new CRC32();
+    private final ByteBuffer masked = ByteBuffer.allocate(IP + IPV6_BYTES + UDP_BYTES + MIN_PACKET);
+
+    /**
+     * Stores a packet's ICRC behind it. The buffer is big-endian, and keeps its position and limit.
+     *
+     * @param identification that of the IPv4 header; IPv6 has none
+     */
+    public void append(ByteBuffer buffer, int offset, int length, Peer source, Peer destination, int identification) {
+        int icrc = compute(buffer, offset, length, source, destination, identification);
+        buffer.putInt(offset + length, Integer.reverseBytes(icrc));
+    }
+
+    /** Checks all 32 bits of the ICRC behind a packet whose IPv4 identification is known. */
+    public boolean matches(
+            ByteBuffer buffer, int offset, int length, Peer source, Peer destination, int identification) {
+        return difference(buffer, offset, length, source, destination, identification) == 0;
+    }
+
+    /**
+     * Checks the ICRC behind a packet from a UDP socket, which hides the IPv4 identification. It passes if some
+     * identification fits, which leaves 16 bits of the check over IPv4 and all 32 over IPv6.
+     *
+     * @param length at most {@link PacketLink#MAX_PACKET}
+     * @param likely the identification to try first; it affects only the speed
+     */
+    public boolean matchesAny(ByteBuffer buffer, int offset, int length, Peer source, Peer destination, int likely) {
+        int difference = difference(buffer, offset, length, source, destination, likely);
+        if (difference == 0 || !source.gid().isIpv4()) {
+            return difference == 0;
+        }
+        // A CRC is linear: wound back to the identification, a difference that it alone caused fits its two bytes.
+        return multiply(difference, REWIND[IPV4_BYTES - IDENTIFICATION + UDP_BYTES + length]) >>> 16 == 0;
+    }
+
+    private int difference(
+            ByteBuffer buffer, int offset, int length, Peer source, Peer destination, int identification) {
+        return compute(buffer, offset, length, source, destination, identification)
+                ^ Integer.reverseBytes(buffer.getInt(offset + length));
+    }
+
+    private int compute(ByteBuffer buffer, int offset, int length, Peer source, Peer destination, int identification) {
+        int udpLength = UDP_BYTES + length + BYTES;
+        masked.putLong(0, -1);
+        int udp = source.gid().isIpv4()
+                ? putIpv4(source.gid(), destination.gid(), udpLength, identification)
+                : putIpv6(source.gid(), destination.gid(), udpLength);
+        masked.putInt(udp, source.port() << 16 | destination.port());
+        masked.putInt(udp + 4, udpLength << 16 | 0xFFFF);
+        int bth = udp + UDP_BYTES;
+        masked.putInt(bth, buffer.getInt(offset));
+        masked.putLong(bth + 4, buffer.getLong(offset + 4) | 0xFFL << 56);
+
+        crc.reset();
+        crc.update(masked.array(), 0, bth + MIN_PACKET);
+        int position = buffer.position();
+        int limit = buffer.limit();
+        crc.update(buffer.limit(offset + length).position(offset + MIN_PACKET));
+        buffer.limit(limit).position(position);
+        return (int) crc.getValue();
+    }
+
+    /** Writes the header with type of service, time to live and checksum as ones, and returns where it ends. */
+    private int putIpv4(Gid source, Gid destination, int udpLength, int identification) {
+        masked.putInt(IP, 0x45FF0000 | IPV4_BYTES + udpLength);
+        masked.putInt(IP + IDENTIFICATION, identification << 16 | DONT_FRAGMENT);
+        masked.putInt(IP + 8, 0xFF00FFFF | UDP_PROTOCOL << 16);
+        masked.putInt(IP + 12, (int) source.low());
+        masked.putInt(IP + 16, (int) destination.low());
+        return IP + IPV4_BYTES;
+    }
+
+    /** Writes the header with traffic class, flow label and hop limit as ones, and returns where it ends. */
+    private int putIpv6(Gid source, Gid destination, int udpLength) {
+        masked.putInt(IP, 0x6FFFFFFF);
+        masked.putInt(IP + 4, udpLength << 16 | UDP_PROTOCOL << 8 | 0xFF);
+        masked.putLong(IP + 8, source.high()).putLong(IP + 16, source.low());
+        masked.putLong(IP + 24, destination.high()).putLong(IP + 32, destination.low());
+        return IP + IPV6_BYTES;
+    }
+
+    private static int multiply(int a, int b) {
+        int product = 0;
+        for (; a != 0; a <<= 1) {
+            product ^= b & a >> 31;
+            b = b >>> 1 ^ POLYNOMIAL & -(b & 1);
+        }
+        return product;
+    }
+
+    private static int[] rewindTable(int bytes) {
+        int[] table = new int[bytes + 1];
+        int power = ONE;
+        for (int i = 0; i < table.length; i++) {
+            table[i] = power;
+            for (int bit = 0; bit < 8; bit++) {
+                power = power < 0 ? (power ^ POLYNOMIAL) << 1 | 1 : power << 1;
+            }
+        }
+        return table;
+    }
+}
