@@ -3,6 +3,7 @@ module io.softverbs.api {
     requires static transitive org.jspecify;
 
     exports io.softverbs.api;
+    exports io.softverbs.api.cm;
     exports io.softverbs.api.spi;
 
     uses io.softverbs.api.spi.VerbsProvider;

@@ -1,0 +1,65 @@
+package io.softverbs.api.cm;
+
+import io.softverbs.api.Device;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Waits for connections by blocking, like a server socket ({@code rdma_create_ep} with RAI_PASSIVE). */
+public final class Listener implements AutoCloseable {
+    private final EventChannel channel;
+    private final ConnectionId id;
+
+    private Listener(EventChannel channel, ConnectionId id) {
+        this.channel = channel;
+        this.id = id;
+    }
+
+    /** Listens for RC connections on a port of the device's address, or on any free one given 0. */
+    public static Listener open(Device device, int port) {
+        return open(device, PortSpace.TCP, ServiceAddress.of(device.gid().toInetAddress(), port));
+    }
+
+    /** Listens with a backlog of 1024; see {@link ConnectionId#bind(ServiceAddress)}. */
+    public static Listener open(Device device, PortSpace portSpace, ServiceAddress address) {
+        EventChannel channel = EventChannel.create(device);
+        Listener listener = new Listener(channel, Connection.createId(channel, portSpace));
+        try {
+            listener.id.bind(address);
+            listener.id.listen(0);
+            return listener;
+        } catch (RuntimeException e) {
+            listener.close();
+            throw e;
+        }
+    }
+
+    /** Returns what clients connect to ({@code rdma_get_local_addr}). */
+    public ServiceAddress address() {
+        return id.localAddress();
+    }
+
+    /** Waits for a client, and returns a connection to accept or reject, and to close ({@code rdma_get_request}). */
+    public Connection awaitRequest() throws InterruptedException {
+        return adopt(channel.awaitEvent());
+    }
+
+    /** As {@link #awaitRequest()}, but returns null once the timeout has passed. */
+    public @Nullable Connection awaitRequest(Duration timeout) throws InterruptedException {
+        ConnectionEvent event = channel.awaitEvent(timeout);
+        return event == null ? null : adopt(event);
+    }
+
+    private static Connection adopt(ConnectionEvent event) {
+        if (event.type() != ConnectionEvent.Type.CONNECT_REQUEST) {
+            throw Connection.failure(event);
+        }
+        return Connection.ofRequest(event);
+    }
+
+    /** Stops listening and rejects the requests that wait. Connections that it handed out stay open. */
+    @Override
+    public void close() {
+        id.close();
+        channel.close();
+    }
+}
