@@ -1,0 +1,98 @@
+package io.softverbs.examples;
+
+import io.softverbs.examples.cli.Failure;
+import io.softverbs.examples.example.ExampleCommand;
+import java.io.PrintWriter;
+import java.util.Objects;
+import java.util.Set;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Runs a command. The exit status is 0 for success, 1 for a failure and 2 for wrong usage. */
+@Command(
+        name = "softverbs",
+        description = "An RDMA adapter in pure Java. With no host a command is the server, with a host the client.",
+        footer = {"%nExample:", "  softverbs rc-pingpong --pair"},
+        synopsisSubcommandLabel = "COMMAND",
+        versionProvider = Main.Version.class,
+        subcommands = {
+            DevInfo.class,
+            ExampleCommand.class,
+        })
+public final class Main {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            order = 1000,
+            description = "Show this help.")
+    boolean help;
+
+    @Option(names = "--version", versionHelp = true, description = "Show the version.")
+    boolean version;
+
+    private Main() {}
+
+    /** Runs the command and exits with its status. */
+    @SuppressWarnings("DefaultCharset") // a terminal expects the platform's
+    public static void main(String[] args) {
+        System.exit(run(new PrintWriter(System.out, true), new PrintWriter(System.err, true), args));
+    }
+
+    /** Runs the command and returns its exit status. */
+    public static int run(PrintWriter out, PrintWriter err, String... args) {
+        CommandLine commands = new CommandLine(new Main())
+                .setOut(out)
+                .setErr(err)
+                .setUsageHelpWidth(110)
+                .setUsageHelpLongOptionsMaxWidth(28)
+                .setExpandAtFiles(false)
+                .setOverwrittenOptionsAllowed(true)
+                .setParameterExceptionHandler(Main::misused)
+                .setExecutionExceptionHandler(Main::failed);
+        if (args.length == 0) {
+            commands.usage(err);
+            return ExitCode.USAGE;
+        }
+        return commands.execute(args);
+    }
+
+    private static int misused(ParameterException e, String[] args) {
+        String message = String.valueOf(e.getMessage());
+        if (e instanceof UnmatchedArgumentException unmatched && !unmatched.isUnknownOption()) {
+            Set<String> names = e.getCommandLine().getSubcommands().keySet();
+            String argument = unmatched.getUnmatched().get(0);
+            message = names.isEmpty()
+                    ? "'" + argument + "' is one argument too many"
+                    : "there is no command '" + argument + "'; the commands are " + String.join(", ", names);
+        }
+        return report(e.getCommandLine(), Failure.usage(message));
+    }
+
+    private static int failed(Exception e, CommandLine command, ParseResult parsed) {
+        return report(command, Failure.of(e));
+    }
+
+    private static int report(CommandLine command, Failure failure) {
+        String name = command.getCommandSpec().qualifiedName();
+        command.getOut().flush();
+        command.getErr().println(name + ": " + failure.getMessage() + (failure.isUsage() ? " (see --help)" : ""));
+        command.getErr().flush();
+        return failure.isUsage() ? ExitCode.USAGE : ExitCode.SOFTWARE;
+    }
+
+    static final class Version implements IVersionProvider {
+        @Override
+        public String[] getVersion() {
+            String version = Main.class.getPackage().getImplementationVersion();
+            return new String[] {"softverbs " + Objects.requireNonNullElse(version, "(not packaged)")};
+        }
+    }
+}

@@ -1,0 +1,68 @@
+package io.softverbs.examples.example;
+
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.Failure;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** Lists the examples, or runs one. */
+@Command(
+        name = "example",
+        description = "Run a small program that shows one feature and checks it. With no name, list them.",
+        footer = {"%nExample:", "  softverbs example atomics -d roce:127.0.0.1"})
+public final class ExampleCommand implements Callable<Integer> {
+    private record Entry(String name, String summary, Example example) {}
+
+    private static List<Entry> entries() {
+        return List.of(
+                new Entry("read-write", "one-sided writes and reads, with scatter and gather", new ReadWriteExample()));
+    }
+
+    @Spec
+    @SuppressWarnings("NullAway.Init")
+    CommandSpec command;
+
+    @Parameters(arity = "0..1", paramLabel = "NAME", description = "The example.")
+    @Nullable
+    String name;
+
+    @Option(
+            names = {"-d", "--ib-dev"},
+            paramLabel = "SPEC",
+            description = Devices.SPEC_HELP + " Default: loop.")
+    String spec = "loop";
+
+    @Option(names = "--pair", description = "Accepted; an example always runs all its ends in this process.")
+    boolean pair;
+
+    /** Creates the command. */
+    public ExampleCommand() {}
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        PrintWriter out = command.commandLine().getOut();
+        if (name == null) {
+            entries().forEach(entry -> out.printf("%-14s %s%n", entry.name(), entry.summary()));
+            return 0;
+        }
+        Entry chosen = entries().stream()
+                .filter(entry -> entry.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> Failure.usage("there is no example '" + name + "'; the examples are "
+                        + entries().stream().map(Entry::name).collect(Collectors.joining(", "))));
+        try (Stage stage = new Stage(spec, out)) {
+            chosen.example().run(stage);
+        }
+        out.println("ok");
+        return 0;
+    }
+}

@@ -1,0 +1,115 @@
+package io.softverbs.examples.example;
+
+import io.softverbs.api.Access;
+import io.softverbs.api.Capability;
+import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.Device;
+import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.WorkCompletion;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.Failure;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Locale;
+
+/** What an example runs on: devices that reach one another, and the chores that would bury its point. */
+final class Stage implements AutoCloseable {
+    private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+    private final String spec;
+    private final PrintWriter out;
+    private final Deque<Device> devices = new ArrayDeque<>();
+
+    /** A device with a protection domain and a completion queue: one party to an example. */
+    record Node(Device device, ProtectionDomain pd, CompletionQueue cq) {
+        /** Registers that many zero bytes of direct memory. */
+        MemoryRegion register(int length, Access... access) {
+            return pd.register(Devices.allocate(length), access);
+        }
+
+        /** Creates an RC queue pair with the default sizes. */
+        QueuePair reliable() {
+            return pd.createQueuePair(QueuePairConfig.reliable(cq));
+        }
+
+        /** Waits for the next completion, which must be a success. */
+        WorkCompletion awaitSuccess() throws InterruptedException {
+            return Stage.awaitSuccess(cq);
+        }
+    }
+
+    Stage(String spec, PrintWriter out) {
+        this.spec = spec;
+        this.out = out;
+    }
+
+    /** Opens one more device, which must have these capabilities. It is closed when the example ends. */
+    Node node(Capability... needed) {
+        Device device = Devices.open(devices.isEmpty() ? spec : Devices.sibling(spec));
+        devices.push(device);
+        for (Capability capability : needed) {
+            Devices.require(device, capability);
+        }
+        return new Node(device, device.allocateProtectionDomain(), device.createCompletionQueue(256));
+    }
+
+    /** Connects two queue pairs of these nodes to each other. */
+    void connect(Node a, QueuePair ofA, Node b, QueuePair ofB) throws InterruptedException {
+        ofA.connect(ofB.endpoint());
+        ofB.connect(ofA.endpoint());
+    }
+
+    /** Prints a line, formatted as by {@link String#format}. */
+    @SuppressWarnings("AnnotateFormatMethod")
+    void say(String format, Object... arguments) {
+        out.println(String.format(Locale.ROOT, format, arguments));
+    }
+
+    /** Fails the example unless the claim holds. */
+    static void check(boolean holds, String claim) {
+        if (!holds) {
+            throw new Failure("expected that " + claim);
+        }
+    }
+
+    /** Waits for the next completion, whatever its status. */
+    static WorkCompletion await(CompletionQueue cq) throws InterruptedException {
+        WorkCompletion[] one = WorkCompletion.array(1);
+        if (cq.poll(one, PATIENCE) == 0) {
+            throw new Failure("nothing completed in " + PATIENCE.toSeconds() + " s");
+        }
+        return one[0];
+    }
+
+    /** Waits for the next completion, which must be a success. */
+    static WorkCompletion awaitSuccess(CompletionQueue cq) throws InterruptedException {
+        WorkCompletion completion = await(cq);
+        if (!completion.isSuccess()) {
+            throw new Failure(completion.toString());
+        }
+        return completion;
+    }
+
+    /** Returns the bytes of an ASCII text. */
+    static byte[] bytes(String text) {
+        return text.getBytes(StandardCharsets.US_ASCII);
+    }
+
+    /** Returns part of a region as ASCII text. */
+    static String text(MemoryRegion region, long offset, long length) {
+        byte[] bytes = new byte[Math.toIntExact(length)];
+        region.get(offset, bytes);
+        return new String(bytes, StandardCharsets.US_ASCII);
+    }
+
+    @Override
+    public void close() {
+        devices.forEach(Device::close);
+    }
+}

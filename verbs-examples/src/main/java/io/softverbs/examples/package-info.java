@@ -1,0 +1,5 @@
+/** The {@code softverbs} command line. */
+@NullMarked
+package io.softverbs.examples;
+
+import org.jspecify.annotations.NullMarked;
