@@ -41,6 +41,21 @@ public abstract class Extent {
         }
     }
 
+    public final boolean read(long offset, byte[] target, int index, int length) {
+        try {
+            for (int done = 0; done < length; done += gate.length()) {
+                if (!locate(offset + done, length - done, false)) {
+                    return false;
+                }
+                gate.memory().get(gate.index(), target, index + done, gate.length());
+                count(gate.length(), false);
+            }
+            return true;
+        } catch (IllegalStateException | InternalError e) {
+            return refuseFreed(e);
+        }
+    }
+
     /** Writes bytes; if they end a message, the last of them become visible after all the others. */
     public final boolean write(long offset, ByteBuffer source, int index, int length, boolean endsMessage) {
         try {

@@ -139,8 +139,11 @@ public final class CompletionRing {
         }
     }
 
-    /** Makes room by losing the oldest completion. */
-    public void discardOldest() {
+    /** Makes room, if there is none, by losing the oldest completion. */
+    public void discardOldestIfFull() {
+        if (!isFull()) {
+            return;
+        }
         lock.lock();
         if (isFull()) {
             entries.discard(knownConsumed & entries.mask);

@@ -1,0 +1,82 @@
+package io.softverbs.provider.hca;
+
+import io.softverbs.api.CalcOperation;
+import io.softverbs.api.CalcType;
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.QueuePairType;
+import io.softverbs.provider.ring.Operation;
+import java.nio.ByteBuffer;
+
+/** Folds the operands of a calc request into its payload. The WQE's opmod names the operation. */
+public final class Calc {
+    public static final int OPERAND_BYTES = 16;
+
+    private static final int ADD = 1;
+    private static final int FLOAT_ADD = 2;
+    private static final int MAXLOC = 3;
+    private static final int AND = 4;
+    private static final int OR = 5;
+    private static final int XOR = 6;
+
+    private Calc() {}
+
+    /** Returns the opmod of a combination, or 0 if there is none. */
+    public static int opmod(CalcOperation operation, CalcType type) {
+        return switch (operation) {
+            case ADD -> type == CalcType.FLOAT ? FLOAT_ADD : ADD;
+            case MAXLOC -> type == CalcType.UINT ? MAXLOC : 0;
+            case BAND -> AND;
+            case BOR -> OR;
+            case BXOR -> XOR;
+        };
+    }
+
+    public static boolean isPossible(Operation operation, QueuePairType type) {
+        return operation.allowsInline()
+                && operation != Operation.SEND_INVAL
+                && type != QueuePairType.UC
+                && type != QueuePairType.UD;
+    }
+
+    static boolean fold(Qp qp, Message message) {
+        int operands = message.entries.size();
+        if (message.opmod > XOR
+                || !isPossible(message.posted, qp.type)
+                || operands == 0
+                || message.length != (long) operands * OPERAND_BYTES) {
+            return WqeDecoder.malformed(message, "its opmod " + message.opmod + " is no calc that it can do");
+        }
+        ByteBuffer result = message.startPrefix(OPERAND_BYTES);
+        long value = 0;
+        long location = 0;
+        for (int i = 0; i < operands; i++) {
+            if (!message.entries.read((long) i * OPERAND_BYTES, result, 0, OPERAND_BYTES)) {
+                return message.refuse(CompletionStatus.LOC_PROT_ERR, message.explainFault());
+            }
+            long next = result.getLong(0);
+            if (message.opmod != MAXLOC) {
+                value = i == 0 ? next : combine(message.opmod, value, next);
+            } else if (i == 0 || beats(next, result.getLong(Long.BYTES), value, location)) {
+                value = next;
+                location = result.getLong(Long.BYTES);
+            }
+        }
+        result.putLong(0, value).putLong(Long.BYTES, location);
+        message.length = OPERAND_BYTES;
+        return true;
+    }
+
+    private static boolean beats(long value, long location, long best, long bestLocation) {
+        return value == best ? Long.compareUnsigned(location, bestLocation) < 0 : Long.compareUnsigned(value, best) > 0;
+    }
+
+    private static long combine(int opmod, long left, long right) {
+        return switch (opmod) {
+            case ADD -> left + right;
+            case FLOAT_ADD -> Double.doubleToRawLongBits(Double.longBitsToDouble(left) + Double.longBitsToDouble(right));
+            case AND -> left & right;
+            case OR -> left | right;
+            default -> left ^ right;
+        };
+    }
+}

@@ -1,0 +1,50 @@
+package io.softverbs.provider.hca;
+
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets devices in one process tell each other why they refused something, which the wire has no room for. It affects
+ * explanations only. Any thread may use it.
+ */
+public final class Directory {
+    private static final int MAX_NOTES = 1024;
+
+    private final Set<Object> addresses = new HashSet<>();
+    private final Map<Key, Note> notes = new LinkedHashMap<>();
+
+    /** Why something was refused, and the sequence number that it had. */
+    public record Note(int sequence, String reason) {}
+
+    private record Key(Object reporter, int queuePair) {}
+
+    public synchronized void add(Object address) {
+        addresses.add(address);
+    }
+
+    public synchronized void remove(Object address) {
+        addresses.remove(address);
+        if (!notes.isEmpty()) {
+            notes.keySet().removeIf(key -> key.reporter.equals(address));
+        }
+    }
+
+    public synchronized boolean contains(Object address) {
+        return addresses.contains(address);
+    }
+
+    /** Replaces the note about what was sent to one queue pair number at the reporter's address. */
+    public synchronized void leave(Object reporter, int queuePair, Note note) {
+        notes.put(new Key(reporter, queuePair), note);
+        if (notes.size() > MAX_NOTES) {
+            notes.remove(notes.keySet().iterator().next());
+        }
+    }
+
+    public synchronized @Nullable Note find(Object reporter, int queuePair) {
+        return notes.isEmpty() ? null : notes.get(new Key(reporter, queuePair));
+    }
+}

@@ -1,0 +1,142 @@
+package io.softverbs.provider.hca;
+
+import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.Log;
+import io.softverbs.provider.engine.NumberTable;
+import io.softverbs.provider.engine.Waiters;
+import io.softverbs.provider.lso.RuleSets;
+import io.softverbs.provider.memory.Gate;
+import io.softverbs.provider.memory.KeyTable;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** The state that the objects of one device share. */
+public final class Hca {
+    public static final long MAX_MESSAGE = 1L << 31;
+
+    private static final int MAX_EVENTS = 4096;
+
+    public final String name;
+    public final Engine engine;
+    public final Counters counters;
+    public final Log log;
+    public final RandomGenerator random;
+    public final Profile profile;
+    public final long guid;
+    public final KeyTable keys;
+    public final Gate gate;
+    public final NumberTable<Qp> queuePairs;
+    public final NumberTable<Cq> completionQueues;
+    public final NumberTable<ReceiveQueue> sharedQueues;
+    public final Waiters eventWaiters = new Waiters();
+
+    /** The queue pairs whose requests can name other objects. */
+    final Set<Qp> crossChannel = new LinkedHashSet<>();
+
+    private final Deque<AsyncEvent> events = new ArrayDeque<>();
+    private volatile @Nullable RuleSets ruleSets;
+    private boolean portActive = true;
+    private boolean dead;
+
+    public Hca(String name, Engine engine, Counters counters, RandomGenerator random, Profile profile) {
+        this.name = name;
+        this.engine = engine;
+        this.counters = counters;
+        this.random = random;
+        this.profile = profile;
+        log = new Log(engine, name);
+        // The "locally administered" bit, since no vendor assigned it.
+        guid = random.nextLong() >>> 8 | 0x02L << 56;
+        keys = new KeyTable(random, profile.hasEqualKeys());
+        gate = new Gate(keys);
+        queuePairs = new NumberTable<>(random);
+        completionQueues = new NumberTable<>(random);
+        sharedQueues = new NumberTable<>(random);
+    }
+
+    /** Returns the LSO rule sets, which are made at first use. Any thread may call it. */
+    public RuleSets ruleSets() {
+        RuleSets known = ruleSets;
+        return known != null ? known : createRuleSets();
+    }
+
+    private synchronized RuleSets createRuleSets() {
+        if (ruleSets == null) {
+            ruleSets = new RuleSets();
+        }
+        return ruleSets;
+    }
+
+    /** Returns whether the port passes traffic. */
+    public boolean isUp() {
+        return portActive;
+    }
+
+    public boolean isDead() {
+        return dead;
+    }
+
+    public void setPortActive(boolean active, Object device) {
+        if (active != portActive && !dead) {
+            portActive = active;
+            raise(
+                    active ? AsyncEvent.Type.PORT_ACTIVE : AsyncEvent.Type.PORT_ERR,
+                    device,
+                    "the port of " + name + (active ? " came up" : " was taken down"));
+        }
+    }
+
+    public void kill(Object device) {
+        if (dead) {
+            return;
+        }
+        dead = true;
+        portActive = false;
+        String reason = "the device " + name + " was killed";
+        raise(AsyncEvent.Type.DEVICE_FATAL, device, reason);
+        for (Qp qp : queuePairs.toList()) {
+            if (qp.state() != QueuePairState.RESET) {
+                qp.fail(reason);
+            }
+        }
+    }
+
+    public void raise(AsyncEvent.Type type, Object source, String explanation) {
+        if (events.size() == MAX_EVENTS) {
+            events.removeFirst();
+            counters.increment(Counter.LOST_EVENTS);
+        }
+        events.addLast(new AsyncEvent(type, source, explanation));
+        eventWaiters.wake();
+    }
+
+    public @Nullable AsyncEvent takeEvent() {
+        return events.pollFirst();
+    }
+
+    /** Drops the events of an object that has closed. */
+    @SuppressWarnings("ReferenceEquality") // sources have identity
+    public void forgetEvents(Object source) {
+        if (!events.isEmpty()) {
+            events.removeIf(event -> event.source() == source);
+        }
+    }
+
+    /** Returns a queue pair with a pending wait on this queue, or a pending enable of this other queue pair. */
+    public @Nullable Qp findDependant(boolean waits, int number) {
+        for (Qp qp : crossChannel) {
+            if ((waits || qp.number != number) && qp.sendQueue.names(waits, number)) {
+                return qp;
+            }
+        }
+        return null;
+    }
+}

@@ -1,0 +1,311 @@
+package io.softverbs.provider.hca;
+
+import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.QueuePairType;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Task;
+import io.softverbs.provider.memory.Rights;
+import io.softverbs.provider.ring.OwnReceiveRing;
+import org.jspecify.annotations.Nullable;
+
+/** The device's side of a queue pair: its state, its attributes and its queues. As a task, it serves the doorbell. */
+public final class Qp extends Task {
+    /** The warnings that a queue pair gives only once. */
+    public enum Warning {
+        NO_READ_DEPTH,
+        LONGEST_RNR_WAIT,
+        RECEIVE_TOO_SMALL
+    }
+
+    private static final int PSN_MASK = 0xFFFFFF;
+
+    public final Hca hca;
+    public final Port port;
+    public final int number;
+    public final QueuePairType type;
+    public final int domain;
+    public final @Nullable Object xrcDomain;
+    public final long accessKey;
+    public final Counters counters;
+    public final SendQueue sendQueue;
+    public final ReceiveQueue receiveQueue;
+    final @Nullable Cq receiveCq;
+
+    private Object handle;
+    private volatile QueuePairState state = QueuePairState.RESET;
+    private QueuePairAttributes attributes = new QueuePairAttributes();
+    private @Nullable Transport transport;
+    private String flushReason = "";
+    private boolean settled;
+    private boolean lostCompletion;
+    private boolean draining;
+    private boolean established;
+    private int warnings;
+
+    // Attributes that the data path reads.
+    private int rights;
+    private int initiatorDepth;
+    private int responderResources;
+    private int minRnrTimer;
+
+    public Qp(Hca hca, Port port, QueuePairConfig config, QpParts parts) {
+        this.hca = hca;
+        this.port = port;
+        type = config.type();
+        accessKey = config.accessKey();
+        handle = parts.handle();
+        domain = parts.domain();
+        xrcDomain = parts.xrcDomain();
+        receiveQueue = parts.receiveQueue();
+        receiveCq = parts.receiveCq();
+        counters = new Counters(hca.counters);
+        number = hca.queuePairs.pick();
+        sendQueue = new SendQueue(this, parts.sendRing(), parts.sendCq(), config);
+        if (!receiveQueue.isShared()) {
+            receiveQueue.release = config.has(QueuePairConfig.Flag.MANAGED_RECEIVE) ? new Release() : null;
+            receiveQueue.freesWithoutPoll = config.has(QueuePairConfig.Flag.IGNORE_RECEIVE_OVERFLOW);
+        }
+        hca.queuePairs.put(number, this);
+        if (config.has(QueuePairConfig.Flag.CROSS_CHANNEL)) {
+            hca.crossChannel.add(this);
+        }
+    }
+
+    /** Returns the state. Any thread may call it. */
+    public QueuePairState state() {
+        return state;
+    }
+
+    /** Returns what was set since RESET, for reading only. */
+    public QueuePairAttributes attributes() {
+        return attributes;
+    }
+
+    /** Returns the transport while it may take packets, else null. */
+    public @Nullable Transport transport() {
+        return state == QueuePairState.ERR ? null : transport;
+    }
+
+    public boolean allows(int right) {
+        return (rights & right) != 0;
+    }
+
+    public int initiatorDepth() {
+        return initiatorDepth;
+    }
+
+    public int responderResources() {
+        return responderResources;
+    }
+
+    public int minRnrTimer() {
+        return minRnrTimer;
+    }
+
+    public boolean isDraining() {
+        return draining;
+    }
+
+    /** Returns whether it failed because a completion queue had no room. */
+    public boolean hasLostCompletion() {
+        return lostCompletion;
+    }
+
+    /** Returns the explanation of a flushed request. */
+    public String flushReason() {
+        return flushReason;
+    }
+
+    /** Makes events name another of the application's objects. */
+    public void setHandle(Object newHandle) {
+        handle = newHandle;
+    }
+
+    public void raise(AsyncEvent.Type event, String explanation) {
+        hca.raise(event, handle, explanation);
+    }
+
+    /** Returns true the first time that it is asked about a warning. */
+    public boolean isFirst(Warning warning) {
+        int before = warnings;
+        warnings |= 1 << warning.ordinal();
+        return warnings != before;
+    }
+
+    /** Asks for the transport to be given a turn. */
+    public void wake() {
+        hca.engine.schedule(this);
+    }
+
+    @Override
+    protected void run() {
+        QueuePairState now = state;
+        if (now == QueuePairState.ERR || now == QueuePairState.SQE) {
+            settle();
+        } else if (transport != null && now != QueuePairState.RTR) {
+            transport.transmit();
+        }
+    }
+
+    /** Does {@code ibv_modify_qp}, or throws and changes nothing. */
+    public void modify(QueuePairAttributes changes) {
+        QueuePairState target = Transitions.check(this, changes);
+        if (target == QueuePairState.RESET) {
+            reset();
+        } else if (target == QueuePairState.ERR) {
+            fail("the application moved it there");
+        } else {
+            QueuePairState previous = state;
+            apply(changes, target);
+            if (transport != null) {
+                transport.onModified(previous);
+            } else if (target == QueuePairState.RTR) {
+                transport = port.open(this);
+            }
+            if (previous == QueuePairState.RTS && target == QueuePairState.SQD) {
+                attributes.notifyWhenDrained(changes.notifyWhenDrained());
+                draining = true;
+                if (sendQueue.isIdle()) {
+                    onDrained();
+                }
+            }
+            wake();
+        }
+    }
+
+    /** Moves straight to RTS on a connection that the port has made, as iWARP does. */
+    public void establish(Transport connection, QueuePairAttributes negotiated) {
+        transport = connection;
+        apply(negotiated, QueuePairState.RTS);
+        wake();
+    }
+
+    private void apply(QueuePairAttributes changes, QueuePairState target) {
+        attributes.setAll(changes).clear(QueuePairAttributes.Field.CUR_STATE);
+        if (changes.has(QueuePairAttributes.Field.RQ_PSN)) {
+            attributes.receivePsn(changes.receivePsn() & PSN_MASK);
+        }
+        if (changes.has(QueuePairAttributes.Field.SQ_PSN)) {
+            attributes.sendPsn(changes.sendPsn() & PSN_MASK);
+        }
+        rights = Rights.of(attributes.access());
+        initiatorDepth = attributes.initiatorDepth();
+        responderResources = attributes.responderResources();
+        minRnrTimer = attributes.minRnrTimer();
+        state = target;
+    }
+
+    void onDrained() {
+        draining = false;
+        if (attributes.notifyWhenDrained()) {
+            raise(AsyncEvent.Type.SQ_DRAINED, this + " has finished the sends that it had started");
+        }
+    }
+
+    /** Notes a request on a connection, which raises COMM_EST once if it finds the queue pair in RTR. */
+    public void onRequest() {
+        if (!established) {
+            established = true;
+            if (state == QueuePairState.RTR) {
+                raise(AsyncEvent.Type.COMM_EST, this + " got its first packet while in RTR");
+            }
+        }
+    }
+
+    /** Enters ERR, stops the transport and flushes. The reason follows the word "because". */
+    public void fail(String reason) {
+        mark(QueuePairState.ERR, reason);
+        settle();
+    }
+
+    /** Enters ERR now but leaves the rest to its task, for a caller in the middle of the transport's work. */
+    void failSoon(String reason) {
+        if (state != QueuePairState.ERR) {
+            mark(QueuePairState.ERR, reason);
+            lostCompletion = true;
+            raise(AsyncEvent.Type.QP_FATAL, this + " lost a completion because " + reason);
+            wake();
+        }
+    }
+
+    void markSendFailure(String reason) {
+        mark(type == QueuePairType.UC || type == QueuePairType.UD ? QueuePairState.SQE : QueuePairState.ERR, reason);
+    }
+
+    private void mark(QueuePairState failed, String reason) {
+        if (state != QueuePairState.ERR) {
+            flushReason = "flushed: " + this + " is in " + failed + " because " + reason;
+            draining = false;
+            state = failed;
+            awaitPosters();
+        }
+    }
+
+    /** Posters read the state under their ring's lock. After this, each has rung its doorbell or will see the state. */
+    private void awaitPosters() {
+        sendQueue.ring.lock.lock();
+        sendQueue.ring.lock.unlock();
+        receiveQueue.ring.lock.lock();
+        receiveQueue.ring.lock.unlock();
+    }
+
+    /** Does what ERR or SQE still calls for. */
+    void settle() {
+        boolean entering = state == QueuePairState.ERR && !settled;
+        if (entering) {
+            settled = true;
+            stopTransport();
+        }
+        sendQueue.flush();
+        if (state == QueuePairState.ERR && !receiveQueue.isShared()) {
+            receiveQueue.flush(this);
+        } else if (entering) {
+            raise(AsyncEvent.Type.QP_LAST_WQE_REACHED, this + " is in ERR and will take no more shared receives");
+        }
+    }
+
+    private void stopTransport() {
+        Transport stopping = transport;
+        transport = null;
+        if (stopping != null) {
+            stopping.stop();
+        }
+    }
+
+    private void reset() {
+        state = QueuePairState.RESET;
+        awaitPosters();
+        stopTransport();
+        sendQueue.reset();
+        if (receiveCq != null) {
+            receiveCq.ring.purge(number);
+        }
+        if (receiveQueue.ring instanceof OwnReceiveRing ring) {
+            ring.lock.lock();
+            ring.reset();
+            ring.lock.unlock();
+            receiveQueue.release = receiveQueue.release == null ? null : new Release();
+        }
+        attributes = new QueuePairAttributes();
+        apply(attributes, QueuePairState.RESET);
+        settled = false;
+        lostCompletion = false;
+        draining = false;
+        established = false;
+    }
+
+    public void close() {
+        reset();
+        hca.queuePairs.remove(number);
+        hca.crossChannel.remove(this);
+    }
+
+    @Override
+    public String toString() {
+        return "QP " + Hex.of(number);
+    }
+}

@@ -1,0 +1,17 @@
+package io.softverbs.provider.hca;
+
+/** How many requests of a managed queue have been enabled. */
+public final class Release {
+    public final Round round = new Round();
+    private int limit;
+
+    boolean covers(int ordinal) {
+        return ordinal - limit < 0;
+    }
+
+    void raiseTo(int count) {
+        if (count - limit > 0) {
+            limit = count;
+        }
+    }
+}

@@ -1,0 +1,287 @@
+package io.softverbs.provider.hca;
+
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.QueuePairType;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.ring.Operation;
+import io.softverbs.provider.ring.SendRing;
+import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeDump;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The device's side of a send queue. It turns WQEs into messages in order, and completes them in the same order.
+ * Messages are numbered as they are fetched; those from {@link #head} up to {@link #tail} are in flight.
+ */
+public final class SendQueue {
+    private static final int MAX_IN_FLIGHT = 1024;
+    private static final Message[] NONE = {};
+
+    public final SendRing ring;
+
+    private final Qp qp;
+    private final @Nullable Cq cq;
+    private final boolean freesWithoutPoll;
+    private @Nullable Release release;
+    private Message[] messages = NONE;
+    private int head;
+    private int tail;
+    private int readsInFlight;
+    private int fetchedRequests;
+    private int fetchedBlocks;
+    private int finishedRequests;
+    private int finishedBlocks;
+    private int nextSegment;
+    private @Nullable Segmenter segmenter;
+    private @Nullable CompletionStatus plantedFailure;
+
+    SendQueue(Qp qp, SendRing ring, @Nullable Cq cq, QueuePairConfig config) {
+        this.qp = qp;
+        this.ring = ring;
+        this.cq = cq;
+        freesWithoutPoll = config.has(QueuePairConfig.Flag.IGNORE_SEND_OVERFLOW);
+        release = config.has(QueuePairConfig.Flag.MANAGED_SEND) ? new Release() : null;
+    }
+
+    public int head() {
+        return head;
+    }
+
+    public int tail() {
+        return tail;
+    }
+
+    public Message at(int number) {
+        return messages[number & messages.length - 1];
+    }
+
+    /** Returns whether nothing has started and not finished. Without the lock, the answer is only a hint. */
+    public boolean isIdle() {
+        return head == tail && nextSegment == 0;
+    }
+
+    /** Returns whether a fetch might find something. */
+    public boolean hasUnfetched() {
+        return ring.doorbell() != fetchedBlocks;
+    }
+
+    /** Returns the enabled count of a managed queue, else null. */
+    public @Nullable Release release() {
+        return release;
+    }
+
+    public void failNext(CompletionStatus status) {
+        plantedFailure = status;
+    }
+
+    /**
+     * Returns the next message, now in flight, or null if none may start yet. Local operations run here, and a faulty
+     * request fails here, each once all before it have finished; so fetch again after a completion.
+     */
+    public @Nullable Message fetch() {
+        while (mayStart()) {
+            Message message = vacantMessage();
+            boolean valid = WqeDecoder.decode(qp, ring, fetchedBlocks, fetchedRequests, message) && isSpared(message);
+            if (valid && mustWait(message)) {
+                return null;
+            }
+            if (!valid || !execute(message)) {
+                if (head == tail) {
+                    fail(message.status, message.explanation);
+                }
+                return null;
+            }
+            start(message);
+            if (!message.posted.isLocal) {
+                return message;
+            }
+            complete();
+        }
+        return null;
+    }
+
+    private boolean mayStart() {
+        QueuePairState state = qp.state();
+        return (state == QueuePairState.RTS || (state == QueuePairState.SQD && nextSegment > 0))
+                && hasUnfetched()
+                && (release == null || release.covers(fetchedRequests))
+                && tail - head < MAX_IN_FLIGHT;
+    }
+
+    private Message vacantMessage() {
+        if (tail - head == messages.length) {
+            Message[] larger = new Message[Math.max(1, 2 * messages.length)];
+            for (int i = 0; i < larger.length; i++) {
+                larger[head + i & larger.length - 1] = i < messages.length ? at(head + i) : new Message(qp, ring);
+            }
+            messages = larger;
+        }
+        return at(tail);
+    }
+
+    private boolean isSpared(Message message) {
+        return plantedFailure == null
+                || nextSegment > 0
+                || message.refuse(plantedFailure, "this failure was asked for with SoftDevice.failNextRequest");
+    }
+
+    private boolean mustWait(Message message) {
+        Operation operation = message.posted;
+        if (operation.isLocal) {
+            return head != tail
+                    || (operation == Operation.CQE_WAIT && LocalOperations.mustWait(qp, ring, fetchedBlocks * Wqe.BLOCK));
+        }
+        if (operation.fetchesData && readsInFlight >= qp.initiatorDepth()) {
+            if (readsInFlight == 0 && qp.isFirst(Qp.Warning.NO_READ_DEPTH)) {
+                qp.hca.log.warn(qp + " has max_rd_atomic 0, so its " + operation.opcode + " will never start");
+            }
+            return true;
+        }
+        return message.fenced && readsInFlight > 0;
+    }
+
+    private boolean execute(Message message) {
+        Operation operation = message.posted;
+        if (operation.isLocal) {
+            return LocalOperations.run(qp, ring, fetchedBlocks * Wqe.BLOCK, message);
+        }
+        if (operation == Operation.TSO) {
+            if (segmenter == null) {
+                segmenter = new Segmenter(qp, message);
+            }
+            return (nextSegment > 0 || isReadable(message)) && segmenter.cut(ring, message, nextSegment);
+        }
+        if (message.opmod != 0) {
+            return Calc.fold(qp, message);
+        }
+        return operation.fetchesData || message.inline || isReadable(message);
+    }
+
+    private static boolean isReadable(Message message) {
+        return message.entries.isReadable() || message.refuse(CompletionStatus.LOC_PROT_ERR, message.explainFault());
+    }
+
+    private void start(Message message) {
+        tail++;
+        if (message.posted.fetchesData) {
+            readsInFlight++;
+        } else if (message.posted == Operation.TSO) {
+            qp.counters.increment(Counter.LSO_SEGMENTS);
+        } else if (message.inline && message.length > 0) {
+            qp.counters.add(Counter.INLINE_BYTES, message.length);
+        }
+        if (message.endsRequest) {
+            qp.counters.increment(Counter.WQE_FETCHES);
+            fetchedBlocks += ring.blocks(fetchedRequests++);
+            nextSegment = 0;
+        } else {
+            nextSegment++;
+        }
+    }
+
+    /** Ends the oldest message in flight with success. */
+    public void complete() {
+        Message message = at(head++);
+        Operation operation = message.posted;
+        if (operation.fetchesData) {
+            readsInFlight--;
+        }
+        if (!message.endsRequest) {
+            return;
+        }
+        int block = finishedBlocks;
+        Cq target = finishRequest(message.signaled);
+        if (target != null) {
+            target.ring.publishSend(qp.number, block, operation, operation.fetchesData ? message.length : 0);
+            target.announce(false);
+        }
+        if (qp.isDraining() && isIdle()) {
+            qp.onDrained();
+        }
+    }
+
+    /** Fails the oldest request, and with it the queue pair. */
+    public void fail(CompletionStatus status, String explanation) {
+        plantedFailure = null;
+        long id = ring.id(finishedRequests);
+        // The state changes first, so that whoever polls the error finds it changed.
+        qp.markSendFailure("request " + id + " failed with " + status + ": " + explanation);
+        failRequest(status, explanation);
+        qp.settle();
+    }
+
+    void flush() {
+        while (finishedBlocks != ring.doorbell()) {
+            failRequest(CompletionStatus.WR_FLUSH_ERR, qp.flushReason());
+        }
+        forgetStarted();
+    }
+
+    private void failRequest(CompletionStatus status, String explanation) {
+        int block = finishedBlocks;
+        LocalOperations.abandon(qp, ring, block * Wqe.BLOCK);
+        Cq target = finishRequest(true);
+        if (target != null) {
+            qp.counters.increment(Counter.ERROR_COMPLETIONS);
+            target.ring.publishError(qp.number, block, true, status, explanation);
+            target.announce(true);
+        }
+    }
+
+    /** Moves past the oldest request; if it is to be reported and can be, begins its CQE and returns the queue. */
+    private @Nullable Cq finishRequest(boolean report) {
+        int ordinal = finishedRequests++;
+        finishedBlocks += ring.blocks(ordinal);
+        boolean begun = report && cq != null && cq.begin(qp, freesWithoutPoll ? null : ring.slots, ordinal, ring.id(ordinal));
+        if (freesWithoutPoll) {
+            ring.slots.release(ordinal);
+        }
+        return begun ? cq : null;
+    }
+
+    private void forgetStarted() {
+        head = tail;
+        readsInFlight = 0;
+        nextSegment = 0;
+        fetchedRequests = finishedRequests;
+        fetchedBlocks = finishedBlocks;
+    }
+
+    /** Drops every request without a completion. */
+    void reset() {
+        for (int doorbell = ring.doorbell(); finishedBlocks != doorbell; finishedBlocks += ring.blocks(finishedRequests++)) {
+            LocalOperations.abandon(qp, ring, finishedBlocks * Wqe.BLOCK);
+        }
+        if (cq != null) {
+            cq.ring.purge(qp.number);
+        }
+        ring.lock.lock();
+        ring.reset();
+        ring.lock.unlock();
+        finishedRequests = 0;
+        finishedBlocks = 0;
+        forgetStarted();
+        release = release == null ? null : new Release();
+    }
+
+    /** Returns whether a request that has not run waits on, or else enables, the object with this number. */
+    boolean names(boolean waits, int number) {
+        int ordinal = finishedRequests;
+        for (int block = finishedBlocks, end = ring.doorbell(); block != end; block += ring.blocks(ordinal++)) {
+            Operation operation = Operation.ofCode(ring.intAt(block * Wqe.BLOCK), 0);
+            if (operation != null
+                    && operation.kind == Operation.Kind.CROSS_CHANNEL
+                    && waits == (operation == Operation.CQE_WAIT)
+                    && ring.intAt(block * Wqe.BLOCK + Wqe.SEGMENT + Wqe.WAIT_OBJECT) == number) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    public String dump() {
+        return WqeDump.of(ring, qp.type, fetchedRequests, finishedRequests);
+    }
+}

@@ -1,0 +1,103 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.api.AddressVector;
+import io.softverbs.api.AsyncEvent;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.Message;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.link.Peer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One end of a connection: where its packets go, and what differs between the services that have connections. */
+abstract class Connection {
+    final RocePort port;
+    final Qp qp;
+    final int service;
+    Peer peer;
+    int remoteQueuePair;
+    int mtu;
+
+    /** The number that a DC target gave the connection. */
+    long id;
+
+    Connection(RocePort port, Qp qp, int service) {
+        this.port = port;
+        this.qp = qp;
+        this.service = service;
+        peer = port.address();
+        mtu = qp.attributes().pathMtu().bytes();
+    }
+
+    /** Takes the peer from the queue pair's attributes. */
+    final void readPeer() {
+        AddressVector vector = qp.attributes().addressVector();
+        peer = port.peer(Objects.requireNonNull(vector.gid()), vector.lid());
+        remoteQueuePair = qp.attributes().remoteQueuePair();
+    }
+
+    /** Returns whether a packet is from the peer, and drops it if not. Other stacks send from any UDP port. */
+    final boolean admits(Packet packet, Peer source) {
+        if (source.gid().equals(peer.gid()) && (peer.port() == Peer.ROCE_PORT || peer.port() == source.port())) {
+            return true;
+        }
+        if (port.drop(qp.counters, Counter.DROP_WRONG_SOURCE, packet, source)) {
+            port.report(source, packet, qp + " is connected to " + peer + ", so it dropped a packet from " + source);
+        }
+        return false;
+    }
+
+    /** Starts the port's outgoing packet. */
+    final Packet packet(int operation, int psn) {
+        Packet packet = port.outgoing.start(service | operation, remoteQueuePair, psn);
+        packet.connectionId = id;
+        packet.sourceQueuePair = qp.number;
+        return packet;
+    }
+
+    final void send(Packet packet) {
+        port.send(qp.counters, peer, packet);
+    }
+
+    /** Sends one packet of a SEND or WRITE, or returns false if the gate refuses its payload. */
+    final boolean sendPart(Message message, int index, int psn, boolean ackRequest) {
+        long offset = (long) index * mtu;
+        boolean last = message.length - offset <= mtu;
+        Packet packet = packet(Op.of(message.operation, index == 0, last), psn);
+        packet.ackRequest = ackRequest;
+        packet.solicited = message.solicited && last && packet.has(Op.IS_SEND | Op.IMMEDIATE);
+        packet.srqNumber = message.destinationNumber;
+        packet.address = message.remoteAddress;
+        packet.remoteKey = message.remoteKey;
+        packet.dmaLength = message.length;
+        packet.immediate = message.immediate;
+        packet.payloadLength = last ? (int) (message.length - offset) : mtu;
+        return port.send(qp.counters, peer, packet, message, offset);
+    }
+
+    /** Returns whether the connection leads where this message in flight is to go. If not, it wakes the QP later. */
+    boolean isReadyFor(Message message, boolean oldest) {
+        return true;
+    }
+
+    /** All that was fetched has completed. */
+    void onIdle() {}
+
+    /** Returns how many of the peer's reads and atomics it serves at a time. */
+    int responderResources() {
+        return qp.responderResources();
+    }
+
+    /** Ends the connection because of a request; the event is null if a receive has reported the error. */
+    void onRefusal(AsyncEvent.@Nullable Type event, String reason) {
+        if (event != null) {
+            qp.raise(event, reason);
+        }
+        qp.fail("it refused a request: " + reason);
+    }
+
+    final String describePeer() {
+        return "QP " + Hex.of(remoteQueuePair) + " at " + peer;
+    }
+}

@@ -1,0 +1,119 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Gid;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.Landing;
+import io.softverbs.provider.hca.Message;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.SendQueue;
+import io.softverbs.provider.link.Peer;
+import io.softverbs.provider.memory.Extent;
+import io.softverbs.provider.ring.Cqe;
+import java.nio.ByteBuffer;
+
+/** A UD queue pair: each message is one packet, to the destination that its request names. */
+final class DatagramTransport implements RoceTransport {
+    private final RocePort port;
+    private final Qp qp;
+    private final Landing landing;
+    private final ByteBuffer grh = ByteBuffer.allocate(Grh.BYTES);
+    private int queueKey;
+    private int sendPsn;
+
+    DatagramTransport(RocePort port, Qp qp) {
+        this.port = port;
+        this.qp = qp;
+        landing = new Landing(qp);
+        queueKey = qp.attributes().queueKey();
+    }
+
+    @Override
+    public int service() {
+        return Op.UD;
+    }
+
+    @Override
+    public void onModified(QueuePairState previous) {
+        queueKey = qp.attributes().queueKey();
+        if (previous == QueuePairState.RTR) {
+            sendPsn = qp.attributes().sendPsn();
+        }
+    }
+
+    @Override
+    public void transmit() {
+        SendQueue queue = qp.sendQueue;
+        for (int sent = 0; sent < PACKETS_PER_TURN && port.hasRoom(); sent++) {
+            Message message = queue.fetch();
+            if (message == null) {
+                return;
+            }
+            if (message.length > port.mtu().bytes()) {
+                queue.fail(CompletionStatus.LOC_LEN_ERR, "a datagram of " + message.length + " bytes is longer than the port's MTU of " + port.mtu().bytes());
+                return;
+            }
+            if (!send(message)) {
+                queue.fail(CompletionStatus.LOC_PROT_ERR, message.explainFault());
+                return;
+            }
+            queue.complete();
+        }
+        qp.wake();
+    }
+
+    private boolean send(Message message) {
+        Packet packet = port.startDatagram(Op.of(message.operation, true, true), message.destinationNumber, sendPsn++);
+        packet.solicited = message.solicited;
+        packet.queueKey = (int) message.destinationKey < 0 ? queueKey : (int) message.destinationKey;
+        packet.sourceQueuePair = qp.number;
+        packet.immediate = message.immediate;
+        packet.payloadLength = (int) message.length;
+        return port.send(qp.counters, port.destinationOf(message), packet, message, 0);
+    }
+
+    @Override
+    public void onPacket(Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
+        int length = packet.payloadLength;
+        if (packet.queueKey != queueKey) {
+            qp.counters.increment(Counter.DROP_BAD_QKEY);
+            if (qp.hca.log.admits()) {
+                qp.hca.log.warn(qp + " has Q_Key " + Hex.of(queueKey) + ", so it dropped a datagram with Q_Key "
+                        + Hex.of(packet.queueKey) + " from " + source);
+            }
+        } else if (!landing.peek(qp.receiveQueue)) {
+            qp.counters.increment(Counter.DROP_NO_RECEIVE);
+        } else if (landing.capacity() < (long) Grh.BYTES + length) {
+            qp.counters.increment(Counter.DROP_RECEIVE_TOO_SMALL);
+            if (qp.isFirst(Qp.Warning.RECEIVE_TOO_SMALL)) {
+                qp.hca.log.warn(qp + " dropped a datagram of " + length + " bytes: its receive has " + landing.capacity()
+                        + " bytes, but " + length + " + 40 = " + (length + Grh.BYTES)
+                        + " bytes are needed, as the routing header (GRH) comes first");
+            }
+        } else {
+            landing.take();
+            Grh.write(grh, source.gid(), destination, packet.length());
+            deliver(packet, buffer, packet.fromOwnPort ? source.lid() : 0);
+        }
+    }
+
+    private void deliver(Packet packet, ByteBuffer buffer, int sourceLid) {
+        Extent receive = landing.buffer();
+        if (receive.write(0, grh, 0, Grh.BYTES, false)
+                && receive.write(Grh.BYTES, buffer, packet.payloadIndex, packet.payloadLength, false)) {
+            landing.setSource(packet.sourceQueuePair | Cqe.SOURCE_HAS_GRH, sourceLid);
+            landing.complete(packet.receiveKind(), (long) Grh.BYTES + packet.payloadLength, packet.immediate, packet.solicited);
+        } else {
+            String reason = landing.explainFault();
+            landing.fail(CompletionStatus.LOC_PROT_ERR, reason);
+            qp.fail(reason);
+        }
+    }
+
+    @Override
+    public void stop() {
+        // A datagram holds its receive only while it is delivered.
+    }
+}

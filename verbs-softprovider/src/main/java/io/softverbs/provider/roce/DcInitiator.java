@@ -1,0 +1,224 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Gid;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Timer;
+import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.Message;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.link.Peer;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A DC initiator: a requester whose one connection is made when a request needs it, and ended when the next request
+ * names another target or none comes.
+ */
+final class DcInitiator extends Connection implements RoceTransport {
+    private static final long LINGER_NANOS = 10_000_000;
+    private static final long FIRST_BACKOFF_NANOS = 200_000;
+    private static final long LONGEST_BACKOFF_NANOS = 20_000_000;
+
+    private enum Phase {
+        CLOSED,
+        CONNECTING,
+        BACKING_OFF,
+        OPEN,
+        LINGERING
+    }
+
+    private final Timer timer = new Timer() {
+        @Override
+        protected void expire() {
+            onTimer();
+        }
+    };
+    private @Nullable Requester requester;
+    private Phase phase = Phase.CLOSED;
+    private long accessKey;
+    private long attempt;
+    private int tries;
+    private long backoffNanos;
+    // When the present phase began.
+    private long since;
+
+    DcInitiator(RocePort port, Qp qp) {
+        super(port, qp, Op.DC);
+    }
+
+    private Requester requester() {
+        return Objects.requireNonNull(requester);
+    }
+
+    @Override
+    public int service() {
+        return service;
+    }
+
+    @Override
+    public void onModified(QueuePairState previous) {
+        if (requester == null) {
+            requester = new Requester(this);
+        } else if (previous == QueuePairState.SQD) {
+            requester.retries().readAttributes();
+            disconnect();
+        }
+    }
+
+    @Override
+    public void transmit() {
+        requester().transmit();
+    }
+
+    @Override
+    boolean isReadyFor(Message message, boolean oldest) {
+        if (phase == Phase.CONNECTING || phase == Phase.BACKING_OFF) {
+            return false;
+        }
+        Peer target = port.destinationOf(message);
+        boolean same = message.destinationNumber == remoteQueuePair && message.destinationKey == accessKey && target.equals(peer);
+        // After a pause of this process the target may have dropped the connection, though the timer has not fired.
+        if (same && phase == Phase.LINGERING && qp.hca.engine.now() - since <= LINGER_NANOS) {
+            phase = Phase.OPEN;
+            timer.disarm();
+        }
+        if (same && phase == Phase.OPEN) {
+            return true;
+        }
+        if (oldest && !port.hasRoom()) {
+            qp.wake();
+        } else if (oldest) {
+            disconnect();
+            peer = target;
+            remoteQueuePair = message.destinationNumber;
+            accessKey = message.destinationKey;
+            requester().changePath();
+            attempt = port.nextDcSerial();
+            backoffNanos = FIRST_BACKOFF_NANOS;
+            startConnecting();
+        }
+        return false;
+    }
+
+    private void startConnecting() {
+        phase = Phase.CONNECTING;
+        since = qp.hca.engine.now();
+        tries = 0;
+        sendConnect();
+    }
+
+    private void sendConnect() {
+        Retries retries = requester().retries();
+        long patience = retries.timeoutNanos() * (retries.retryCount() + 1);
+        Packet packet = control(Op.DC_CONNECT);
+        packet.accessKey = accessKey;
+        packet.setting = mtu << 16 | qp.initiatorDepth();
+        packet.leaseMillis = patience == 0 ? Integer.MAX_VALUE : (int) Math.min(Integer.MAX_VALUE, patience / 1_000_000);
+        send(packet);
+        tries++;
+        if (patience != 0) {
+            qp.hca.engine.arm(timer, retries.timeoutNanos());
+        }
+    }
+
+    private Packet control(int operation) {
+        Packet packet = packet(operation, requester().unackedPsn());
+        packet.attempt = attempt;
+        packet.accessKey = 0;
+        packet.setting = 0;
+        packet.leaseMillis = 0;
+        return packet;
+    }
+
+    private void onTimer() {
+        Retries retries = requester().retries();
+        if (phase == Phase.LINGERING) {
+            disconnect();
+        } else if (phase == Phase.BACKING_OFF) {
+            startConnecting();
+        } else if (tries <= retries.retryCount()) {
+            qp.counters.increment(Counter.RETRANSMITS);
+            sendConnect();
+        } else {
+            Directory.Note note = port.directory.find(peer, remoteQueuePair);
+            retries.giveUp(
+                    "did not answer as a DC target", tries, qp.hca.engine.now() - since, note == null ? null : note.reason());
+        }
+    }
+
+    @Override
+    void onIdle() {
+        phase = Phase.LINGERING;
+        since = qp.hca.engine.now();
+        qp.hca.engine.arm(timer, LINGER_NANOS);
+    }
+
+    private void disconnect() {
+        if (phase == Phase.OPEN || phase == Phase.LINGERING) {
+            send(control(Op.DC_DISCONNECT));
+            qp.counters.increment(Counter.DC_DISCONNECTS);
+        }
+        phase = Phase.CLOSED;
+        id = 0;
+        timer.disarm();
+    }
+
+    @Override
+    public void onPacket(Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
+        boolean fromTarget = source.equals(peer) && packet.sourceQueuePair == remoteQueuePair;
+        boolean connecting = fromTarget && (phase == Phase.CONNECTING || phase == Phase.BACKING_OFF) && packet.attempt == attempt;
+        boolean connected = fromTarget && phase == Phase.OPEN && packet.connectionId == id;
+        int operation = packet.operation();
+        if (connected && packet.has(Op.IS_RESPONSE)) {
+            requester().onResponse(packet, buffer);
+        } else if (connecting && operation == Op.DC_ACCEPT) {
+            id = packet.connectionId;
+            phase = Phase.OPEN;
+            timer.disarm();
+            qp.counters.increment(Counter.DC_CONNECTS);
+            qp.wake();
+        } else if (operation == Op.DC_REFUSE && (packet.setting == DcTarget.NO_CONNECTION ? connected : connecting)) {
+            onRefused(packet.setting);
+        } else {
+            qp.counters.increment(Counter.DROP_STALE);
+        }
+    }
+
+    private void onRefused(int reason) {
+        String target = "the DC target " + describePeer();
+        switch (reason) {
+            case DcTarget.BUSY -> {
+                phase = Phase.BACKING_OFF;
+                qp.hca.engine.arm(timer, backoffNanos);
+                backoffNanos = Math.min(2 * backoffNanos, LONGEST_BACKOFF_NANOS);
+            }
+            case DcTarget.WRONG_KEY ->
+                qp.sendQueue.fail(CompletionStatus.REM_ACCESS_ERR, target + " refused the access key " + Hex.of(accessKey));
+            case DcTarget.NO_CONNECTION -> onConnectionLost(target);
+            default ->
+                qp.sendQueue.fail(
+                        CompletionStatus.REM_INV_REQ_ERR,
+                        target + " has a path MTU below " + mtu + " or a read depth below " + qp.initiatorDepth());
+        }
+    }
+
+    private void onConnectionLost(String target) {
+        // Sending again on a new connection could run a request twice.
+        qp.sendQueue.fail(
+                CompletionStatus.REM_ABORT_ERR,
+                target + " no longer has the connection: it was reset, or heard nothing for longer than all retries take");
+    }
+
+    @Override
+    public void stop() {
+        if (requester != null) {
+            disconnect();
+            requester.stop();
+        }
+        qp.hca.engine.remove(timer);
+    }
+}

@@ -1,0 +1,133 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.Landing;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.ReceiveQueue;
+import io.softverbs.provider.memory.RemoteRange;
+import io.softverbs.provider.memory.Rights;
+import java.nio.ByteBuffer;
+
+/** Checks and places the packets of incoming SENDs and WRITEs, which arrive in order, for RC, XRC, DC and UC alike. */
+final class Inbound {
+    /** What became of a packet. For all but PLACED, {@link #reason} says why. */
+    enum Verdict {
+        PLACED,
+        NO_RECEIVE,
+        INVALID,
+        FORBIDDEN,
+        TOO_LONG,
+        BAD_RECEIVE,
+        BAD_INVALIDATION
+    }
+
+    final Landing landing;
+
+    private final Qp qp;
+    private final RemoteRange target;
+    // IS_SEND or IS_WRITE within a message, and 0 between messages.
+    private int unfinished;
+    private long placed;
+    private String reason = "";
+
+    Inbound(Qp qp) {
+        this.qp = qp;
+        landing = new Landing(qp);
+        target = new RemoteRange(qp.hca.gate, qp.counters, qp);
+    }
+
+    boolean isWithinMessage() {
+        return unfinished != 0;
+    }
+
+    /** Forgets the unfinished message; the next one reuses its receive. */
+    void dropMessage() {
+        unfinished = 0;
+    }
+
+    /** Explains the last verdict other than NO_RECEIVE. */
+    String reason() {
+        return reason;
+    }
+
+    Verdict place(Packet packet, ByteBuffer buffer, int mtu, ReceiveQueue queue, int domain) {
+        int family = packet.traits & (Op.IS_SEND | Op.IS_WRITE);
+        boolean starts = packet.has(Op.STARTS);
+        boolean ends = packet.has(Op.ENDS);
+        if (unfinished != (starts ? 0 : family)) {
+            return refuse(Verdict.INVALID, qp + " got opcode " + Hex.of(packet.opcode) + " out of order");
+        }
+        int length = packet.payloadLength;
+        if (ends ? length > mtu || (length == 0 && !starts) : length != mtu) {
+            return refuse(
+                    Verdict.INVALID,
+                    qp + " has path MTU " + mtu + " but got a packet of " + length + " bytes; both ends need the same MTU");
+        }
+        if (starts) {
+            placed = 0;
+        }
+        Verdict verdict = family == Op.IS_SEND
+                ? placeSend(packet, buffer, queue, domain)
+                : placeWrite(packet, buffer, queue, domain);
+        if (verdict == Verdict.PLACED) {
+            placed += length;
+            unfinished = ends ? 0 : family;
+            if (ends && packet.has(Op.IS_SEND | Op.IMMEDIATE)) {
+                landing.complete(packet.receiveKind(), placed, packet.immediate, packet.solicited);
+            }
+        }
+        return verdict;
+    }
+
+    private Verdict placeSend(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
+        if (!landing.hold(queue)) {
+            return Verdict.NO_RECEIVE;
+        }
+        long end = placed + packet.payloadLength;
+        if (end > landing.capacity()) {
+            return refuse(Verdict.TOO_LONG, landing.explainTooLong(end, packet.has(Op.ENDS)));
+        }
+        if (!landing.buffer().write(placed, buffer, packet.payloadIndex, packet.payloadLength, false)) {
+            return refuse(Verdict.BAD_RECEIVE, landing.explainFault());
+        }
+        String problem = packet.has(Op.IETH) ? qp.hca.keys.invalidate(packet.immediate, domain, qp) : null;
+        return problem == null ? Verdict.PLACED : refuse(Verdict.BAD_INVALIDATION, problem);
+    }
+
+    private Verdict placeWrite(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
+        if (!qp.allows(Rights.REMOTE_WRITE)) {
+            return refuse(Verdict.INVALID, explainLackOf(qp, Rights.REMOTE_WRITE));
+        }
+        boolean immediate = packet.has(Op.IMMEDIATE);
+        if (immediate && !landing.isHeld() && !queue.hasReceive()) {
+            return Verdict.NO_RECEIVE;
+        }
+        boolean starts = packet.has(Op.STARTS);
+        boolean ends = packet.has(Op.ENDS);
+        long total = starts ? packet.dmaLength : target.length();
+        long end = placed + packet.payloadLength;
+        if (total > Hca.MAX_MESSAGE || (ends ? end != total : end >= total)) {
+            return refuse(
+                    Verdict.INVALID,
+                    qp + " got " + end + " bytes of a WRITE that announced " + total + "; do both ends have the same MTU?");
+        }
+        if ((starts && !target.point(domain, packet.remoteKey, packet.address, total, Rights.REMOTE_WRITE))
+                || !target.write(placed, buffer, packet.payloadIndex, packet.payloadLength, ends)) {
+            return refuse(Verdict.FORBIDDEN, qp.hca.gate.fault());
+        }
+        if (immediate) {
+            landing.hold(queue);
+        }
+        return Verdict.PLACED;
+    }
+
+    static String explainLackOf(Qp qp, int right) {
+        return "the access flags of " + qp + " lack " + Rights.name(right);
+    }
+
+    private Verdict refuse(Verdict verdict, String why) {
+        reason = why;
+        return verdict;
+    }
+}

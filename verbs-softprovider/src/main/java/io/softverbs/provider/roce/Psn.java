@@ -1,0 +1,23 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.provider.engine.Hex;
+
+/** Arithmetic on 24-bit packet sequence numbers. */
+final class Psn {
+    static final int MASK = 0xFFFFFF;
+
+    private Psn() {}
+
+    /** Returns how far one is ahead of another, the short way round. Bits above the 24th are ignored. */
+    static int ahead(int psn, int reference) {
+        return psn - reference << 8 >> 8;
+    }
+
+    static int packets(long length, int mtu) {
+        return length <= mtu ? 1 : (int) ((length + mtu - 1) / mtu);
+    }
+
+    static String show(int psn) {
+        return "PSN " + Hex.of(psn & MASK);
+    }
+}

@@ -1,0 +1,77 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.api.Gid;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.QueuePairType;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.link.Peer;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** An RC queue pair, or one of the two halves that XRC splits it into. */
+final class ReliableTransport extends Connection implements RoceTransport {
+    private final @Nullable Responder responder;
+    private @Nullable Requester requester;
+
+    ReliableTransport(RocePort port, Qp qp) {
+        super(port, qp, qp.type == QueuePairType.RC ? Op.RC : Op.XRC);
+        readPeer();
+        if (qp.type == QueuePairType.XRC_SEND) {
+            responder = null;
+        } else {
+            responder = new Responder(this);
+            responder.start(qp.attributes().receivePsn());
+        }
+    }
+
+    @Override
+    public int service() {
+        return service;
+    }
+
+    @Override
+    public void onModified(QueuePairState previous) {
+        if (previous == QueuePairState.RTR && qp.type != QueuePairType.XRC_RECEIVE) {
+            requester = new Requester(this);
+        } else if (previous == QueuePairState.SQD) {
+            readPeer();
+            if (requester != null) {
+                requester.retries().readAttributes();
+                requester.changePath();
+            }
+        }
+    }
+
+    @Override
+    public void transmit() {
+        if (requester != null) {
+            requester.transmit();
+        }
+    }
+
+    @Override
+    public void onPacket(Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
+        if (!admits(packet, source)) {
+            return;
+        }
+        if (packet.has(Op.IS_RESPONSE) && requester != null) {
+            requester.onResponse(packet, buffer);
+        } else if (!packet.has(Op.IS_RESPONSE) && responder != null) {
+            qp.onRequest();
+            responder.onRequest(packet, buffer);
+        } else if (port.drop(qp.counters, Counter.DROP_WRONG_TYPE, packet, source)) {
+            port.report(source, packet, qp + " is an XRC_SEND queue pair, which takes no requests");
+        }
+    }
+
+    @Override
+    public void stop() {
+        if (requester != null) {
+            requester.stop();
+        }
+        if (responder != null) {
+            responder.stop();
+        }
+    }
+}

@@ -1,0 +1,146 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.memory.RemoteRange;
+import org.jspecify.annotations.Nullable;
+
+/** A responder's latest reads and atomics: those that it has yet to answer, and those that it may answer again. */
+final class Replies {
+    private static final Reply[] NONE = {};
+
+    private final Connection connection;
+    private Reply[] replies = NONE;
+    // Replies are numbered as they are added. Those from oldest are remembered, and those from serving may be unsent.
+    private int oldest;
+    private int serving;
+    private int count;
+
+    /** The answer to one request. */
+    static final class Reply {
+        final RemoteRange range;
+        boolean atomic;
+        int psn;
+        int packets;
+        int msn;
+        // The packets to send are those from next up to the one that holds the byte before limit.
+        int first;
+        int next;
+        int end;
+        long limit;
+        boolean answered;
+
+        Reply(Qp qp) {
+            range = new RemoteRange(qp.hca.gate, qp.counters, qp);
+        }
+    }
+
+    Replies(Connection connection) {
+        this.connection = connection;
+    }
+
+    void clear() {
+        oldest = count;
+        serving = count;
+    }
+
+    private Reply at(int number) {
+        return replies[number & replies.length - 1];
+    }
+
+    /** Returns a reply to fill in and {@link #add}, or null if {@code depth} requests are still unanswered. */
+    @Nullable
+    Reply claim(int depth) {
+        if (depth == 0 || (count - oldest >= depth && !at(count - depth).answered)) {
+            return null;
+        }
+        if (count - oldest == replies.length && replies.length < depth) {
+            Reply[] larger = new Reply[Math.max(1, 2 * replies.length)];
+            for (int i = 0; i < larger.length; i++) {
+                larger[oldest + i & larger.length - 1] = i < replies.length ? at(oldest + i) : new Reply(connection.qp);
+            }
+            replies = larger;
+        } else if (count - oldest == replies.length) {
+            if (serving == oldest++) {
+                serving++;
+            }
+        }
+        return at(count);
+    }
+
+    void add(Reply reply, Packet request, int msn) {
+        reply.atomic = request.has(Op.ATOMIC_ETH);
+        reply.psn = request.psn;
+        reply.limit = reply.range.length();
+        reply.packets = Psn.packets(reply.limit, connection.mtu);
+        reply.msn = msn;
+        reply.first = 0;
+        reply.next = 0;
+        reply.end = reply.packets;
+        reply.answered = false;
+        count++;
+    }
+
+    /** Queues the answer to a duplicate request again, and returns whether it is remembered. */
+    boolean replay(Packet request) {
+        for (int number = count - 1; number - oldest >= 0; number--) {
+            Reply reply = at(number);
+            int index = Psn.ahead(request.psn, reply.psn);
+            if (index >= 0 && index < reply.packets) {
+                if (!rewind(reply, request, index)) {
+                    return false;
+                }
+                serving = number - serving < 0 ? number : serving;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean rewind(Reply reply, Packet request, int index) {
+        long offset = (long) index * connection.mtu;
+        long length = reply.atomic ? Long.BYTES : request.dmaLength;
+        if (reply.atomic != request.has(Op.ATOMIC_ETH)
+                || request.remoteKey != reply.range.key()
+                || request.address != reply.range.address() + offset
+                || length > reply.range.length() - offset) {
+            return false;
+        }
+        reply.first = index;
+        reply.next = index;
+        reply.limit = offset + length;
+        reply.end = index + Psn.packets(length, connection.mtu);
+        return true;
+    }
+
+    /** Returns the oldest reply that has a packet to send, or null. */
+    @Nullable
+    Reply pending() {
+        for (; serving != count; serving++) {
+            Reply reply = at(serving);
+            if (reply.next < reply.end) {
+                return reply;
+            }
+        }
+        return null;
+    }
+
+    /** Sends a reply's next packet, or returns false if the gate refuses its payload. */
+    boolean sendNext(Reply reply) {
+        boolean last = reply.next == reply.end - 1;
+        int operation = reply.next == reply.first
+                ? last ? Op.READ_RESPONSE_ONLY : Op.READ_RESPONSE_FIRST
+                : last ? Op.READ_RESPONSE_LAST : Op.READ_RESPONSE_MIDDLE;
+        long offset = (long) reply.next * connection.mtu;
+        Packet packet = connection.packet(reply.atomic ? Op.ATOMIC_ACKNOWLEDGE : operation, reply.psn + reply.next);
+        packet.syndrome = Aeth.ACK;
+        packet.msn = reply.msn;
+        packet.original = reply.range.original();
+        packet.payloadLength = reply.atomic ? 0 : (int) Math.min(connection.mtu, reply.limit - offset);
+        if (!connection.port.send(connection.qp.counters, connection.peer, packet, reply.range, offset)) {
+            return false;
+        }
+        reply.next++;
+        reply.answered |= last;
+        return true;
+    }
+}

@@ -1,0 +1,289 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.Capability;
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Task;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.ReceiveQueue;
+import io.softverbs.provider.memory.Rights;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The receiving half of a reliable connection. It runs each request once and in order, as it arrives. As a task it
+ * sends the responses, also in order: an acknowledgement never passes the answer to an earlier read or atomic.
+ */
+final class Responder extends Task {
+    private static final int NOTHING = -1;
+    // No window of ours or of Linux's is this wide, so such a gap is a mistake and not a loss.
+    private static final int IMPLAUSIBLE_GAP = 1 << 14;
+
+    final Inbound inbound;
+
+    private final Connection connection;
+    private final Qp qp;
+    private final Replies replies;
+    private int expectedPsn;
+    private int lastPlacedPsn;
+    private int msn;
+    private boolean used;
+    // After a NAK nothing is answered until the expected packet comes.
+    private boolean silent;
+    private int owedSyndrome = NOTHING;
+    private int owedPsn;
+    private boolean stopped;
+    private @Nullable String refusal;
+    private int refusalSyndrome;
+    private AsyncEvent.@Nullable Type refusalEvent;
+
+    Responder(Connection connection) {
+        this.connection = connection;
+        qp = connection.qp;
+        inbound = new Inbound(qp);
+        replies = new Replies(connection);
+    }
+
+    void start(int psn) {
+        expectedPsn = psn;
+        lastPlacedPsn = psn - 1;
+        msn = 0;
+        used = false;
+        silent = false;
+        owedSyndrome = NOTHING;
+        stopped = false;
+        refusal = null;
+        inbound.dropMessage();
+        replies.clear();
+    }
+
+    void onRequest(Packet packet, ByteBuffer buffer) {
+        int ahead = Psn.ahead(packet.psn, expectedPsn);
+        if (refusal != null) {
+            qp.counters.increment(Counter.DROP_QP_NOT_READY);
+        } else if (ahead == 0) {
+            silent = false;
+            used = true;
+            if (owedSyndrome != NOTHING && owedSyndrome != Aeth.ACK) {
+                owe(Aeth.ACK, lastPlacedPsn);
+            }
+            execute(packet, buffer);
+        } else if (ahead > 0) {
+            onGap(packet, ahead);
+        } else {
+            onDuplicate(packet);
+        }
+    }
+
+    private void onGap(Packet packet, int ahead) {
+        qp.counters.increment(Counter.DROP_OUT_OF_SEQUENCE);
+        if (!silent) {
+            silent = true;
+            owe(Aeth.SEQUENCE_ERROR, expectedPsn);
+            qp.hca.engine.schedule(this);
+            if (!used && (ahead >= IMPLAUSIBLE_GAP || connection.port.isInProcess(connection.peer))) {
+                reportFirstPsn(packet, "out of sequence");
+            }
+        }
+    }
+
+    private void onDuplicate(Packet packet) {
+        qp.counters.increment(Counter.DUPLICATE_REQUESTS);
+        if (!used) {
+            reportFirstPsn(packet, "a duplicate");
+        }
+        if (!packet.has(Op.IS_READ | Op.ATOMIC_ETH)) {
+            if (owedSyndrome == NOTHING) {
+                owe(Aeth.ACK, lastPlacedPsn);
+            }
+        } else if (replies.replay(packet)) {
+            qp.counters.increment(packet.has(Op.IS_READ) ? Counter.READ_REPLAYS : Counter.ATOMIC_REPLAYS);
+        } else {
+            qp.counters.increment(Counter.DROP_STALE);
+        }
+        qp.hca.engine.schedule(this);
+    }
+
+    private void reportFirstPsn(Packet packet, String treatment) {
+        connection.port.report(
+                connection.peer,
+                packet,
+                qp + " expects " + Psn.show(expectedPsn) + " first, so it dropped " + Psn.show(packet.psn) + " as "
+                        + treatment + "; its RQ_PSN must be the sender's SQ_PSN");
+    }
+
+    private void execute(Packet packet, ByteBuffer buffer) {
+        ReceiveQueue queue = qp.receiveQueue;
+        int domain = qp.domain;
+        if (packet.has(Op.XRCETH)) {
+            queue = qp.hca.sharedQueues.get(packet.srqNumber);
+            if (queue == null || !Objects.equals(queue.xrcDomain, qp.xrcDomain)) {
+                refuseAsInvalid(packet, "the XRC domain of " + qp + " has no SRQ " + Hex.of(packet.srqNumber));
+                return;
+            }
+            domain = queue.domain;
+            inbound.landing.setSource(packet.srqNumber, 0);
+        }
+        if (packet.has(Op.IS_SEND | Op.IS_WRITE)) {
+            place(packet, buffer, queue, domain);
+        } else if (packet.has(Op.IS_UNSUPPORTED) || inbound.isWithinMessage()) {
+            refuseAsInvalid(packet, qp + " cannot take opcode " + Hex.of(packet.opcode) + " at this point");
+        } else {
+            serve(packet, domain);
+        }
+    }
+
+    private void place(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
+        Inbound.Verdict verdict = inbound.place(packet, buffer, connection.mtu, queue, domain);
+        if (verdict == Inbound.Verdict.PLACED) {
+            lastPlacedPsn = expectedPsn;
+            advance(1);
+            msn += packet.has(Op.ENDS) ? 1 : 0;
+            if (packet.ackRequest || owedSyndrome == Aeth.ACK) {
+                owe(Aeth.ACK, lastPlacedPsn);
+                qp.hca.engine.defer(this);
+            }
+        } else {
+            onMisplaced(packet, verdict);
+        }
+    }
+
+    private void onMisplaced(Packet packet, Inbound.Verdict verdict) {
+        String reason = inbound.reason();
+        switch (verdict) {
+            case NO_RECEIVE -> {
+                silent = true;
+                owe(Aeth.RNR | qp.minRnrTimer(), expectedPsn);
+                qp.hca.engine.schedule(this);
+            }
+            case FORBIDDEN -> refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, reason);
+            case TOO_LONG -> failReceive(packet, CompletionStatus.LOC_LEN_ERR, Aeth.INVALID_REQUEST, reason);
+            case BAD_RECEIVE -> failReceive(packet, CompletionStatus.LOC_PROT_ERR, Aeth.OPERATION_ERROR, reason);
+            // The protocol has no NAK for this.
+            case BAD_INVALIDATION -> failReceive(packet, CompletionStatus.MW_BIND_ERR, NOTHING, reason);
+            default -> refuseAsInvalid(packet, reason);
+        }
+    }
+
+    private void serve(Packet packet, int domain) {
+        boolean atomic = packet.has(Op.ATOMIC_ETH);
+        int right = atomic ? Rights.REMOTE_ATOMIC : Rights.REMOTE_READ;
+        long length = atomic ? Long.BYTES : packet.dmaLength;
+        if (!qp.allows(right) || (atomic && !qp.hca.profile.supports(Capability.ATOMICS))) {
+            refuseAsInvalid(packet, qp.allows(right) ? qp.hca.name + " has no atomics" : Inbound.explainLackOf(qp, right));
+            return;
+        }
+        int depth = connection.responderResources();
+        Replies.Reply reply = replies.claim(depth);
+        if (reply == null) {
+            refuseAsInvalid(packet, qp + " got more reads and atomics at a time than its max_dest_rd_atomic of " + depth);
+        } else if (length > Hca.MAX_MESSAGE) {
+            refuseAsInvalid(packet, "a READ of " + length + " bytes is longer than max_msg_sz, " + Hca.MAX_MESSAGE);
+        } else if (atomic && packet.address % Long.BYTES != 0) {
+            refuseAsInvalid(packet, "the atomic's address " + Hex.of(packet.address) + " is not aligned to 8 bytes");
+        } else if (!reply.range.point(domain, packet.remoteKey, packet.address, length, right)
+                || (atomic && !reply.range.runAtomic(packet.operation() == Op.COMPARE_SWAP, packet.swapOrAdd, packet.compare))) {
+            refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, qp.hca.gate.fault());
+        } else {
+            replies.add(reply, packet, ++msn);
+            advance(reply.packets);
+            // The answer acknowledges all before it.
+            owedSyndrome = NOTHING;
+            qp.hca.engine.schedule(this);
+        }
+    }
+
+    private void advance(int packets) {
+        int next = expectedPsn + packets;
+        if (next > Psn.MASK) {
+            qp.counters.increment(Counter.PSN_WRAPS);
+        }
+        expectedPsn = next & Psn.MASK;
+    }
+
+    private void owe(int syndrome, int psn) {
+        owedSyndrome = syndrome;
+        owedPsn = psn;
+    }
+
+    private void refuseAsInvalid(Packet packet, String reason) {
+        refuse(packet.psn, Aeth.INVALID_REQUEST, AsyncEvent.Type.QP_REQ_ERR, reason);
+    }
+
+    private void failReceive(Packet packet, CompletionStatus status, int syndrome, String reason) {
+        inbound.landing.fail(status, reason);
+        refuse(packet.psn, syndrome, null, reason);
+    }
+
+    /** Ends the connection, once the reads before the faulty request have been answered. */
+    private void refuse(int psn, int syndrome, AsyncEvent.@Nullable Type event, String reason) {
+        refusal = reason;
+        refusalEvent = event;
+        refusalSyndrome = syndrome;
+        if (syndrome != NOTHING) {
+            owe(syndrome, psn);
+        }
+        connection.port.report(connection.peer, qp.number, psn, reason);
+        run();
+    }
+
+    @Override
+    protected void run() {
+        // A queue pair that has lost a completion must not acknowledge its message.
+        if (stopped || qp.transport() == null) {
+            return;
+        }
+        int sent = 0;
+        for (Replies.Reply reply = replies.pending(); reply != null; reply = replies.pending()) {
+            if (sent++ == RoceTransport.PACKETS_PER_TURN || !connection.port.hasRoom()) {
+                qp.hca.engine.schedule(this);
+                return;
+            }
+            if (!replies.sendNext(reply)) {
+                replies.clear();
+                refuse(reply.psn + reply.next, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, qp.hca.gate.fault());
+                return;
+            }
+        }
+        sendOwed();
+        if (refusal != null) {
+            connection.onRefusal(refusalEvent, refusal);
+        }
+    }
+
+    private void sendOwed() {
+        if (owedSyndrome == NOTHING) {
+            return;
+        }
+        Packet packet = connection.packet(Op.ACKNOWLEDGE, owedPsn);
+        packet.syndrome = owedSyndrome;
+        packet.msn = msn;
+        connection.send(packet);
+        qp.counters.increment(
+                owedSyndrome == Aeth.ACK
+                        ? Counter.ACKS_SENT
+                        : Aeth.isRnr(owedSyndrome)
+                                ? Counter.RNR_NAKS_SENT
+                                : owedSyndrome == Aeth.SEQUENCE_ERROR ? Counter.SEQUENCE_NAKS_SENT : Counter.ERROR_NAKS_SENT);
+        owedSyndrome = NOTHING;
+    }
+
+    /** Sends the NAK that ended the connection again. */
+    void repeatRefusal() {
+        owedSyndrome = refusalSyndrome;
+        sendOwed();
+    }
+
+    /** Sends an acknowledgement that was put off, since the application has seen what it is for, and falls silent. */
+    void stop() {
+        if (!stopped && replies.pending() == null && !qp.hasLostCompletion()) {
+            sendOwed();
+        }
+        stopped = true;
+        inbound.landing.abandon();
+    }
+}

@@ -1,0 +1,335 @@
+package io.softverbs.provider.roce;
+
+import io.softverbs.api.Capability;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Gid;
+import io.softverbs.api.Mtu;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.QueuePairType;
+import io.softverbs.api.SendRequest;
+import io.softverbs.api.TransportType;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.Message;
+import io.softverbs.provider.hca.Port;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.Transport;
+import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.link.PacketReceiver;
+import io.softverbs.provider.link.Peer;
+import io.softverbs.provider.memory.Extent;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A RoCEv2 port: it sends the packets of its queue pairs, and finds the queue pair of each packet that arrives. */
+public final class RocePort implements Port, PacketReceiver {
+    private static final int MANAGEMENT_QP = 1;
+    private static final int MANAGEMENT_QUEUE_KEY = 0x80010000;
+    private static final int MAX_IDLE_PATHS = 1024;
+
+    final Packet outgoing = new Packet();
+    final Directory directory;
+
+    private final Hca hca;
+    private final PacketLink link;
+    private final Mtu mtu;
+    private final Packet incoming = new Packet();
+    private final PeerCache peers = new PeerCache();
+    private final MulticastGroups groups;
+    private final Map<Peer, Path> paths = new HashMap<>();
+    private final ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
+    private @Nullable ManagementReceiver management;
+    private int managementPsn;
+    private int idlePaths;
+    private long dcSerial;
+
+    /** Takes the datagrams sent to QP 1. */
+    public interface ManagementReceiver {
+        /** The buffer is valid only during the call; {@code sender} is where answers go. */
+        void onDatagram(ByteBuffer buffer, int offset, int length, Peer sender);
+    }
+
+    /** Creates a port whose MTU is the link's, or the one given if that is smaller. */
+    public RocePort(Hca hca, PacketLink link, Mtu mtu, Directory directory) {
+        this.hca = hca;
+        this.link = link;
+        this.mtu = mtu.compareTo(link.mtu()) < 0 ? mtu : link.mtu();
+        this.directory = directory;
+        groups = new MulticastGroups(hca.profile, link);
+        dcSerial = hca.random.nextLong() >>> 17;
+        directory.add(link.address());
+    }
+
+    public Peer address() {
+        return link.address();
+    }
+
+    @Override
+    public TransportType type() {
+        return TransportType.INFINIBAND;
+    }
+
+    @Override
+    public Gid gid() {
+        return address().gid();
+    }
+
+    @Override
+    public int lid() {
+        return address().lid();
+    }
+
+    @Override
+    public Mtu mtu() {
+        return mtu;
+    }
+
+    @Override
+    public @Nullable String lacks(Capability capability) {
+        return null;
+    }
+
+    @Override
+    public void checkDestination(Gid gid) {
+        if (gid.isIpv4() != gid().isIpv4() && (!gid.isMulticast() || hca.engine.hasSockets())) {
+            throw new VerbsException(
+                    Errno.EINVAL, "the GID " + gid + " is not of the same IP version as the port's, " + gid());
+        }
+    }
+
+    @Override
+    public void checkMove(Qp qp, QueuePairState target) {
+        // The application may make every move.
+    }
+
+    @Override
+    public Transport open(Qp qp) {
+        if (qp.type == QueuePairType.UD) {
+            return new DatagramTransport(this, qp);
+        }
+        if (qp.type == QueuePairType.UC) {
+            return new UnreliableTransport(this, qp);
+        }
+        if (qp.type == QueuePairType.DC_INITIATOR) {
+            return new DcInitiator(this, qp);
+        }
+        return qp.type == QueuePairType.DC_TARGET ? new DcTarget(this, qp) : new ReliableTransport(this, qp);
+    }
+
+    @Override
+    public void attach(Gid group, Qp qp) {
+        checkDestination(group);
+        groups.attach(group, qp);
+    }
+
+    @Override
+    public void detach(Gid group, Qp qp) {
+        groups.detach(group, qp);
+    }
+
+    @Override
+    public String limitation() {
+        return link.limitation();
+    }
+
+    @Override
+    public void close() {
+        for (Path path : paths.values()) {
+            hca.engine.remove(path);
+        }
+        directory.remove(address());
+        link.close();
+    }
+
+    @Override
+    public void onPacket(ByteBuffer buffer, int offset, int length, Peer source, Gid destination) {
+        Packet packet = incoming;
+        if (!hca.isUp()) {
+            hca.counters.increment(Counter.DROP_PORT_DOWN);
+        } else if (!packet.decode(buffer, offset, length) || packet.payloadLength > Mtu.MTU_4096.bytes()) {
+            hca.counters.increment(Counter.DROP_MALFORMED);
+        } else if ((packet.partitionKey | 0x8000) != Packet.DEFAULT_PARTITION) {
+            hca.counters.increment(Counter.DROP_BAD_PKEY);
+        } else if (destination.isMulticast()) {
+            onMulticast(packet, buffer, source, destination);
+        } else if (packet.destination == MANAGEMENT_QP) {
+            onManagement(packet, buffer, source);
+        } else {
+            deliver(hca.queuePairs.get(packet.destination), packet, buffer, source, destination);
+        }
+    }
+
+    private void onMulticast(Packet packet, ByteBuffer buffer, Peer source, Gid group) {
+        List<Qp> members = groups.membersOf(group);
+        if (packet.destination != SendRequest.MULTICAST_QUEUE_PAIR || members.isEmpty()) {
+            hca.counters.increment(Counter.DROP_UNKNOWN_QP);
+            return;
+        }
+        for (int i = 0; i < members.size(); i++) {
+            deliver(members.get(i), packet, buffer, source, group);
+        }
+    }
+
+    private void deliver(@Nullable Qp qp, Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
+        if (qp == null) {
+            if (drop(hca.counters, Counter.DROP_UNKNOWN_QP, packet, source)) {
+                report(source, packet, "the packet was dropped because there is no QP " + Hex.of(packet.destination));
+            }
+            return;
+        }
+        RoceTransport transport = (RoceTransport) qp.transport();
+        if (transport == null) {
+            if (drop(qp.counters, Counter.DROP_QP_NOT_READY, packet, source)) {
+                reportNotReady(qp, packet, source);
+            }
+        } else if (transport.service() != packet.service()) {
+            if (drop(qp.counters, Counter.DROP_WRONG_TYPE, packet, source)) {
+                report(source, packet, qp + " is of type " + qp.type + ", so it dropped opcode " + Hex.of(packet.opcode));
+            }
+        } else {
+            qp.counters.increment(Counter.PACKETS_RECEIVED);
+            transport.onPacket(packet, buffer, source, destination);
+        }
+    }
+
+    private void reportNotReady(Qp qp, Packet packet, Peer source) {
+        boolean failed = qp.state() == QueuePairState.ERR;
+        // What failed the queue pair was reported then, and the packets that follow must not replace that.
+        Directory.Note earlier = failed ? directory.find(address(), qp.number) : null;
+        if (earlier == null || !qp.flushReason().contains(earlier.reason())) {
+            String cause = failed ? " (" + qp.flushReason().substring("flushed: ".length()) + ")" : "";
+            report(source, packet, qp + " is in " + qp.state() + ", so it dropped the packet" + cause);
+        }
+    }
+
+    private void onManagement(Packet packet, ByteBuffer buffer, Peer source) {
+        if (management == null || packet.opcode != (Op.UD | Op.ONLY)) {
+            hca.counters.increment(Counter.DROP_WRONG_TYPE);
+        } else if (packet.queueKey != MANAGEMENT_QUEUE_KEY) {
+            hca.counters.increment(Counter.DROP_BAD_QKEY);
+        } else {
+            hca.counters.increment(Counter.PACKETS_RECEIVED);
+            management.onDatagram(buffer, packet.payloadIndex, packet.payloadLength, packet.fromOwnPort ? source : peer(source.gid(), 0));
+        }
+    }
+
+    public void setManagementReceiver(ManagementReceiver receiver) {
+        management = receiver;
+    }
+
+    /** Sends a buffer, from index 0 to its limit, to a peer's QP 1. */
+    public void sendManagement(Peer peer, ByteBuffer datagram) {
+        Packet packet = startDatagram(Op.ONLY, MANAGEMENT_QP, managementPsn++);
+        packet.queueKey = MANAGEMENT_QUEUE_KEY;
+        packet.sourceQueuePair = MANAGEMENT_QP;
+        packet.payloadLength = datagram.limit();
+        ByteBuffer buffer = link.claim(peer, packet.length());
+        buffer.put(packet.encode(buffer, buffer.position()), datagram, 0, datagram.limit());
+        commit(hca.counters);
+    }
+
+    Packet startDatagram(int operation, int destination, int psn) {
+        outgoing.start(Op.UD | operation, destination, psn).fromOwnPort = lid() != 0;
+        return outgoing;
+    }
+
+    boolean hasRoom() {
+        return link.hasRoom();
+    }
+
+    /** Sends a packet that has no payload. */
+    void send(Counters counters, Peer peer, Packet packet) {
+        ByteBuffer buffer = link.claim(peer, packet.length());
+        packet.encode(buffer, buffer.position());
+        commit(counters);
+    }
+
+    /** Sends a packet with its payload from an offset, or returns false if the gate refuses that. */
+    boolean send(Counters counters, Peer peer, Packet packet, Extent payload, long offset) {
+        ByteBuffer buffer = link.claim(peer, packet.length());
+        if (!payload.read(offset, buffer, packet.encode(buffer, buffer.position()), packet.payloadLength)) {
+            return false;
+        }
+        commit(counters);
+        return true;
+    }
+
+    private void commit(Counters counters) {
+        if (hca.isUp()) {
+            link.commit();
+            counters.increment(Counter.PACKETS_SENT);
+        } else {
+            counters.increment(Counter.DROP_PORT_DOWN);
+        }
+    }
+
+    /** Counts a dropped packet, and returns whether anyone would hear a {@link #report} of it. */
+    boolean drop(Counters counters, Counter reason, Packet packet, Peer source) {
+        counters.increment(reason);
+        // Late responses and farewells are ordinary once a queue pair has gone.
+        boolean late = packet.has(Op.IS_RESPONSE) || (packet.has(Op.DC_CONTROL) && packet.operation() != Op.DC_CONNECT);
+        return !late && (isInProcess(source) || hca.log.admits());
+    }
+
+    boolean isInProcess(Peer peer) {
+        return directory.contains(peer);
+    }
+
+    void report(Peer source, Packet packet, String reason) {
+        report(source, packet.destination, packet.psn, reason);
+    }
+
+    /** Gives the reason for a refusal to a sender in this process, or else to the log. */
+    void report(Peer source, int queuePair, int psn, String reason) {
+        if (isInProcess(source)) {
+            directory.leave(address(), queuePair, new Directory.Note(psn, reason));
+        } else {
+            hca.log.warn("a request from " + source + " was refused: " + reason);
+        }
+    }
+
+    Peer peer(Gid gid, int lid) {
+        return peers.get(gid.high(), gid.low(), lid);
+    }
+
+    Peer destinationOf(Message message) {
+        return peers.get(message.destinationGidHigh, message.destinationGidLow, message.destinationLid);
+    }
+
+    Path acquirePath(Peer peer) {
+        Path path = paths.get(peer);
+        if (path == null) {
+            path = new Path(hca.engine, link.receiveCapacity());
+            paths.put(peer, path);
+        } else if (path.users == 0) {
+            idlePaths--;
+        }
+        path.users++;
+        return path;
+    }
+
+    /** Gives a path up. Idle ones stay for a while, since a DC initiator comes back to them. */
+    void releasePath(Path path) {
+        if (--path.users == 0 && ++idlePaths > MAX_IDLE_PATHS) {
+            paths.values().removeIf(idle -> idle.users == 0);
+            idlePaths = 0;
+        }
+    }
+
+    long nextDcSerial() {
+        return ++dcSerial;
+    }
+
+    /** Returns the bytes that an atomic's result has in memory, valid until the next call. */
+    ByteBuffer inNativeOrder(long value) {
+        return word.putLong(0, value);
+    }
+}
