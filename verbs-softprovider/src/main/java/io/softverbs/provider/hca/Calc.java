@@ -73,7 +73,8 @@ public final class Calc {
     private static long combine(int opmod, long left, long right) {
         return switch (opmod) {
             case ADD -> left + right;
-            case FLOAT_ADD -> Double.doubleToRawLongBits(Double.longBitsToDouble(left) + Double.longBitsToDouble(right));
+            case FLOAT_ADD ->
+                Double.doubleToRawLongBits(Double.longBitsToDouble(left) + Double.longBitsToDouble(right));
             case AND -> left & right;
             case OR -> left | right;
             default -> left ^ right;

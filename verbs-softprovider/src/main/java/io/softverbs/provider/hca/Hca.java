@@ -2,6 +2,7 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.QueuePairState;
+import io.softverbs.provider.Profile;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;

@@ -111,7 +111,8 @@ public final class Message extends Extent {
 
     @Override
     public String toString() {
-        String target = operation.hasRemoteAddress ? " at " + Hex.of(remoteAddress) + ", rkey " + Hex.of(remoteKey) : "";
+        String target =
+                operation.hasRemoteAddress ? " at " + Hex.of(remoteAddress) + ", rkey " + Hex.of(remoteKey) : "";
         return operation.opcode + " of " + length + " bytes" + target;
     }
 }

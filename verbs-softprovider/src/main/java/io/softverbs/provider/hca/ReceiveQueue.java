@@ -36,7 +36,12 @@ public final class ReceiveQueue {
     private int limit;
 
     private ReceiveQueue(
-            Hca hca, ReceiveRing ring, int domain, @Nullable Object handle, @Nullable Object xrcDomain, @Nullable Cq cq) {
+            Hca hca,
+            ReceiveRing ring,
+            int domain,
+            @Nullable Object handle,
+            @Nullable Object xrcDomain,
+            @Nullable Cq cq) {
         this.hca = hca;
         this.ring = ring;
         this.domain = domain;

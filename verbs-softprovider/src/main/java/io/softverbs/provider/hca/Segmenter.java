@@ -56,7 +56,8 @@ final class Segmenter implements SegmentEditor.Segment {
             if (fault == null) {
                 return message.refuse(
                         CompletionStatus.LOC_QP_OP_ERR,
-                        "the rule set " + qp.hca.ruleSets().name(message.opmod) + " threw " + e + " on segment " + index);
+                        "the rule set " + qp.hca.ruleSets().name(message.opmod) + " threw " + e + " on segment "
+                                + index);
             }
         }
         header.clear();

@@ -3,7 +3,6 @@ package io.softverbs.provider.hca;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
-import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.SendRing;
@@ -131,7 +130,8 @@ public final class SendQueue {
         Operation operation = message.posted;
         if (operation.isLocal) {
             return head != tail
-                    || (operation == Operation.CQE_WAIT && LocalOperations.mustWait(qp, ring, fetchedBlocks * Wqe.BLOCK));
+                    || (operation == Operation.CQE_WAIT
+                            && LocalOperations.mustWait(qp, ring, fetchedBlocks * Wqe.BLOCK));
         }
         if (operation.fetchesData && readsInFlight >= qp.initiatorDepth()) {
             if (readsInFlight == 0 && qp.isFirst(Qp.Warning.NO_READ_DEPTH)) {
@@ -234,7 +234,8 @@ public final class SendQueue {
     private @Nullable Cq finishRequest(boolean report) {
         int ordinal = finishedRequests++;
         finishedBlocks += ring.blocks(ordinal);
-        boolean begun = report && cq != null && cq.begin(qp, freesWithoutPoll ? null : ring.slots, ordinal, ring.id(ordinal));
+        boolean begun =
+                report && cq != null && cq.begin(qp, freesWithoutPoll ? null : ring.slots, ordinal, ring.id(ordinal));
         if (freesWithoutPoll) {
             ring.slots.release(ordinal);
         }
@@ -251,7 +252,9 @@ public final class SendQueue {
 
     /** Drops every request without a completion. */
     void reset() {
-        for (int doorbell = ring.doorbell(); finishedBlocks != doorbell; finishedBlocks += ring.blocks(finishedRequests++)) {
+        for (int doorbell = ring.doorbell();
+                finishedBlocks != doorbell;
+                finishedBlocks += ring.blocks(finishedRequests++)) {
             LocalOperations.abandon(qp, ring, finishedBlocks * Wqe.BLOCK);
         }
         if (cq != null) {

@@ -25,7 +25,8 @@ public final class Transitions {
     private static final int RNR_TIMER = Field.MIN_RNR_TIMER.value();
     private static final int SQ_PSN = Field.SQ_PSN.value();
     private static final int PATH = AV | MTU | Field.DEST_QPN.value() | Field.RQ_PSN.value();
-    private static final int REQUESTER = Field.RETRY_CNT.value() | Field.RNR_RETRY.value() | Field.MAX_QP_RD_ATOMIC.value();
+    private static final int REQUESTER =
+            Field.RETRY_CNT.value() | Field.RNR_RETRY.value() | Field.MAX_QP_RD_ATOMIC.value();
     private static final int RESPONDER = Field.MAX_DEST_RD_ATOMIC.value() | RNR_TIMER;
 
     /** The attribute masks of one move, apart from STATE. */
@@ -39,7 +40,8 @@ public final class Transitions {
             return new Rule(0, 0);
         }
         if (to == QueuePairState.INIT && from.compareTo(QueuePairState.INIT) <= 0) {
-            int fields = PKEY | PORT | (type == QueuePairType.UD ? QKEY : type == QueuePairType.DC_INITIATOR ? 0 : ACCESS);
+            int fields =
+                    PKEY | PORT | (type == QueuePairType.UD ? QKEY : type == QueuePairType.DC_INITIATOR ? 0 : ACCESS);
             return from == QueuePairState.RESET ? new Rule(fields, 0) : new Rule(0, fields);
         }
         if (to == QueuePairState.RTR && from == QueuePairState.INIT) {
@@ -140,8 +142,10 @@ public final class Transitions {
             throw invalid("PATH_MTU " + changes.pathMtu().bytes() + " is over the port's active MTU of "
                     + qp.port.mtu().bytes());
         }
-        if (changes.has(Field.AV) && checkVector(qp.port, changes.addressVector()).isMulticast()) {
-            throw invalid("the GID " + changes.addressVector().gid() + " of AV is a multicast group, which only UD can reach");
+        if (changes.has(Field.AV)
+                && checkVector(qp.port, changes.addressVector()).isMulticast()) {
+            throw invalid("the GID " + changes.addressVector().gid()
+                    + " of AV is a multicast group, which only UD can reach");
         }
     }
 
@@ -161,7 +165,8 @@ public final class Transitions {
     /** Throws EINVAL unless a value lies within its limits. */
     public static void checkRange(String name, long value, long least, long most) {
         if (value < least || value > most) {
-            throw invalid(name + " is " + value + "; it must be " + (least == most ? "" : "from " + least + " to ") + most);
+            throw invalid(
+                    name + " is " + value + "; it must be " + (least == most ? "" : "from " + least + " to ") + most);
         }
     }
 

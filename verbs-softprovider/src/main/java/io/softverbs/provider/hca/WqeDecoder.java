@@ -31,7 +31,8 @@ final class WqeDecoder {
             return malformed(message, "its size of " + bytes + " bytes is not the size that was posted");
         }
         if (!operation.isLegalOn(qp.type)) {
-            return message.refuse(CompletionStatus.LOC_QP_OP_ERR, "a " + qp.type + " queue pair cannot do " + operation.opcode);
+            return message.refuse(
+                    CompletionStatus.LOC_QP_OP_ERR, "a " + qp.type + " queue pair cannot do " + operation.opcode);
         }
         setOperation(message, operation);
         message.opmod = opmod;
@@ -46,7 +47,8 @@ final class WqeDecoder {
                 : 0;
         int overhead = operation.overhead(qp.type, lsoHeader);
         if (bytes < overhead) {
-            return malformed(message, "its size of " + bytes + " bytes leaves no room for the segments of " + operation);
+            return malformed(
+                    message, "its size of " + bytes + " bytes leaves no room for the segments of " + operation);
         }
         return operation.isLocal
                 || (decodeHeaders(qp, ring, start + Wqe.SEGMENT, message)
@@ -68,7 +70,8 @@ final class WqeDecoder {
         } else if (transportBytes > 0) {
             if (ring.intAt(start + Wqe.DESTINATION_DOMAIN) != qp.domain) {
                 return message.refuse(
-                        CompletionStatus.LOC_QP_OP_ERR, "the address handle is in another protection domain than " + qp);
+                        CompletionStatus.LOC_QP_OP_ERR,
+                        "the address handle is in another protection domain than " + qp);
             }
             message.destinationKey = qp.type == QueuePairType.UD ? ring.intAt(start) : ring.longAt(start);
             message.destinationNumber = ring.intAt(start + Wqe.DESTINATION_QPN) & 0xFFFFFF;
@@ -121,6 +124,7 @@ final class WqeDecoder {
     }
 
     static boolean malformed(Message message, String problem) {
-        return message.refuse(CompletionStatus.LOC_QP_OP_ERR, "the WQE was overwritten after it was posted: " + problem);
+        return message.refuse(
+                CompletionStatus.LOC_QP_OP_ERR, "the WQE was overwritten after it was posted: " + problem);
     }
 }

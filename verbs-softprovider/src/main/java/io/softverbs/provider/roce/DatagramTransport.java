@@ -52,7 +52,10 @@ final class DatagramTransport implements RoceTransport {
                 return;
             }
             if (message.length > port.mtu().bytes()) {
-                queue.fail(CompletionStatus.LOC_LEN_ERR, "a datagram of " + message.length + " bytes is longer than the port's MTU of " + port.mtu().bytes());
+                queue.fail(
+                        CompletionStatus.LOC_LEN_ERR,
+                        "a datagram of " + message.length + " bytes is longer than the port's MTU of "
+                                + port.mtu().bytes());
                 return;
             }
             if (!send(message)) {
@@ -88,9 +91,10 @@ final class DatagramTransport implements RoceTransport {
         } else if (landing.capacity() < (long) Grh.BYTES + length) {
             qp.counters.increment(Counter.DROP_RECEIVE_TOO_SMALL);
             if (qp.isFirst(Qp.Warning.RECEIVE_TOO_SMALL)) {
-                qp.hca.log.warn(qp + " dropped a datagram of " + length + " bytes: its receive has " + landing.capacity()
-                        + " bytes, but " + length + " + 40 = " + (length + Grh.BYTES)
-                        + " bytes are needed, as the routing header (GRH) comes first");
+                qp.hca.log.warn(
+                        qp + " dropped a datagram of " + length + " bytes: its receive has " + landing.capacity()
+                                + " bytes, but " + length + " + 40 = " + (length + Grh.BYTES)
+                                + " bytes are needed, as the routing header (GRH) comes first");
             }
         } else {
             landing.take();
@@ -104,7 +108,8 @@ final class DatagramTransport implements RoceTransport {
         if (receive.write(0, grh, 0, Grh.BYTES, false)
                 && receive.write(Grh.BYTES, buffer, packet.payloadIndex, packet.payloadLength, false)) {
             landing.setSource(packet.sourceQueuePair | Cqe.SOURCE_HAS_GRH, sourceLid);
-            landing.complete(packet.receiveKind(), (long) Grh.BYTES + packet.payloadLength, packet.immediate, packet.solicited);
+            landing.complete(
+                    packet.receiveKind(), (long) Grh.BYTES + packet.payloadLength, packet.immediate, packet.solicited);
         } else {
             String reason = landing.explainFault();
             landing.fail(CompletionStatus.LOC_PROT_ERR, reason);

@@ -80,7 +80,9 @@ final class DcInitiator extends Connection implements RoceTransport {
             return false;
         }
         Peer target = port.destinationOf(message);
-        boolean same = message.destinationNumber == remoteQueuePair && message.destinationKey == accessKey && target.equals(peer);
+        boolean same = message.destinationNumber == remoteQueuePair
+                && message.destinationKey == accessKey
+                && target.equals(peer);
         // After a pause of this process the target may have dropped the connection, though the timer has not fired.
         if (same && phase == Phase.LINGERING && qp.hca.engine.now() - since <= LINGER_NANOS) {
             phase = Phase.OPEN;
@@ -117,7 +119,8 @@ final class DcInitiator extends Connection implements RoceTransport {
         Packet packet = control(Op.DC_CONNECT);
         packet.accessKey = accessKey;
         packet.setting = mtu << 16 | qp.initiatorDepth();
-        packet.leaseMillis = patience == 0 ? Integer.MAX_VALUE : (int) Math.min(Integer.MAX_VALUE, patience / 1_000_000);
+        packet.leaseMillis =
+                patience == 0 ? Integer.MAX_VALUE : (int) Math.min(Integer.MAX_VALUE, patience / 1_000_000);
         send(packet);
         tries++;
         if (patience != 0) {
@@ -146,7 +149,10 @@ final class DcInitiator extends Connection implements RoceTransport {
         } else {
             Directory.Note note = port.directory.find(peer, remoteQueuePair);
             retries.giveUp(
-                    "did not answer as a DC target", tries, qp.hca.engine.now() - since, note == null ? null : note.reason());
+                    "did not answer as a DC target",
+                    tries,
+                    qp.hca.engine.now() - since,
+                    note == null ? null : note.reason());
         }
     }
 
@@ -170,7 +176,8 @@ final class DcInitiator extends Connection implements RoceTransport {
     @Override
     public void onPacket(Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
         boolean fromTarget = source.equals(peer) && packet.sourceQueuePair == remoteQueuePair;
-        boolean connecting = fromTarget && (phase == Phase.CONNECTING || phase == Phase.BACKING_OFF) && packet.attempt == attempt;
+        boolean connecting =
+                fromTarget && (phase == Phase.CONNECTING || phase == Phase.BACKING_OFF) && packet.attempt == attempt;
         boolean connected = fromTarget && phase == Phase.OPEN && packet.connectionId == id;
         int operation = packet.operation();
         if (connected && packet.has(Op.IS_RESPONSE)) {
@@ -197,7 +204,8 @@ final class DcInitiator extends Connection implements RoceTransport {
                 backoffNanos = Math.min(2 * backoffNanos, LONGEST_BACKOFF_NANOS);
             }
             case DcTarget.WRONG_KEY ->
-                qp.sendQueue.fail(CompletionStatus.REM_ACCESS_ERR, target + " refused the access key " + Hex.of(accessKey));
+                qp.sendQueue.fail(
+                        CompletionStatus.REM_ACCESS_ERR, target + " refused the access key " + Hex.of(accessKey));
             case DcTarget.NO_CONNECTION -> onConnectionLost(target);
             default ->
                 qp.sendQueue.fail(
@@ -210,7 +218,8 @@ final class DcInitiator extends Connection implements RoceTransport {
         // Sending again on a new connection could run a request twice.
         qp.sendQueue.fail(
                 CompletionStatus.REM_ABORT_ERR,
-                target + " no longer has the connection: it was reset, or heard nothing for longer than all retries take");
+                target
+                        + " no longer has the connection: it was reset, or heard nothing for longer than all retries take");
     }
 
     @Override

@@ -212,7 +212,9 @@ final class DcTarget implements RoceTransport {
         void onRefusal(AsyncEvent.@Nullable Type event, String reason) {
             if (event != null) {
                 qp.raise(
-                        event == AsyncEvent.Type.QP_ACCESS_ERR ? AsyncEvent.Type.DCT_ACCESS_ERR : AsyncEvent.Type.DCT_REQ_ERR,
+                        event == AsyncEvent.Type.QP_ACCESS_ERR
+                                ? AsyncEvent.Type.DCT_ACCESS_ERR
+                                : AsyncEvent.Type.DCT_REQ_ERR,
                         reason);
             }
             refused = true;

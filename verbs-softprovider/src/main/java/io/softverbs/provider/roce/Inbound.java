@@ -62,7 +62,8 @@ final class Inbound {
         if (ends ? length > mtu || (length == 0 && !starts) : length != mtu) {
             return refuse(
                     Verdict.INVALID,
-                    qp + " has path MTU " + mtu + " but got a packet of " + length + " bytes; both ends need the same MTU");
+                    qp + " has path MTU " + mtu + " but got a packet of " + length
+                            + " bytes; both ends need the same MTU");
         }
         if (starts) {
             placed = 0;
@@ -110,7 +111,8 @@ final class Inbound {
         if (total > Hca.MAX_MESSAGE || (ends ? end != total : end >= total)) {
             return refuse(
                     Verdict.INVALID,
-                    qp + " got " + end + " bytes of a WRITE that announced " + total + "; do both ends have the same MTU?");
+                    qp + " got " + end + " bytes of a WRITE that announced " + total
+                            + "; do both ends have the same MTU?");
         }
         if ((starts && !target.point(domain, packet.remoteKey, packet.address, total, Rights.REMOTE_WRITE))
                 || !target.write(placed, buffer, packet.payloadIndex, packet.payloadLength, ends)) {

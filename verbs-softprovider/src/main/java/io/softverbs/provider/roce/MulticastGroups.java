@@ -4,6 +4,7 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.Profile;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.link.PacketLink;
 import java.util.ArrayList;
@@ -40,7 +41,8 @@ final class MulticastGroups {
 
     private void requireRoom(Limit limit, int used) {
         if (used >= profile.limit(limit)) {
-            throw new VerbsException(Errno.ENOMEM, "the device has reached its " + limit + " of " + profile.limit(limit));
+            throw new VerbsException(
+                    Errno.ENOMEM, "the device has reached its " + limit + " of " + profile.limit(limit));
         }
     }
 

@@ -73,7 +73,9 @@ public final class Op {
             int traits = traitsOf(operation);
             define(RC | operation, traits);
             define(XRC | operation, (traits & IS_RESPONSE) != 0 ? traits : traits | XRCETH);
-            define(DC | operation, DCETH | (operation >= DC_CONNECT && operation <= DC_DISCONNECT ? DC_CONTROL : traits));
+            define(
+                    DC | operation,
+                    DCETH | (operation >= DC_CONNECT && operation <= DC_DISCONNECT ? DC_CONTROL : traits));
             if ((traits & (IS_SEND | IS_WRITE)) != 0) {
                 define(UC | operation, traits);
             }

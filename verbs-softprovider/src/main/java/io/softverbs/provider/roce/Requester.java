@@ -247,7 +247,8 @@ final class Requester {
             queue.fail(
                     CompletionStatus.BAD_RESP_ERR,
                     connection.describePeer() + " answered the " + message + " with opcode " + Hex.of(packet.opcode)
-                            + " and " + packet.payloadLength + " bytes; do both ends have path MTU " + connection.mtu + "?");
+                            + " and " + packet.payloadLength + " bytes; do both ends have path MTU " + connection.mtu
+                            + "?");
             return;
         }
         boolean ends = index + 1 == message.sequenceCount;

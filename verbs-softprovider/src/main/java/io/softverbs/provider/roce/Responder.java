@@ -174,19 +174,23 @@ final class Responder extends Task {
         int right = atomic ? Rights.REMOTE_ATOMIC : Rights.REMOTE_READ;
         long length = atomic ? Long.BYTES : packet.dmaLength;
         if (!qp.allows(right) || (atomic && !qp.hca.profile.supports(Capability.ATOMICS))) {
-            refuseAsInvalid(packet, qp.allows(right) ? qp.hca.name + " has no atomics" : Inbound.explainLackOf(qp, right));
+            refuseAsInvalid(
+                    packet, qp.allows(right) ? qp.hca.name + " has no atomics" : Inbound.explainLackOf(qp, right));
             return;
         }
         int depth = connection.responderResources();
         Replies.Reply reply = replies.claim(depth);
         if (reply == null) {
-            refuseAsInvalid(packet, qp + " got more reads and atomics at a time than its max_dest_rd_atomic of " + depth);
+            refuseAsInvalid(
+                    packet, qp + " got more reads and atomics at a time than its max_dest_rd_atomic of " + depth);
         } else if (length > Hca.MAX_MESSAGE) {
             refuseAsInvalid(packet, "a READ of " + length + " bytes is longer than max_msg_sz, " + Hca.MAX_MESSAGE);
         } else if (atomic && packet.address % Long.BYTES != 0) {
             refuseAsInvalid(packet, "the atomic's address " + Hex.of(packet.address) + " is not aligned to 8 bytes");
         } else if (!reply.range.point(domain, packet.remoteKey, packet.address, length, right)
-                || (atomic && !reply.range.runAtomic(packet.operation() == Op.COMPARE_SWAP, packet.swapOrAdd, packet.compare))) {
+                || (atomic
+                        && !reply.range.runAtomic(
+                                packet.operation() == Op.COMPARE_SWAP, packet.swapOrAdd, packet.compare))) {
             refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, qp.hca.gate.fault());
         } else {
             replies.add(reply, packet, ++msn);
@@ -268,7 +272,9 @@ final class Responder extends Task {
                         ? Counter.ACKS_SENT
                         : Aeth.isRnr(owedSyndrome)
                                 ? Counter.RNR_NAKS_SENT
-                                : owedSyndrome == Aeth.SEQUENCE_ERROR ? Counter.SEQUENCE_NAKS_SENT : Counter.ERROR_NAKS_SENT);
+                                : owedSyndrome == Aeth.SEQUENCE_ERROR
+                                        ? Counter.SEQUENCE_NAKS_SENT
+                                        : Counter.ERROR_NAKS_SENT);
         owedSyndrome = NOTHING;
     }
 

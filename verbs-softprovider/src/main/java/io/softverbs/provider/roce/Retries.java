@@ -125,7 +125,8 @@ final class Retries extends Timer {
         }
         String note = peersNote();
         qp.sendQueue.fail(
-                status, connection.describePeer() + " refused the " + refused + ": " + (note != null ? note : usualCauses));
+                status,
+                connection.describePeer() + " refused the " + refused + ": " + (note != null ? note : usualCauses));
     }
 
     private void onReceiverNotReady(int syndrome) {
@@ -195,7 +196,8 @@ final class Retries extends Timer {
         qp.sendQueue.fail(
                 CompletionStatus.RETRY_EXC_ERR,
                 connection.describePeer() + " " + silence + " in " + tries(tries) + " over "
-                        + (spentNanos + 50_000) / 100_000 / 10.0 + " ms (timeout " + qp.attributes().timeout()
+                        + (spentNanos + 50_000) / 100_000 / 10.0 + " ms (timeout "
+                        + qp.attributes().timeout()
                         + ", retry_cnt " + retryCount + "): " + cause);
     }
 

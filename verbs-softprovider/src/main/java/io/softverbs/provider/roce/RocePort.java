@@ -192,7 +192,10 @@ public final class RocePort implements Port, PacketReceiver {
             }
         } else if (transport.service() != packet.service()) {
             if (drop(qp.counters, Counter.DROP_WRONG_TYPE, packet, source)) {
-                report(source, packet, qp + " is of type " + qp.type + ", so it dropped opcode " + Hex.of(packet.opcode));
+                report(
+                        source,
+                        packet,
+                        qp + " is of type " + qp.type + ", so it dropped opcode " + Hex.of(packet.opcode));
             }
         } else {
             qp.counters.increment(Counter.PACKETS_RECEIVED);
@@ -217,7 +220,11 @@ public final class RocePort implements Port, PacketReceiver {
             hca.counters.increment(Counter.DROP_BAD_QKEY);
         } else {
             hca.counters.increment(Counter.PACKETS_RECEIVED);
-            management.onDatagram(buffer, packet.payloadIndex, packet.payloadLength, packet.fromOwnPort ? source : peer(source.gid(), 0));
+            management.onDatagram(
+                    buffer,
+                    packet.payloadIndex,
+                    packet.payloadLength,
+                    packet.fromOwnPort ? source : peer(source.gid(), 0));
         }
     }
 

@@ -84,11 +84,14 @@ final class UnreliableTransport extends Connection implements RoceTransport {
             qp.counters.increment(Counter.DROP_NO_RECEIVE);
         } else if (verdict == Inbound.Verdict.BAD_RECEIVE || verdict == Inbound.Verdict.BAD_INVALIDATION) {
             inbound.landing.fail(
-                    verdict == Inbound.Verdict.BAD_RECEIVE ? CompletionStatus.LOC_PROT_ERR : CompletionStatus.MW_BIND_ERR,
+                    verdict == Inbound.Verdict.BAD_RECEIVE
+                            ? CompletionStatus.LOC_PROT_ERR
+                            : CompletionStatus.MW_BIND_ERR,
                     reason);
             qp.fail(reason);
         } else {
-            qp.counters.increment(verdict == Inbound.Verdict.TOO_LONG ? Counter.DROP_RECEIVE_TOO_SMALL : Counter.DROP_REFUSED);
+            qp.counters.increment(
+                    verdict == Inbound.Verdict.TOO_LONG ? Counter.DROP_RECEIVE_TOO_SMALL : Counter.DROP_REFUSED);
             qp.hca.log.warn("UC " + qp + " dropped a message: " + reason);
         }
     }

@@ -1,0 +1,235 @@
+package io.softverbs.provider;
+
+import io.softverbs.api.Device;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Mtu;
+import io.softverbs.api.Verbs;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.assembly.Devices;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The typed form of a device spec. {@code DeviceOptions.loop().mtu(Mtu.MTU_1024).open()} is
+ * {@code Verbs.open("loop?mtu=1024")}. It is read once, by {@link #open}.
+ */
+public final class DeviceOptions {
+    /** What carries the traffic. */
+    public enum Kind {
+        /** RoCEv2 packets within this process. */
+        LOOP,
+        /** RoCEv2 on UDP. */
+        ROCE,
+        /** iWARP on TCP. */
+        IWARP
+    }
+
+    /** Which of Netty's transports runs the sockets. */
+    public enum Io {
+        /** Epoll if it is on the class path and loads, else NIO. */
+        AUTO,
+        /** The JDK's sockets. */
+        NIO,
+        /** Netty's native epoll, or ENODEV. */
+        EPOLL
+    }
+
+    private final Kind kind;
+    private final @Nullable InetSocketAddress address;
+    private Profile profile = Profile.DEFAULT;
+    private Mtu mtu = Mtu.MTU_4096;
+    private String fabric = "";
+    private @Nullable Path pcap;
+    private double loss;
+    private long seed = 1;
+    private boolean rfc7306;
+    private boolean crc;
+    private Io io = Io.AUTO;
+    private int receiveBuffer;
+
+    private DeviceOptions(Kind kind, @Nullable InetSocketAddress address) {
+        this.kind = kind;
+        this.address = address;
+    }
+
+    /** Starts the options of an in-process device. */
+    public static DeviceOptions loop() {
+        return new DeviceOptions(Kind.LOOP, null);
+    }
+
+    /** Starts the options of a RoCEv2 device. Port 4791 is the standard one, and 0 picks any that is free. */
+    public static DeviceOptions roce(InetSocketAddress address) {
+        return new DeviceOptions(Kind.ROCE, requireUnicast(address));
+    }
+
+    /** Starts the options of an iWARP device. */
+    public static DeviceOptions iwarp(InetAddress address) {
+        return new DeviceOptions(Kind.IWARP, requireUnicast(new InetSocketAddress(Objects.requireNonNull(address), 0)));
+    }
+
+    private static InetSocketAddress requireUnicast(InetSocketAddress address) {
+        InetAddress host = address.getAddress();
+        if (host == null || host.isAnyLocalAddress() || host.isMulticastAddress()) {
+            throw new VerbsException(
+                    Errno.EINVAL,
+                    "a device needs one address of this host, such as 127.0.0.1, which" + " becomes its GID; "
+                            + address.getHostString() + " is not one");
+        }
+        return address;
+    }
+
+    /** Reads a spec as {@link Verbs#open(String)} takes it, or throws EINVAL naming the part at fault. */
+    public static DeviceOptions parse(String spec) {
+        return SpecParser.parse(spec);
+    }
+
+    /** Opens the device. */
+    public Device open() {
+        return Devices.open(this);
+    }
+
+    /** Returns what carries the traffic. */
+    public Kind kind() {
+        return kind;
+    }
+
+    /** Returns the address to bind; null on {@code loop}, and with port 0 on iWARP. */
+    public @Nullable InetSocketAddress address() {
+        return address;
+    }
+
+    /** Sets the model of adapter ({@code profile}). */
+    public DeviceOptions profile(Profile profile) {
+        this.profile = Objects.requireNonNull(profile);
+        return this;
+    }
+
+    /** Returns the model of adapter. */
+    public Profile profile() {
+        return profile;
+    }
+
+    /** Caps the port's active MTU, which is otherwise the largest that its link carries ({@code mtu}). */
+    public DeviceOptions mtu(Mtu mtu) {
+        this.mtu = Objects.requireNonNull(mtu);
+        return this;
+    }
+
+    /** Returns the cap on the active MTU. */
+    public Mtu mtu() {
+        return mtu;
+    }
+
+    /** Puts a loopback device on the fabric of that name, where it reaches only those that share it ({@code fabric}). */
+    public DeviceOptions fabric(String name) {
+        require(kind == Kind.LOOP, "fabric", "loop");
+        fabric = Objects.requireNonNull(name);
+        return this;
+    }
+
+    /** Returns the name of the fabric; the common one has the empty name. */
+    public String fabric() {
+        return fabric;
+    }
+
+    /** Records the device's traffic in a file for Wireshark ({@code pcap}). */
+    public DeviceOptions pcap(Path file) {
+        pcap = Objects.requireNonNull(file);
+        return this;
+    }
+
+    /** Returns the capture file. */
+    public @Nullable Path pcap() {
+        return pcap;
+    }
+
+    /** Drops that share, from 0 to 1, of the packets that the device sends ({@code loss}). */
+    public DeviceOptions loss(double share) {
+        require(kind != Kind.IWARP, "loss", "loop and roce");
+        if (!(share >= 0 && share <= 1)) {
+            throw new VerbsException(Errno.EINVAL, "loss is " + share + "; it must be from 0 to 1");
+        }
+        loss = share;
+        return this;
+    }
+
+    /** Returns the share of packets to drop. */
+    public double loss() {
+        return loss;
+    }
+
+    /** Seeds the choice of packets to drop and, on {@code loop}, of keys and numbers ({@code seed}). */
+    public DeviceOptions seed(long seed) {
+        this.seed = seed;
+        return this;
+    }
+
+    /** Returns the seed, by default 1. */
+    public long seed() {
+        return seed;
+    }
+
+    /** Offers writes with immediates and atomics on iWARP, which the peer must have too ({@code rfc7306}). */
+    public DeviceOptions rfc7306(boolean enabled) {
+        require(kind == Kind.IWARP, "rfc7306", "iwarp");
+        rfc7306 = enabled;
+        return this;
+    }
+
+    /** Returns whether the RFC 7306 messages are offered. */
+    public boolean hasRfc7306() {
+        return rfc7306;
+    }
+
+    /** Asks for a CRC32C on each iWARP frame; it is also used when the peer asks ({@code crc}). */
+    public DeviceOptions crc(boolean wanted) {
+        require(kind == Kind.IWARP, "crc", "iwarp");
+        crc = wanted;
+        return this;
+    }
+
+    /** Returns whether this end asks for CRCs. */
+    public boolean hasCrc() {
+        return crc;
+    }
+
+    /** Picks the Netty transport ({@code io}). */
+    public DeviceOptions io(Io io) {
+        require(kind != Kind.LOOP, "io", "roce and iwarp");
+        this.io = Objects.requireNonNull(io);
+        return this;
+    }
+
+    /** Returns the Netty transport. */
+    public Io io() {
+        return io;
+    }
+
+    /** Sets the size of the UDP socket's receive buffer, as the kernel reports it ({@code rcvbuf}). */
+    public DeviceOptions receiveBuffer(int bytes) {
+        require(kind == Kind.ROCE, "rcvbuf", "roce");
+        if (bytes < 65_536) {
+            throw new VerbsException(Errno.EINVAL, "rcvbuf is " + bytes + "; it must be at least 65536");
+        }
+        receiveBuffer = bytes;
+        return this;
+    }
+
+    /** Returns the size of the receive buffer, or 0 for as much as is useful and the host allows. */
+    public int receiveBuffer() {
+        return receiveBuffer;
+    }
+
+    private void require(boolean applies, String option, String kinds) {
+        if (!applies) {
+            throw new VerbsException(
+                    Errno.EINVAL,
+                    "the option " + option + " is for " + kinds + ", not for "
+                            + kind.name().toLowerCase(Locale.ROOT));
+        }
+    }
+}

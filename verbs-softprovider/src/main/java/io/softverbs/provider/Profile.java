@@ -1,0 +1,119 @@
+package io.softverbs.provider;
+
+import io.softverbs.api.Capability;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Limit;
+import io.softverbs.api.VerbsException;
+import java.util.EnumSet;
+import java.util.Objects;
+import java.util.Set;
+
+/** A model of adapter: its limits, its capabilities, and whether a region's two keys are equal. It is immutable. */
+public final class Profile {
+    /** Every capability, and generous limits. */
+    public static final Profile DEFAULT = createDefault();
+
+    private final String name;
+    private final int[] limits;
+    private final Set<Capability> capabilities;
+    private final boolean equalKeys;
+
+    private Profile(String name, int[] limits, Set<Capability> capabilities, boolean equalKeys) {
+        this.name = name;
+        this.limits = limits;
+        this.capabilities = capabilities;
+        this.equalKeys = equalKeys;
+    }
+
+    private static Profile createDefault() {
+        int[] limits = new int[Limit.values().length];
+        for (Limit limit : Limit.values()) {
+            limits[limit.ordinal()] = defaultOf(limit);
+        }
+        return new Profile("default", limits, EnumSet.allOf(Capability.class), false);
+    }
+
+    private static int defaultOf(Limit limit) {
+        return switch (limit) {
+            case MAX_QP, MAX_CQ, MAX_PD, MAX_SRQ, MAX_TSO -> 1 << 18;
+            case MAX_MR, MAX_MW, MAX_AH, MAX_CQE -> 1 << 20;
+            case MAX_QP_WR, MAX_SRQ_WR -> 1 << 15;
+            case MAX_SGE, MAX_SGE_RD, MAX_SRQ_SGE -> 32;
+            case MAX_INLINE_DATA -> 512;
+            case NUM_COMP_VECTORS -> 1;
+            case MAX_QP_RD_ATOM, MAX_QP_INIT_RD_ATOM -> 128;
+            case MAX_MCAST_GRP -> 1024;
+            case MAX_MCAST_QP_ATTACH, MAX_TSO_HEADER, MAX_DC_CONNECTIONS -> 256;
+        };
+    }
+
+    /** The most that the rings, the tables and the wire formats have room for. */
+    private static int ceilingOf(Limit limit) {
+        return switch (limit) {
+            case MAX_QP_WR, MAX_CQE -> 1 << 20;
+            case MAX_SRQ_WR, MAX_DC_CONNECTIONS -> 0xFFFF;
+            case MAX_SGE, MAX_SGE_RD, MAX_SRQ_SGE, MAX_INLINE_DATA, MAX_TSO_HEADER -> defaultOf(limit);
+            case MAX_QP_RD_ATOM, MAX_QP_INIT_RD_ATOM -> 0xFF;
+            case MAX_TSO -> Integer.MAX_VALUE;
+            default -> 1 << 21;
+        };
+    }
+
+    /** Returns the name. */
+    public String name() {
+        return name;
+    }
+
+    /** Returns a limit. */
+    public int limit(Limit limit) {
+        return limits[limit.ordinal()];
+    }
+
+    /** Returns whether it has a capability. A transport may still lack it. */
+    public boolean supports(Capability capability) {
+        return capabilities.contains(capability);
+    }
+
+    /** Returns whether a region's lkey and rkey are the same, which hides a mix-up of the two. */
+    public boolean hasEqualKeys() {
+        return equalKeys;
+    }
+
+    /** Returns a copy with another name. */
+    public Profile withName(String newName) {
+        return new Profile(Objects.requireNonNull(newName), limits, capabilities, equalKeys);
+    }
+
+    /** Returns a copy with one limit changed, or throws EINVAL if the emulator cannot hold that much. */
+    public Profile withLimit(Limit limit, int value) {
+        if (value < 0 || value > ceilingOf(limit)) {
+            throw new VerbsException(
+                    Errno.EINVAL, limit + " is " + value + "; it must be from 0 to " + ceilingOf(limit));
+        }
+        int[] changed = limits.clone();
+        changed[limit.ordinal()] = value;
+        return new Profile(name, changed, capabilities, equalKeys);
+    }
+
+    /** Returns a copy that has or lacks a capability. */
+    public Profile withCapability(Capability capability, boolean supported) {
+        Set<Capability> changed = EnumSet.noneOf(Capability.class);
+        changed.addAll(capabilities);
+        if (supported) {
+            changed.add(capability);
+        } else {
+            changed.remove(capability);
+        }
+        return new Profile(name, limits, changed, equalKeys);
+    }
+
+    /** Returns a copy whose regions have equal or different keys. */
+    public Profile withEqualKeys(boolean equal) {
+        return new Profile(name, limits, capabilities, equal);
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

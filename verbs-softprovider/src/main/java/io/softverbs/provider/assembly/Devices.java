@@ -1,0 +1,16 @@
+package io.softverbs.provider.assembly;
+
+import io.softverbs.api.Device;
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.DeviceOptions;
+
+/** Opens the device that options describe. */
+public final class Devices {
+    private Devices() {}
+
+    @SuppressWarnings("DoNotCallSuggester")
+    public static Device open(DeviceOptions options) {
+        throw new VerbsException(Errno.ENODEV, "there is no device of kind " + options.kind());
+    }
+}
