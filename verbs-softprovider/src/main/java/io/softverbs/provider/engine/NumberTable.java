@@ -53,6 +53,10 @@ public final class NumberTable<T> {
         size--;
     }
 
+    public int size() {
+        return size;
+    }
+
     /** Returns a copy of the contents. */
     public List<T> toList() {
         List<T> all = new ArrayList<>(size);

@@ -119,6 +119,10 @@ public final class Hca {
         eventWaiters.wake();
     }
 
+    public boolean hasEvent() {
+        return !events.isEmpty();
+    }
+
     public @Nullable AsyncEvent takeEvent() {
         return events.pollFirst();
     }

@@ -43,7 +43,7 @@ final class Segmenter implements SegmentEditor.Segment {
         whole.endsRequest = segment == count - 1;
         whole.solicited &= whole.endsRequest;
         ByteBuffer header = whole.startPrefix(headerLength);
-        RingMemory.get(ring.memory, whole.lsoPosition + Wqe.LSO_HEADER, header.array(), headerLength);
+        RingMemory.get(ring.memory, whole.lsoPosition + Wqe.LSO_HEADER, header, headerLength);
         return edit(editor, header);
     }
 

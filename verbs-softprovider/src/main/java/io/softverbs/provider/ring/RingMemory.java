@@ -47,10 +47,10 @@ public final class RingMemory {
         }
     }
 
-    public static void get(ByteBuffer ring, int position, byte[] target, int length) {
+    public static void get(ByteBuffer ring, int position, ByteBuffer target, int length) {
         int start = position & ring.capacity() - 1;
         int first = Math.min(length, ring.capacity() - start);
-        ring.get(start, target, 0, first);
-        ring.get(0, target, first, length - first);
+        target.put(0, ring, start, first);
+        target.put(first, ring, 0, length - first);
     }
 }

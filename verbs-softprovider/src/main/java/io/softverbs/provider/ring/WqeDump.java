@@ -136,7 +136,7 @@ public final class WqeDump {
 
     private static String bytes(SendRing ring, int position, int length) {
         byte[] shown = new byte[Math.min(length, MAX_BYTES_SHOWN)];
-        RingMemory.get(ring.memory, position, shown, shown.length);
+        RingMemory.get(ring.memory, position, ByteBuffer.wrap(shown), shown.length);
         return length + " bytes: " + HexFormat.of().formatHex(shown) + (length > shown.length ? "..." : "");
     }
 
