@@ -1,0 +1,43 @@
+package io.softverbs.provider.assembly;
+
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.driver.DeviceHandle;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.roce.RocePort;
+import java.util.random.RandomGenerator;
+
+/** Builds one device on an engine. Its links count into {@link #counters}. */
+public final class Assembly {
+    public final Counters counters = new Counters();
+
+    private final DeviceOptions options;
+    private final Engine engine;
+    private final RandomGenerator random;
+    private final Directory directory;
+
+    /** The directory is shared by the devices that can reach each other. */
+    public Assembly(DeviceOptions options, Engine engine, RandomGenerator random, Directory directory) {
+        this.options = options;
+        this.engine = engine;
+        this.random = random;
+        this.directory = directory;
+    }
+
+    /** Returns a RoCE device that owns the link. {@code onClosed} runs after it closes, without the engine's lock. */
+    public DeviceHandle roce(String name, PacketLink link, Runnable onClosed) {
+        engine.lock();
+        try {
+            Hca hca = new Hca(name, engine, counters, random, options.profile());
+            RocePort port = new RocePort(hca, link, options.mtu(), directory);
+            DeviceHandle device = new DeviceHandle(hca, port, onClosed);
+            link.start(port);
+            return device;
+        } finally {
+            engine.unlock();
+        }
+    }
+}

@@ -1,0 +1,78 @@
+package io.softverbs.provider.driver;
+
+import io.softverbs.api.Capability;
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Errno;
+import io.softverbs.api.LsoRuleSet;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.SegmentEditor;
+import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.hca.Hca;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
+
+/** What a test can do to a device beyond the verbs. */
+final class Controls implements SoftDevice {
+    private final DeviceHandle device;
+    private final Hca hca;
+
+    Controls(DeviceHandle device) {
+        this.device = device;
+        hca = device.hca();
+    }
+
+    private void locked(Runnable action) {
+        device.enter();
+        try {
+            action.run();
+        } finally {
+            hca.engine.unlock();
+        }
+    }
+
+    @Override
+    public void registerLsoRuleSet(LsoRuleSet ruleSet, SegmentEditor editor) {
+        device.require(Capability.LSO, "a rule set");
+        locked(() -> hca.ruleSets().register(ruleSet, editor));
+    }
+
+    @Override
+    public ByteBuffer sendQueueMemory(QueuePair queuePair) {
+        return device.own(queuePair).core().sendQueue.ring.memory.duplicate();
+    }
+
+    @Override
+    public void failNextRequest(QueuePair queuePair, CompletionStatus status) {
+        if (Objects.requireNonNull(status) == CompletionStatus.SUCCESS) {
+            throw new VerbsException(Errno.EINVAL, "a request cannot fail with SUCCESS");
+        }
+        locked(() -> device.own(queuePair).core().sendQueue.failNext(status));
+    }
+
+    @Override
+    public void setPortActive(boolean active) {
+        locked(() -> hca.setPortActive(active, device));
+    }
+
+    @Override
+    public void kill() {
+        locked(() -> hca.kill(device));
+    }
+
+    @Override
+    public List<String> warnings() {
+        hca.engine.lock();
+        try {
+            return hca.log.recent();
+        } finally {
+            hca.engine.unlock();
+        }
+    }
+
+    @Override
+    public String limitation() {
+        return device.port().limitation();
+    }
+}

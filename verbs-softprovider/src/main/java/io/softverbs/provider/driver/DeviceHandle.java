@@ -1,0 +1,330 @@
+package io.softverbs.provider.driver;
+
+import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.Capability;
+import io.softverbs.api.CompletionChannel;
+import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.CompletionQueueConfig;
+import io.softverbs.api.Device;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Gid;
+import io.softverbs.api.Limit;
+import io.softverbs.api.Mtu;
+import io.softverbs.api.PortAttributes;
+import io.softverbs.api.PostTask;
+import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.QueueSizes;
+import io.softverbs.api.ReceiveRequest;
+import io.softverbs.api.SendRequest;
+import io.softverbs.api.TransportType;
+import io.softverbs.api.VerbsException;
+import io.softverbs.api.XrcDomain;
+import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.Port;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** An open emulated device. */
+public final class DeviceHandle implements Device {
+    final Inventory inventory;
+    final Map<String, XrcDomainHandle.Shared> namedXrcDomains = new HashMap<>();
+
+    private final Hca hca;
+    private final Port port;
+    private final Engine engine;
+    private final Runnable onClosed;
+    private final List<Runnable> closingSteps = new ArrayList<>();
+    private final Map<Class<?>, Object> extensions = new ConcurrentHashMap<>();
+    private final Mailbox<AsyncEvent> events;
+    private int lastDomainNumber;
+    private volatile boolean closed;
+
+    /** Creates a device; {@code onClosed} runs once it has closed, without the engine's lock. */
+    public DeviceHandle(Hca hca, Port port, Runnable onClosed) {
+        this.hca = hca;
+        this.port = port;
+        this.onClosed = onClosed;
+        engine = hca.engine;
+        inventory = new Inventory(hca);
+        events = new Events();
+    }
+
+    public Hca hca() {
+        return hca;
+    }
+
+    public Port port() {
+        return port;
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    /** Adds to what {@link #extension} finds. */
+    public <T> void addExtension(Class<T> type, T extension) {
+        extensions.put(type, extension);
+    }
+
+    /** Adds a step that runs, under the engine's lock, before the device's objects and port close. */
+    public void onClosing(Runnable step) {
+        closingSteps.add(step);
+    }
+
+    /** Returns the objects that are open, oldest first. */
+    public List<AutoCloseable> openObjects() {
+        engine.lock();
+        try {
+            return List.copyOf(inventory.toList());
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    /** Takes the engine's lock, or throws ENOENT without it. */
+    public void enter() {
+        engine.lock();
+        if (closed) {
+            engine.unlock();
+            throw closedRefusal();
+        }
+    }
+
+    private VerbsException closedRefusal() {
+        return new VerbsException(Errno.ENOENT, "the device " + hca.name + " is closed");
+    }
+
+    /** Returns the implementation of a queue pair, or throws unless it is open and of this device. */
+    public QueuePairHandle own(QueuePair queuePair) {
+        return own(queuePair, QueuePairHandle.class, "queue pair");
+    }
+
+    @SuppressWarnings("ReferenceEquality") // devices have identity
+    <T extends Resource> T own(@Nullable Object object, Class<T> type, String role) {
+        if (!type.isInstance(object) || type.cast(object).device != this) {
+            throw new VerbsException(Errno.EINVAL, object == null
+                    ? "the " + role + " is missing"
+                    : "the " + role + ", " + object + ", belongs to another device than " + hca.name);
+        }
+        T resource = type.cast(object);
+        resource.requireOpen();
+        return resource;
+    }
+
+    /** Throws EOPNOTSUPP unless the device has the capability that something needs. */
+    public void require(Capability capability, String what) {
+        if (!supports(capability)) {
+            String reason = port.lacks(capability);
+            throw new VerbsException(Errno.EOPNOTSUPP, what + " needs the capability " + capability + ", which " + hca.name
+                    + " lacks: " + (reason != null ? reason : "its profile is " + hca.profile)
+                    + "; query it with device.supports(Capability." + capability + ")");
+        }
+    }
+
+    @Override
+    public String name() {
+        return hca.name;
+    }
+
+    @Override
+    public long guid() {
+        return hca.guid;
+    }
+
+    @Override
+    public TransportType transport() {
+        return port.type();
+    }
+
+    @Override
+    public int limit(Limit limit) {
+        boolean applies = switch (limit) {
+            case MAX_MW -> supports(Capability.MEMORY_WINDOWS);
+            case MAX_AH -> supports(Capability.UD) || supports(Capability.DC);
+            case MAX_SRQ, MAX_SRQ_WR, MAX_SRQ_SGE -> supports(Capability.SRQ);
+            case MAX_MCAST_GRP, MAX_MCAST_QP_ATTACH -> supports(Capability.MULTICAST);
+            case MAX_TSO, MAX_TSO_HEADER -> supports(Capability.LSO);
+            case MAX_DC_CONNECTIONS -> supports(Capability.DC);
+            default -> true;
+        };
+        return applies ? hca.profile.limit(limit) : 0;
+    }
+
+    @Override
+    public boolean supports(Capability capability) {
+        return hca.profile.supports(capability) && port.lacks(capability) == null;
+    }
+
+    @Override
+    public QueueSizes queryQueueLimits(QueuePairConfig config) {
+        return new QueuePlan(this, config).limits();
+    }
+
+    @Override
+    public PortAttributes queryPort() {
+        enter();
+        try {
+            return new PortAttributes(hca.isUp(), Mtu.MTU_4096, port.mtu(), port.lid(), Hca.MAX_MESSAGE,
+                    hca.counters.get(Counter.DROP_BAD_QKEY), hca.counters.get(Counter.DROP_BAD_PKEY));
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public Gid gid() {
+        return port.gid();
+    }
+
+    @Override
+    public ProtectionDomain allocateProtectionDomain() {
+        enter();
+        try {
+            inventory.requireRoom(Limit.MAX_PD);
+            return inventory.add(new DomainHandle(this, ++lastDomainNumber));
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public CompletionChannel createCompletionChannel() {
+        enter();
+        try {
+            inventory.requireAlive();
+            return inventory.add(new ChannelHandle(this));
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public CompletionQueue createCompletionQueue(CompletionQueueConfig config) {
+        enter();
+        try {
+            return CqHandle.create(this, config);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public XrcDomain createXrcDomain() {
+        return XrcDomainHandle.open(this, null, true);
+    }
+
+    @Override
+    public XrcDomain createXrcDomain(String name) {
+        return XrcDomainHandle.open(this, Objects.requireNonNull(name), true);
+    }
+
+    @Override
+    public XrcDomain openXrcDomain(String name) {
+        return XrcDomainHandle.open(this, Objects.requireNonNull(name), false);
+    }
+
+    @Override
+    public void postTasks(List<PostTask> tasks) {
+        enter();
+        int index = 0;
+        try {
+            for (; index < tasks.size(); index++) {
+                PostTask task = tasks.get(index);
+                if (task.requests() instanceof SendRequest sends) {
+                    own(task.queuePair()).postSend(sends);
+                } else {
+                    own(task.queuePair()).postReceive((ReceiveRequest) task.requests());
+                }
+            }
+        } catch (VerbsException e) {
+            throw new VerbsException(e.errno(), "in task " + (index + 1) + " of " + tasks.size() + ", " + e.explanation(),
+                    e.badRequest() != null ? e.badRequest() : tasks.get(index).requests());
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public AsyncEvent awaitEvent() throws InterruptedException {
+        return events.await();
+    }
+
+    @Override
+    public @Nullable AsyncEvent awaitEvent(Duration timeout) throws InterruptedException {
+        return events.await(Engine.nanos(timeout));
+    }
+
+    @Override
+    public Map<String, Long> counters() {
+        engine.lock();
+        try {
+            return hca.counters.snapshot();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public <T> Optional<T> extension(Class<T> type) {
+        return Optional.ofNullable(type.cast(type == SoftDevice.class ? new Controls(this) : extensions.get(type)));
+    }
+
+    @Override
+    public void close() {
+        engine.lock();
+        boolean closing = !closed;
+        try {
+            if (closing) {
+                for (Runnable step : closingSteps) {
+                    step.run();
+                }
+                closed = true;
+                inventory.destroyAll();
+                port.close();
+                hca.eventWaiters.wake();
+            }
+        } finally {
+            engine.unlock();
+            if (closing) {
+                onClosed.run();
+            }
+        }
+    }
+
+    @Override
+    public String toString() {
+        return hca.name;
+    }
+
+    private final class Events extends Mailbox<AsyncEvent> {
+        Events() {
+            super(hca.engine, hca.eventWaiters);
+        }
+
+        @Override
+        public boolean getAsBoolean() {
+            return closed || hca.hasEvent();
+        }
+
+        @Override
+        @Nullable
+        AsyncEvent take() {
+            if (closed) {
+                throw closedRefusal();
+            }
+            return hca.takeEvent();
+        }
+    }
+}

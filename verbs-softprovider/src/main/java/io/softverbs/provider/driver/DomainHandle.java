@@ -1,0 +1,205 @@
+package io.softverbs.provider.driver;
+
+import io.softverbs.api.Access;
+import io.softverbs.api.AddressHandle;
+import io.softverbs.api.AddressVector;
+import io.softverbs.api.Capability;
+import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.Device;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Gid;
+import io.softverbs.api.Limit;
+import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.MemoryWindow;
+import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.QueuePairType;
+import io.softverbs.api.SharedReceiveQueue;
+import io.softverbs.api.VerbsException;
+import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.XrcDomain;
+import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.Transitions;
+import io.softverbs.provider.memory.KeyTable;
+import io.softverbs.provider.memory.Pages;
+import io.softverbs.provider.memory.Rights;
+import io.softverbs.provider.roce.Grh;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+
+/** A protection domain, and the creation of what lives in one. */
+final class DomainHandle extends Resource implements ProtectionDomain {
+    final int number;
+
+    // Guarded by itself, since posts search it without the engine's lock.
+    private final List<RegionHandle> regions = new ArrayList<>();
+
+    DomainHandle(DeviceHandle device, int number) {
+        super(device);
+        this.number = number;
+    }
+
+    @Override
+    public Device device() {
+        return device;
+    }
+
+    @Override
+    public MemoryRegion register(List<ByteBuffer> buffers, Access... access) {
+        return register(new Pages(buffers), false, 0, access);
+    }
+
+    @Override
+    public MemoryRegion register(List<ByteBuffer> buffers, long address, Access... access) {
+        return register(new Pages(buffers), true, address, access);
+    }
+
+    private MemoryRegion register(Pages pages, boolean chosen, long address, Access[] access) {
+        int rights = Rights.of(Arrays.asList(access));
+        enter();
+        try {
+            device.inventory.requireRoom(Limit.MAX_MR);
+            KeyTable keys = device.hca().keys;
+            long start = chosen || (rights & Rights.ZERO_BASED) != 0 ? address : keys.pickAddress(pages);
+            RegionHandle region = new RegionHandle(this, keys.register(number, pages, start, rights), chosen);
+            add(region);
+            return device.inventory.add(region, this);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    void add(RegionHandle region) {
+        synchronized (regions) {
+            region.indexInDomain = regions.size();
+            regions.add(region);
+        }
+    }
+
+    void remove(RegionHandle region) {
+        synchronized (regions) {
+            RegionHandle last = regions.remove(regions.size() - 1);
+            if (region.indexInDomain < regions.size()) {
+                regions.set(region.indexInDomain, last);
+                last.indexInDomain = region.indexInDomain;
+            }
+        }
+    }
+
+    /** Returns the one region that holds inline data given by raw address, or throws EINVAL. */
+    RegionHandle regionHolding(long address, long length) {
+        RegionHandle found = null;
+        int matches = 0;
+        synchronized (regions) {
+            for (int i = 0; i < regions.size(); i++) {
+                if (regions.get(i).region.contains(address, length)) {
+                    found = regions.get(i);
+                    matches++;
+                }
+            }
+        }
+        if (found == null || matches > 1) {
+            throw new VerbsException(Errno.EINVAL, "its inline data of " + length + " bytes at " + Hex.of(address) + " lies in "
+                    + matches + " regions of " + this + "; a raw address must lie in exactly one");
+        }
+        return found;
+    }
+
+    @Override
+    public MemoryWindow allocateWindow(MemoryWindow.Type type) {
+        Objects.requireNonNull(type);
+        enter();
+        try {
+            device.require(Capability.MEMORY_WINDOWS, "a memory window");
+            device.inventory.requireRoom(Limit.MAX_MW);
+            return device.inventory.add(new WindowHandle(device, device.hca().keys.allocateWindow(number, type)), this);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public QueuePair createQueuePair(QueuePairConfig config) {
+        if (config.type() == QueuePairType.XRC_RECEIVE) {
+            throw new VerbsException(Errno.EINVAL,
+                    "an XRC_RECEIVE queue pair has no protection domain: use XrcDomain.createReceiveQueuePair");
+        }
+        enter();
+        try {
+            return QueuePairHandle.create(new QueuePlan(device, config), this, null);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public SharedReceiveQueue createSharedReceiveQueue(int maxRequests, int maxSges) {
+        enter();
+        try {
+            return SrqHandle.create(this, maxRequests, maxSges, null, null);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public SharedReceiveQueue createSharedReceiveQueue(int maxRequests, int maxSges, XrcDomain domain, CompletionQueue cq) {
+        enter();
+        try {
+            return SrqHandle.create(this, maxRequests, maxSges, device.own(domain, XrcDomainHandle.class, "XRC domain"),
+                    device.own(cq, CqHandle.class, "completion queue"));
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public AddressHandle createAddressHandle(AddressVector vector) {
+        enter();
+        try {
+            if (!device.supports(Capability.DC)) {
+                device.require(Capability.UD, "an address handle");
+            }
+            Gid gid = Transitions.checkVector(device.port(), vector);
+            device.inventory.requireRoom(Limit.MAX_AH);
+            return device.inventory.add(new DestinationHandle(this, vector, gid), this);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
+    public AddressHandle createAddressHandle(WorkCompletion completion, MemoryRegion region, long offset) {
+        if (!completion.isSuccess() || !completion.hasGrh()) {
+            throw new VerbsException(Errno.EINVAL, "the completion is not that of a received datagram: " + completion);
+        }
+        Transitions.checkRange("the offset of the routing header", offset, 0, region.length() - Grh.BYTES);
+        byte[] header = new byte[Grh.BYTES];
+        region.get(offset, header);
+        Gid source = Grh.source(ByteBuffer.wrap(header));
+        if (source == null) {
+            throw new VerbsException(Errno.EINVAL, "the " + Grh.BYTES + " bytes at offset " + offset
+                    + " are no routing header; give the offset at which the receive's buffer starts");
+        }
+        return createAddressHandle(AddressVector.of(source, completion.sourceLid()));
+    }
+
+    @Override
+    Limit quota() {
+        return Limit.MAX_PD;
+    }
+
+    @Override
+    void release() {
+        // The device knows a domain only as a number.
+    }
+
+    @Override
+    public String toString() {
+        return "PD " + number;
+    }
+}

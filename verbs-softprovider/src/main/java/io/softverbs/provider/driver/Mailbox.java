@@ -1,0 +1,50 @@
+package io.softverbs.provider.driver;
+
+import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.Waiters;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Something that threads wait on and take from, under the engine's lock. */
+abstract class Mailbox<T> implements BooleanSupplier {
+    private final Engine engine;
+    private final Waiters waiters;
+
+    Mailbox(Engine engine, Waiters waiters) {
+        this.engine = engine;
+        this.waiters = waiters;
+    }
+
+    /** Returns whether {@link #take} would give something or throw. */
+    @Override
+    public abstract boolean getAsBoolean();
+
+    /** Takes the oldest item, if there is one, or throws if the owner has closed. */
+    abstract @Nullable T take();
+
+    final T await() throws InterruptedException {
+        return Objects.requireNonNull(await(Engine.FOREVER));
+    }
+
+    final @Nullable T await(long timeoutNanos) throws InterruptedException {
+        long start = System.nanoTime();
+        for (long left = timeoutNanos; engine.await(waiters, this, left); left = remaining(timeoutNanos, start)) {
+            engine.lock();
+            try {
+                T item = take();
+                if (item != null) {
+                    return item;
+                }
+            } finally {
+                engine.unlock();
+            }
+        }
+        return null;
+    }
+
+    /** Returns what is left of a timeout once another thread has taken what this one woke for. */
+    static long remaining(long timeoutNanos, long start) {
+        return timeoutNanos == Engine.FOREVER ? timeoutNanos : Math.max(0, timeoutNanos - (System.nanoTime() - start));
+    }
+}

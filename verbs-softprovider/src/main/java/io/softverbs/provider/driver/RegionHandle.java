@@ -1,0 +1,176 @@
+package io.softverbs.provider.driver;
+
+import io.softverbs.api.Access;
+import io.softverbs.api.Capability;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Limit;
+import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.memory.Pages;
+import io.softverbs.provider.memory.Region;
+import io.softverbs.provider.memory.Rights;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A memory region. */
+final class RegionHandle extends Resource implements MemoryRegion {
+    final Region region;
+    int indexInDomain;
+
+    private final boolean addressChosen;
+    private volatile DomainHandle domain;
+
+    RegionHandle(DomainHandle domain, Region region, boolean addressChosen) {
+        super(domain.device);
+        this.domain = domain;
+        this.region = region;
+        this.addressChosen = addressChosen;
+    }
+
+    @Override
+    public ProtectionDomain protectionDomain() {
+        return domain;
+    }
+
+    @Override
+    public long address() {
+        return region.address();
+    }
+
+    @Override
+    public long length() {
+        return region.pages().length();
+    }
+
+    @Override
+    public int localKey() {
+        return region.localKey();
+    }
+
+    @Override
+    public int remoteKey() {
+        return region.remoteKey();
+    }
+
+    @Override
+    public Set<Access> access() {
+        return Collections.unmodifiableSet(Rights.toSet(region.rights()));
+    }
+
+    private Pages pages() {
+        requireOpen();
+        return region.pages();
+    }
+
+    @Override
+    public void get(long offset, byte[] target, int targetOffset, int length) {
+        pages().get(offset, target, targetOffset, length);
+    }
+
+    @Override
+    public void put(long offset, byte[] source, int sourceOffset, int length) {
+        pages().put(offset, source, sourceOffset, length);
+    }
+
+    @Override
+    public long getLong(long offset) {
+        return pages().getLong(offset);
+    }
+
+    @Override
+    public void putLong(long offset, long value) {
+        pages().putLong(offset, value);
+    }
+
+    @Override
+    public byte getByteAcquire(long offset) {
+        engine.progress();
+        byte value = pages().getByte(offset);
+        VarHandle.acquireFence();
+        return value;
+    }
+
+    @Override
+    public long getLongAcquire(long offset) {
+        engine.progress();
+        long value = pages().getLong(offset);
+        VarHandle.acquireFence();
+        return value;
+    }
+
+    @Override
+    public void reregister(Set<Access> access) {
+        change(null, null, Objects.requireNonNull(access));
+    }
+
+    @Override
+    public void reregister(ProtectionDomain newDomain) {
+        change(Objects.requireNonNull(newDomain), null, null);
+    }
+
+    @Override
+    public void reregister(ByteBuffer buffer) {
+        if (!buffer.hasRemaining()) {
+            throw new VerbsException(Errno.EINVAL, "a region cannot be re-registered to length 0");
+        }
+        change(null, new Pages(List.of(buffer)), null);
+    }
+
+    private void change(@Nullable ProtectionDomain newDomain, @Nullable Pages newPages, @Nullable Set<Access> access) {
+        enter();
+        try {
+            device.require(Capability.REREGISTRATION, "re-registration");
+            DomainHandle target = newDomain == null ? domain : device.own(newDomain, DomainHandle.class, "protection domain");
+            Pages pages = newPages == null ? region.pages() : newPages;
+            int rights = access == null ? region.rights() : Rights.of(access);
+            long address = region.address();
+            if (!addressChosen && (newPages != null || ((rights ^ region.rights()) & Rights.ZERO_BASED) != 0)) {
+                address = (rights & Rights.ZERO_BASED) != 0 ? 0 : device.hca().keys.pickAddress(pages);
+            }
+            region.change(target.number, pages, address, rights);
+            device.hca().gate.forget();
+            moveTo(target);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    private void moveTo(DomainHandle target) {
+        domain.remove(this);
+        domain.users--;
+        domain = target;
+        used[0] = target;
+        target.users++;
+        target.add(this);
+    }
+
+    @Override
+    Limit quota() {
+        return Limit.MAX_MR;
+    }
+
+    @Override
+    @Nullable
+    String obstacleToClosing() {
+        int windows = region.boundWindows();
+        return windows == 0 ? null : (windows == 1 ? "a window is" : windows + " windows are") + " still bound to it";
+    }
+
+    @Override
+    void release() {
+        domain.remove(this);
+        device.hca().keys.remove(region);
+        device.hca().gate.forget();
+    }
+
+    @Override
+    public String toString() {
+        return region.toString();
+    }
+}

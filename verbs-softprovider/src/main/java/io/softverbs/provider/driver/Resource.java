@@ -1,0 +1,79 @@
+package io.softverbs.provider.driver;
+
+import io.softverbs.api.Errno;
+import io.softverbs.api.Limit;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Engine;
+import org.jspecify.annotations.Nullable;
+
+/** An object that the application creates on a device and closes. It cannot close while another uses it. */
+abstract class Resource implements AutoCloseable {
+    private static final Resource[] NONE = {};
+
+    final DeviceHandle device;
+    final Engine engine;
+
+    // Guarded by the engine's lock.
+    Resource[] used = NONE;
+    int users;
+
+    @Nullable
+    Resource older;
+
+    @Nullable
+    Resource newer;
+
+    volatile boolean closed;
+
+    Resource(DeviceHandle device) {
+        this.device = device;
+        engine = device.hca().engine;
+    }
+
+    /** Returns the limit that it counts against, if the device has no table of its own to count by. */
+    @Nullable
+    Limit quota() {
+        return null;
+    }
+
+    /** Returns what keeps it open besides the objects that use it, or null. */
+    @Nullable
+    String obstacleToClosing() {
+        return null;
+    }
+
+    /** Takes it out of the device, under the engine's lock. */
+    abstract void release();
+
+    final void requireOpen() {
+        if (closed) {
+            throw new VerbsException(Errno.ENOENT, this + " is closed" + (device.isClosed() ? ", as its device is" : ""));
+        }
+    }
+
+    /** Takes the engine's lock, or throws ENOENT without it. */
+    final void enter() {
+        engine.lock();
+        if (closed) {
+            engine.unlock();
+            requireOpen();
+        }
+    }
+
+    @Override
+    public final void close() {
+        engine.lock();
+        try {
+            if (closed) {
+                return;
+            }
+            String obstacle = users > 0 ? "it is still used by " + device.inventory.nameUsersOf(this) : obstacleToClosing();
+            if (obstacle != null) {
+                throw new VerbsException(Errno.EBUSY, this + " cannot close: " + obstacle);
+            }
+            device.inventory.destroy(this);
+        } finally {
+            engine.unlock();
+        }
+    }
+}

@@ -1,0 +1,227 @@
+package io.softverbs.provider.driver;
+
+import io.softverbs.api.Capability;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Limit;
+import io.softverbs.api.MemoryWindow;
+import io.softverbs.api.Opcode;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.QueueSizes;
+import io.softverbs.api.SendRequest;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.hca.Calc;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.ring.Operation;
+import io.softverbs.provider.ring.SendRing;
+import java.util.Objects;
+
+/** Posts chains to a send queue: it decides whether each request may go in, and rings the doorbell. */
+final class SendPoster {
+    private static final int IMMEDIATE = SendRequest.Field.IMMEDIATE.bit();
+    private static final int INVALIDATE = SendRequest.Field.INVALIDATE.bit();
+    private static final int CALC = SendRequest.Field.CALC.bit();
+    private static final int ADVANCE_BASE = SendRequest.Field.ADVANCE_BASE.bit();
+
+    private final Resource owner;
+    private final Qp qp;
+    private final Engine engine;
+    private final SendRing ring;
+    private final QueuePairConfig config;
+    private final WqeEncoder encoder;
+    private final boolean crossChannel;
+    private final boolean gathers;
+    private final int maxEntries;
+    private final int maxReadEntries;
+
+    /** The field that names the destination on this type of queue pair, or 0. */
+    private final int destinationField;
+
+    /** A bit for each operation that can be posted. */
+    private final int postable;
+
+    SendPoster(Resource owner, Qp qp, DomainHandle domain, QueuePairConfig config, QueueSizes sizes) {
+        this.owner = owner;
+        this.qp = qp;
+        this.config = config;
+        engine = owner.engine;
+        ring = qp.sendQueue.ring;
+        encoder = new WqeEncoder(qp, domain, sizes, config.has(QueuePairConfig.Flag.SIGNAL_ALL));
+        crossChannel = config.has(QueuePairConfig.Flag.CROSS_CHANNEL);
+        gathers = engine.hasSockets();
+        maxEntries = sizes.maxSendSges();
+        int readLimit = owner.device.limit(Limit.MAX_SGE_RD);
+        maxReadEntries = readLimit < owner.device.limit(Limit.MAX_SGE) ? Math.min(readLimit, maxEntries) : maxEntries;
+        destinationField = switch (qp.type) {
+            case UD -> SendRequest.Field.DATAGRAM_DESTINATION.bit();
+            case DC_INITIATOR -> SendRequest.Field.DC_TARGET.bit();
+            case XRC_SEND -> SendRequest.Field.REMOTE_SRQ.bit();
+            default -> 0;
+        };
+        postable = findPostable();
+    }
+
+    private int findPostable() {
+        int bits = 0;
+        for (Operation operation : Operation.values()) {
+            if ((operation.capability == null || owner.device.supports(operation.capability))
+                    && (config.operations().isEmpty() || config.operations().contains(operation.opcode))
+                    && (crossChannel || operation.kind != Operation.Kind.CROSS_CHANNEL)) {
+                bits |= 1 << operation.ordinal();
+            }
+        }
+        return bits;
+    }
+
+    void selectRuleSet(int id) {
+        encoder.ruleSet = id;
+    }
+
+    /**
+     * Posts a chain; with {@code wholeOrNothing} it returns false instead of filling the ring.
+     *
+     * @param windows the type of window that the calling verb binds
+     */
+    boolean post(SendRequest first, boolean wholeOrNothing, MemoryWindow.Type windows) {
+        if (!crossChannel) {
+            return postChain(first, wholeOrNothing, windows);
+        }
+        // Waits and enables keep their bases in objects that other queue pairs share.
+        engine.lock();
+        try {
+            return postChain(first, wholeOrNothing, windows);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    private boolean postChain(SendRequest first, boolean wholeOrNothing, MemoryWindow.Type windows) {
+        int length = first.next() == null ? 1 : Chains.length(first);
+        int posted = 0;
+        SendRequest request = first;
+        ring.lock.lock();
+        try {
+            if (qp.state() != QueuePairState.RTS) {
+                checkState();
+            }
+            int room = ring.room();
+            if (wholeOrNothing && room < length) {
+                return false;
+            }
+            while (true) {
+                if (posted == room) {
+                    throw full();
+                }
+                encoder.append(request, check(request), windows);
+                if (++posted == length) {
+                    return true;
+                }
+                request = Objects.requireNonNull(request.next());
+            }
+        } catch (VerbsException e) {
+            throw Chains.place(e, request, posted, length);
+        } finally {
+            ring.ringDoorbell();
+            ring.lock.unlock();
+            if (posted > 0) {
+                notifyDevice();
+            }
+        }
+    }
+
+    /** An idle queue sends at once. While packets are in flight, posts gather until the next poll, to share a system call. */
+    private void notifyDevice() {
+        if (gathers && !qp.sendQueue.isIdle()) {
+            engine.signal(qp);
+        } else {
+            engine.submit(qp);
+        }
+    }
+
+    private void checkState() {
+        owner.requireOpen();
+        QueuePairState state = qp.state();
+        if (state.compareTo(QueuePairState.RTS) < 0) {
+            throw invalid(qp + " is in " + state + "; sends can be posted from RTS onwards, so connect it first");
+        }
+    }
+
+    private VerbsException full() {
+        return new VerbsException(Errno.ENOMEM, "the send queue of " + qp + " is full with its " + ring.capacity()
+                + " requests (max_send_wr); slots return only when a completion is polled, its own or a later one of this"
+                + " queue, so signal some requests and poll");
+    }
+
+    /** Returns the operation of a request, or throws unless its fields and entries suit it and this queue pair. */
+    private Operation check(SendRequest request) {
+        Opcode opcode = request.opcode();
+        if (opcode == null) {
+            throw invalid("it has no opcode; choose one with send(), write(), read() or the like");
+        }
+        Operation operation = Operation.of(opcode);
+        if ((postable & 1 << operation.ordinal()) == 0) {
+            throw unpostable(operation);
+        }
+        int usual = destinationField | (operation.hasImmediate() ? IMMEDIATE : 0);
+        if (request.fieldMask() != usual) {
+            checkFields(request, operation, usual);
+        }
+        int entries = request.sgeCount();
+        if (entries > 1 || operation.isLocal) {
+            checkEntries(entries, operation);
+        }
+        if (request.isInline() && (!operation.allowsInline() || request.has(SendRequest.Field.CALC))) {
+            throw invalid("INLINE is for sends and writes, not for " + (operation.allowsInline() ? "calc" : opcode));
+        }
+        return operation;
+    }
+
+    private VerbsException unpostable(Operation operation) {
+        if (operation.capability != null) {
+            owner.device.require(operation.capability, operation.opcode.name());
+        }
+        return invalid(operation.kind == Operation.Kind.CROSS_CHANNEL && !crossChannel
+                ? operation.opcode + " needs a queue pair created with the flag CROSS_CHANNEL"
+                : operation.opcode + " is not among the operations that " + qp + " was created for, " + config.operations());
+    }
+
+    private void checkFields(SendRequest request, Operation operation, int usual) {
+        int allowed = usual
+                | (operation == Operation.SEND_INVAL ? INVALIDATE : 0)
+                | (operation.kind == Operation.Kind.CROSS_CHANNEL ? ADVANCE_BASE : 0)
+                | (Calc.isPossible(operation, qp.type) ? CALC : 0);
+        int stray = request.fieldMask() & ~allowed;
+        if (stray != 0) {
+            throw invalid("the field " + firstOf(stray) + " does not belong to " + operation.opcode + " on a queue pair of type " + qp.type);
+        }
+        if ((destinationField & ~request.fieldMask()) != 0 && !operation.isLocal && operation.isLegalOn(qp.type)) {
+            throw invalid("a request on a queue pair of type " + qp.type + " needs the field " + firstOf(destinationField));
+        }
+        if (request.has(SendRequest.Field.CALC)) {
+            owner.device.require(Capability.CALC, "the field CALC");
+            if (!crossChannel) {
+                throw invalid("the field CALC needs a queue pair created with the flag CROSS_CHANNEL");
+            }
+        }
+    }
+
+    private static SendRequest.Field firstOf(int mask) {
+        return SendRequest.Field.values()[Integer.numberOfTrailingZeros(mask)];
+    }
+
+    private void checkEntries(int entries, Operation operation) {
+        if (operation.isLocal ? entries > 0 : operation.kind == Operation.Kind.ATOMIC) {
+            throw invalid(operation.opcode + " takes " + (operation.isLocal ? "no SGE" : "one SGE") + ", but it has " + entries);
+        }
+        int limit = operation == Operation.READ ? maxReadEntries : maxEntries;
+        if (entries > limit) {
+            throw new VerbsException(Errno.ENOMEM, "it has " + entries + " SGEs, over the limit of " + limit + " ("
+                    + (limit < maxEntries ? "max_sge_rd" : "max_send_sge") + ") of " + qp);
+        }
+    }
+
+    static VerbsException invalid(String explanation) {
+        return new VerbsException(Errno.EINVAL, explanation);
+    }
+}
