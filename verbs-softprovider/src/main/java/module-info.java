@@ -4,4 +4,7 @@ module io.softverbs.provider {
     requires org.slf4j;
 
     exports io.softverbs.provider;
+
+    provides io.softverbs.api.spi.VerbsProvider with
+            io.softverbs.provider.assembly.SoftProvider;
 }

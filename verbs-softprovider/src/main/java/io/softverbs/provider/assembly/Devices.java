@@ -9,8 +9,10 @@ import io.softverbs.provider.DeviceOptions;
 public final class Devices {
     private Devices() {}
 
-    @SuppressWarnings("DoNotCallSuggester")
     public static Device open(DeviceOptions options) {
+        if (options.kind() == DeviceOptions.Kind.LOOP) {
+            return LoopFabric.open(options);
+        }
         throw new VerbsException(Errno.ENODEV, "there is no device of kind " + options.kind());
     }
 }

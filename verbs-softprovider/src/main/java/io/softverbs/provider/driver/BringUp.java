@@ -29,12 +29,16 @@ final class BringUp {
     /** Connects to {@code remote} or, given null, activates. */
     static void run(Qp qp, int firstPsn, @Nullable Endpoint remote, QueuePairAttributes overrides) {
         String verb = remote == null ? "activate()" : "connect()";
-        boolean connected = qp.type != QueuePairType.UD && qp.type != QueuePairType.DC_INITIATOR && qp.type != QueuePairType.DC_TARGET;
+        boolean connected = qp.type != QueuePairType.UD
+                && qp.type != QueuePairType.DC_INITIATOR
+                && qp.type != QueuePairType.DC_TARGET;
         if (connected == (remote == null)) {
-            throw invalid(qp + " is of type " + qp.type + ", so it takes " + (connected ? "connect()" : "activate()") + ", not " + verb);
+            throw invalid(qp + " is of type " + qp.type + ", so it takes " + (connected ? "connect()" : "activate()")
+                    + ", not " + verb);
         }
         if (qp.state().compareTo(QueuePairState.INIT) > 0) {
-            throw invalid(qp + " is in " + qp.state() + ", but " + verb + " starts from RESET or INIT; move it to RESET first");
+            throw invalid(qp + " is in " + qp.state() + ", but " + verb
+                    + " starts from RESET or INIT; move it to RESET first");
         }
         qp.port.checkMove(qp, QueuePairState.RTR);
         int[] masks = masksOf(qp);
@@ -43,7 +47,8 @@ final class BringUp {
             throw invalid(verb + " of a " + qp.type + " queue pair does not take " + Transitions.names(extra));
         }
         // What the application gave a queue pair that is already in INIT stays.
-        QueuePairAttributes all = defaults(qp, firstPsn, remote).setAll(qp.attributes()).setAll(overrides);
+        QueuePairAttributes all =
+                defaults(qp, firstPsn, remote).setAll(qp.attributes()).setAll(overrides);
         Transitions.checkValues(qp, all);
         for (int step = 0; step < STEPS.length && masks[step] != 0; step++) {
             QueuePairAttributes move = new QueuePairAttributes().setAll(all);
@@ -61,7 +66,9 @@ final class BringUp {
         int[] masks = new int[STEPS.length];
         for (int step = 0; step < STEPS.length; step++) {
             Transitions.Rule rule = Transitions.rule(qp.type, step == 0 ? qp.state() : STEPS[step - 1], STEPS[step]);
-            masks[step] = rule == null ? 0 : (rule.required() | rule.optional()) & ~QueuePairAttributes.Field.CUR_STATE.value();
+            masks[step] = rule == null
+                    ? 0
+                    : (rule.required() | rule.optional()) & ~QueuePairAttributes.Field.CUR_STATE.value();
         }
         return masks;
     }
@@ -69,14 +76,22 @@ final class BringUp {
     private static QueuePairAttributes defaults(Qp qp, int firstPsn, @Nullable Endpoint remote) {
         Port port = qp.port;
         QueuePairAttributes defaults = new QueuePairAttributes()
-                .port(1).partitionKeyIndex(0).queueKey(QUEUE_KEY)
+                .port(1)
+                .partitionKeyIndex(0)
+                .queueKey(QUEUE_KEY)
                 .access(Set.of(Access.REMOTE_WRITE, Access.REMOTE_READ, Access.REMOTE_ATOMIC))
                 .pathMtu(remote == null || port.mtu().compareTo(remote.mtu()) < 0 ? port.mtu() : remote.mtu())
                 .addressVector(remote == null ? AddressVector.of(port.gid(), port.lid()) : remote.addressVector())
                 .responderResources(Math.min(READ_DEPTH, qp.hca.profile.limit(Limit.MAX_QP_RD_ATOM)))
                 .initiatorDepth(Math.min(READ_DEPTH, qp.hca.profile.limit(Limit.MAX_QP_INIT_RD_ATOM)))
-                .minRnrTimer(RNR_TIMER).sendPsn(firstPsn).timeout(TIMEOUT).retryCount(RETRIES).rnrRetry(RETRIES);
-        return remote == null ? defaults : defaults.remoteQueuePair(remote.queuePairNumber()).receivePsn(remote.psn());
+                .minRnrTimer(RNR_TIMER)
+                .sendPsn(firstPsn)
+                .timeout(TIMEOUT)
+                .retryCount(RETRIES)
+                .rnrRetry(RETRIES);
+        return remote == null
+                ? defaults
+                : defaults.remoteQueuePair(remote.queuePairNumber()).receivePsn(remote.psn());
     }
 
     private static VerbsException invalid(String explanation) {

@@ -16,8 +16,10 @@ final class Chains {
         WorkRequest<?> mark = first;
         for (WorkRequest<?> request = first.next(); request != null; request = request.next()) {
             if (request == mark) {
-                throw new VerbsException(Errno.EINVAL,
-                        "the chain loops: next() leads back to " + request + ", so nothing was posted", first);
+                throw new VerbsException(
+                        Errno.EINVAL,
+                        "the chain loops: next() leads back to " + request + ", so nothing was posted",
+                        first);
             }
             if (Integer.bitCount(++length) == 1) {
                 mark = request;
@@ -28,8 +30,10 @@ final class Chains {
 
     /** Adds the request and its place to a refusal. */
     static VerbsException place(VerbsException refusal, WorkRequest<?> request, int index, int length) {
-        return new VerbsException(refusal.errno(),
-                request + " (request " + (index + 1) + " of " + length + " in the chain) was refused: " + refusal.explanation(),
+        return new VerbsException(
+                refusal.errno(),
+                request + " (request " + (index + 1) + " of " + length + " in the chain) was refused: "
+                        + refusal.explanation(),
                 request);
     }
 }

@@ -35,8 +35,9 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         if (config.hasTimestamps()) {
             device.require(Capability.COMPLETION_TIMESTAMPS, "a completion queue with timestamps");
         }
-        ChannelHandle channel =
-                config.channel() == null ? null : device.own(config.channel(), ChannelHandle.class, "completion channel");
+        ChannelHandle channel = config.channel() == null
+                ? null
+                : device.own(config.channel(), ChannelHandle.class, "completion channel");
         device.inventory.requireRoom(Limit.MAX_CQ);
         return device.inventory.add(new CqHandle(device, config, channel), channel);
     }
@@ -83,7 +84,9 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         if (count == 0) {
             long start = System.nanoTime();
             long nanos = Engine.nanos(timeout);
-            for (long left = nanos; count == 0 && engine.await(cq.waiters, this, left); left = Mailbox.remaining(nanos, start)) {
+            for (long left = nanos;
+                    count == 0 && engine.await(cq.waiters, this, left);
+                    left = Mailbox.remaining(nanos, start)) {
                 count = poll(batch, batch.length);
             }
         }

@@ -114,9 +114,11 @@ public final class DeviceHandle implements Device {
     @SuppressWarnings("ReferenceEquality") // devices have identity
     <T extends Resource> T own(@Nullable Object object, Class<T> type, String role) {
         if (!type.isInstance(object) || type.cast(object).device != this) {
-            throw new VerbsException(Errno.EINVAL, object == null
-                    ? "the " + role + " is missing"
-                    : "the " + role + ", " + object + ", belongs to another device than " + hca.name);
+            throw new VerbsException(
+                    Errno.EINVAL,
+                    object == null
+                            ? "the " + role + " is missing"
+                            : "the " + role + ", " + object + ", belongs to another device than " + hca.name);
         }
         T resource = type.cast(object);
         resource.requireOpen();
@@ -127,9 +129,11 @@ public final class DeviceHandle implements Device {
     public void require(Capability capability, String what) {
         if (!supports(capability)) {
             String reason = port.lacks(capability);
-            throw new VerbsException(Errno.EOPNOTSUPP, what + " needs the capability " + capability + ", which " + hca.name
-                    + " lacks: " + (reason != null ? reason : "its profile is " + hca.profile)
-                    + "; query it with device.supports(Capability." + capability + ")");
+            throw new VerbsException(
+                    Errno.EOPNOTSUPP,
+                    what + " needs the capability " + capability + ", which " + hca.name
+                            + " lacks: " + (reason != null ? reason : "its profile is " + hca.profile)
+                            + "; query it with device.supports(Capability." + capability + ")");
         }
     }
 
@@ -176,8 +180,14 @@ public final class DeviceHandle implements Device {
     public PortAttributes queryPort() {
         enter();
         try {
-            return new PortAttributes(hca.isUp(), Mtu.MTU_4096, port.mtu(), port.lid(), Hca.MAX_MESSAGE,
-                    hca.counters.get(Counter.DROP_BAD_QKEY), hca.counters.get(Counter.DROP_BAD_PKEY));
+            return new PortAttributes(
+                    hca.isUp(),
+                    Mtu.MTU_4096,
+                    port.mtu(),
+                    port.lid(),
+                    Hca.MAX_MESSAGE,
+                    hca.counters.get(Counter.DROP_BAD_QKEY),
+                    hca.counters.get(Counter.DROP_BAD_PKEY));
         } finally {
             engine.unlock();
         }
@@ -249,7 +259,9 @@ public final class DeviceHandle implements Device {
                 }
             }
         } catch (VerbsException e) {
-            throw new VerbsException(e.errno(), "in task " + (index + 1) + " of " + tasks.size() + ", " + e.explanation(),
+            throw new VerbsException(
+                    e.errno(),
+                    "in task " + (index + 1) + " of " + tasks.size() + ", " + e.explanation(),
                     e.badRequest() != null ? e.badRequest() : tasks.get(index).requests());
         } finally {
             engine.unlock();

@@ -103,8 +103,10 @@ final class DomainHandle extends Resource implements ProtectionDomain {
             }
         }
         if (found == null || matches > 1) {
-            throw new VerbsException(Errno.EINVAL, "its inline data of " + length + " bytes at " + Hex.of(address) + " lies in "
-                    + matches + " regions of " + this + "; a raw address must lie in exactly one");
+            throw new VerbsException(
+                    Errno.EINVAL,
+                    "its inline data of " + length + " bytes at " + Hex.of(address) + " lies in " + matches
+                            + " regions of " + this + "; a raw address must lie in exactly one");
         }
         return found;
     }
@@ -116,7 +118,8 @@ final class DomainHandle extends Resource implements ProtectionDomain {
         try {
             device.require(Capability.MEMORY_WINDOWS, "a memory window");
             device.inventory.requireRoom(Limit.MAX_MW);
-            return device.inventory.add(new WindowHandle(device, device.hca().keys.allocateWindow(number, type)), this);
+            return device.inventory.add(
+                    new WindowHandle(device, device.hca().keys.allocateWindow(number, type)), this);
         } finally {
             engine.unlock();
         }
@@ -125,7 +128,8 @@ final class DomainHandle extends Resource implements ProtectionDomain {
     @Override
     public QueuePair createQueuePair(QueuePairConfig config) {
         if (config.type() == QueuePairType.XRC_RECEIVE) {
-            throw new VerbsException(Errno.EINVAL,
+            throw new VerbsException(
+                    Errno.EINVAL,
                     "an XRC_RECEIVE queue pair has no protection domain: use XrcDomain.createReceiveQueuePair");
         }
         enter();
@@ -147,10 +151,15 @@ final class DomainHandle extends Resource implements ProtectionDomain {
     }
 
     @Override
-    public SharedReceiveQueue createSharedReceiveQueue(int maxRequests, int maxSges, XrcDomain domain, CompletionQueue cq) {
+    public SharedReceiveQueue createSharedReceiveQueue(
+            int maxRequests, int maxSges, XrcDomain domain, CompletionQueue cq) {
         enter();
         try {
-            return SrqHandle.create(this, maxRequests, maxSges, device.own(domain, XrcDomainHandle.class, "XRC domain"),
+            return SrqHandle.create(
+                    this,
+                    maxRequests,
+                    maxSges,
+                    device.own(domain, XrcDomainHandle.class, "XRC domain"),
                     device.own(cq, CqHandle.class, "completion queue"));
         } finally {
             engine.unlock();
@@ -182,8 +191,10 @@ final class DomainHandle extends Resource implements ProtectionDomain {
         region.get(offset, header);
         Gid source = Grh.source(ByteBuffer.wrap(header));
         if (source == null) {
-            throw new VerbsException(Errno.EINVAL, "the " + Grh.BYTES + " bytes at offset " + offset
-                    + " are no routing header; give the offset at which the receive's buffer starts");
+            throw new VerbsException(
+                    Errno.EINVAL,
+                    "the " + Grh.BYTES + " bytes at offset " + offset
+                            + " are no routing header; give the offset at which the receive's buffer starts");
         }
         return createAddressHandle(AddressVector.of(source, completion.sourceLid()));
     }

@@ -32,7 +32,8 @@ final class LocalSegments {
         }
         Transitions.checkRange("the key's tag", request.keyTag(), 0, 0xFF);
         Transitions.checkRange("the window's length", binding.length(), 0, Long.MAX_VALUE);
-        Region region = binding.region() == null ? null : device.own(binding.region(), RegionHandle.class, "region").region;
+        Region region =
+                binding.region() == null ? null : device.own(binding.region(), RegionHandle.class, "region").region;
         int rights = Rights.of(binding.access());
         if (region == null && binding.length() > 0) {
             throw SendPoster.invalid("a window of " + binding.length() + " bytes needs a region");
@@ -53,7 +54,8 @@ final class LocalSegments {
     }
 
     /** Writes a wait or enable segment and moves the base on; the caller holds the engine's lock. */
-    static void putWaitOrEnable(DeviceHandle device, SendRequest request, Operation operation, ByteBuffer ring, int at) {
+    static void putWaitOrEnable(
+            DeviceHandle device, SendRequest request, Operation operation, ByteBuffer ring, int at) {
         int count = request.count();
         Transitions.checkRange("its count", count, 0, Integer.MAX_VALUE);
         Round round;
@@ -62,17 +64,20 @@ final class LocalSegments {
             round = cq.round;
             ring.putInt(at + Wqe.WAIT_INDEX, round.base() + count - 1).putInt(at + Wqe.WAIT_OBJECT, cq.number);
         } else {
-            Qp target = device.own(request.enableQueuePair(), QueuePairHandle.class, "queue pair to enable").core();
+            Qp target = device.own(request.enableQueuePair(), QueuePairHandle.class, "queue pair to enable")
+                    .core();
             boolean sends = operation == Operation.SEND_ENABLE;
             Release release = sends ? target.sendQueue.release() : target.receiveQueue.release();
             if (release == null) {
-                throw SendPoster.invalid(target + " was not created with the flag " + (sends ? "MANAGED_SEND" : "MANAGED_RECEIVE"));
+                throw SendPoster.invalid(
+                        target + " was not created with the flag " + (sends ? "MANAGED_SEND" : "MANAGED_RECEIVE"));
             }
             round = release.round;
-            int available = (sends ? target.sendQueue.ring.postedRequests() : target.receiveQueue.ring.doorbell()) - round.base();
+            int available = (sends ? target.sendQueue.ring.postedRequests() : target.receiveQueue.ring.doorbell())
+                    - round.base();
             if (count > available) {
-                throw SendPoster.invalid("it enables " + count + " requests of " + target + ", which has only " + available
-                        + " posted beyond its base of " + round.base());
+                throw SendPoster.invalid("it enables " + count + " requests of " + target + ", which has only "
+                        + available + " posted beyond its base of " + round.base());
             }
             count = count == 0 ? available : count;
             ring.putInt(at + Wqe.WAIT_INDEX, round.base() + count).putInt(at + Wqe.WAIT_OBJECT, target.number);

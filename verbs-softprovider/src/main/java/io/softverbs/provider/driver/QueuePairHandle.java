@@ -57,36 +57,59 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         QueueSizes sizes = plan.grant();
         CqHandle sendCq = plan.sends() ? device.own(config.sendCq(), CqHandle.class, "send CQ") : null;
         CqHandle receiveCq = plan.receives() ? device.own(config.receiveCq(), CqHandle.class, "receive CQ") : null;
-        SrqHandle srq = config.sharedReceiveQueue() == null ? null
+        SrqHandle srq = config.sharedReceiveQueue() == null
+                ? null
                 : device.own(config.sharedReceiveQueue(), SrqHandle.class, "shared receive queue");
         if (srq != null && srq.queue.xrcDomain != null) {
             throw new VerbsException(Errno.EINVAL, srq + " is an XRC queue, which senders name by its number");
         }
         device.inventory.requireRoom(Limit.MAX_QP);
         Owners owners = new Owners(domain, xrcDomain, sendCq, receiveCq, srq);
-        return device.inventory.add(new QueuePairHandle(plan, sizes, owners), domain, xrcDomain, sendCq, receiveCq, srq);
+        return device.inventory.add(
+                new QueuePairHandle(plan, sizes, owners), domain, xrcDomain, sendCq, receiveCq, srq);
     }
 
-    private record Owners(@Nullable DomainHandle domain, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle sendCq,
-            @Nullable CqHandle receiveCq, @Nullable SrqHandle srq) {}
+    private record Owners(
+            @Nullable DomainHandle domain,
+            @Nullable XrcDomainHandle xrcDomain,
+            @Nullable CqHandle sendCq,
+            @Nullable CqHandle receiveCq,
+            @Nullable SrqHandle srq) {}
 
     private QueuePairHandle(QueuePlan plan, QueueSizes sizes, Owners owners) {
         super(plan.device);
         config = plan.config;
         this.sizes = sizes;
         // One buffer: the doorbell record, the receive ring, the send ring.
-        int receiveBytes = Math.max(Wqe.BLOCK,
+        int receiveBytes = Math.max(
+                Wqe.BLOCK,
                 OwnReceiveRing.stride(sizes.maxReceiveSges()) * RingMemory.powerOfTwo(sizes.maxReceiveRequests()));
         ByteBuffer memory = RingMemory.allocate((long) Wqe.BLOCK + receiveBytes + plan.sendBytes());
-        SendRing sends = new SendRing(memory.slice(Wqe.BLOCK + receiveBytes, plan.sendBytes()), memory, sizes.maxSendRequests());
+        SendRing sends =
+                new SendRing(memory.slice(Wqe.BLOCK + receiveBytes, plan.sendBytes()), memory, sizes.maxSendRequests());
         int domain = owners.domain == null ? 0 : owners.domain.number;
-        ReceiveQueue receives = owners.srq != null ? owners.srq.queue : ReceiveQueue.own(device.hca(),
-                new OwnReceiveRing(memory.slice(Wqe.BLOCK, receiveBytes), memory, sizes.maxReceiveRequests(), sizes.maxReceiveSges()),
-                domain);
-        qp = new Qp(device.hca(), device.port(), config, new QpParts(this, domain, sends,
-                owners.sendCq == null ? null : owners.sendCq.cq, receives,
-                owners.receiveCq == null ? null : owners.receiveCq.cq,
-                owners.xrcDomain == null ? null : owners.xrcDomain.shared));
+        ReceiveQueue receives = owners.srq != null
+                ? owners.srq.queue
+                : ReceiveQueue.own(
+                        device.hca(),
+                        new OwnReceiveRing(
+                                memory.slice(Wqe.BLOCK, receiveBytes),
+                                memory,
+                                sizes.maxReceiveRequests(),
+                                sizes.maxReceiveSges()),
+                        domain);
+        qp = new Qp(
+                device.hca(),
+                device.port(),
+                config,
+                new QpParts(
+                        this,
+                        domain,
+                        sends,
+                        owners.sendCq == null ? null : owners.sendCq.cq,
+                        receives,
+                        owners.receiveCq == null ? null : owners.receiveCq.cq,
+                        owners.xrcDomain == null ? null : owners.xrcDomain.shared));
         firstPsn = device.hca().random.nextInt() & 0xFFFFFF;
         ownReceives = plan.receives() && owners.srq == null ? receives.ring : null;
         sender = plan.sends() ? new SendPoster(this, qp, Objects.requireNonNull(owners.domain), config, sizes) : null;
@@ -207,7 +230,8 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     private SendPoster sender(@Nullable SendRequest request) {
         if (sender == null) {
-            throw new VerbsException(Errno.EINVAL, this + " is of type " + qp.type + ", which has no send queue", request);
+            throw new VerbsException(
+                    Errno.EINVAL, this + " is of type " + qp.type + ", which has no send queue", request);
         }
         return sender;
     }
@@ -224,9 +248,13 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     private ReceiveRing ownReceives(ReceiveRequest request) {
         if (ownReceives == null) {
-            throw new VerbsException(Errno.EINVAL, this + (qp.receiveQueue.isShared()
-                    ? " takes its receives from a shared receive queue; post them there"
-                    : " is of type " + qp.type + ", which has no receive queue"), request);
+            throw new VerbsException(
+                    Errno.EINVAL,
+                    this
+                            + (qp.receiveQueue.isShared()
+                                    ? " takes its receives from a shared receive queue; post them there"
+                                    : " is of type " + qp.type + ", which has no receive queue"),
+                    request);
         }
         return ownReceives;
     }
@@ -244,7 +272,8 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     @Override
     public int bindWindow(MemoryWindow window, WindowBinding binding, long id, boolean signaled) {
         int key = window.remoteKey() & ~0xFF | window.remoteKey() + 1 & 0xFF;
-        SendRequest request = new SendRequest().id(id).bindWindow(window, key & 0xFF, binding).signaled(signaled);
+        SendRequest request =
+                new SendRequest().id(id).bindWindow(window, key & 0xFF, binding).signaled(signaled);
         sender(request).post(request, false, MemoryWindow.Type.TYPE_1);
         return key;
     }
@@ -294,8 +323,11 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         requireOpen();
         int header = sizes.maxLsoHeader();
         int segment = qp.type == QueuePairType.UD ? device.port().mtu().bytes() : header + MAX_MSS;
-        return header == 0 ? List.of() : device.hca().ruleSets().names().stream()
-                .map(ruleSet -> new LsoOffer(ruleSet, header, device.limit(Limit.MAX_TSO), segment)).toList();
+        return header == 0
+                ? List.of()
+                : device.hca().ruleSets().names().stream()
+                        .map(ruleSet -> new LsoOffer(ruleSet, header, device.limit(Limit.MAX_TSO), segment))
+                        .toList();
     }
 
     @Override
@@ -316,7 +348,8 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         }
         RuleSets known = device.hca().ruleSets();
         if (known.idOf(ruleSet) == 0) {
-            throw new VerbsException(Errno.EINVAL, this + " does not offer " + ruleSet + "; it offers " + known.names());
+            throw new VerbsException(
+                    Errno.EINVAL, this + " does not offer " + ruleSet + "; it offers " + known.names());
         }
         sender(null).selectRuleSet(known.idOf(ruleSet));
     }

@@ -39,7 +39,8 @@ final class QueuePlan {
         if (config.maxLsoHeader() > 0) {
             device.require(Capability.LSO, "room for an LSO header");
         }
-        Transitions.checkRange("max_tso_header", config.maxLsoHeader(), 0, sends() ? device.limit(Limit.MAX_TSO_HEADER) : 0);
+        Transitions.checkRange(
+                "max_tso_header", config.maxLsoHeader(), 0, sends() ? device.limit(Limit.MAX_TSO_HEADER) : 0);
         layout = new SendLayout(config);
     }
 
@@ -48,7 +49,9 @@ final class QueuePlan {
     }
 
     boolean receives() {
-        return type != QueuePairType.XRC_RECEIVE && type != QueuePairType.XRC_SEND && type != QueuePairType.DC_INITIATOR;
+        return type != QueuePairType.XRC_RECEIVE
+                && type != QueuePairType.XRC_SEND
+                && type != QueuePairType.DC_INITIATOR;
     }
 
     private boolean hasOwnReceives() {
@@ -86,18 +89,24 @@ final class QueuePlan {
             Transitions.checkRange("max_send_wr", config.maxSendRequests(), 0, most.maxSendRequests());
             Transitions.checkRange("max_send_sge", config.maxSendSges(), 0, most.maxSendSges());
             Transitions.checkRange("max_inline_data", config.maxInlineData(), 0, most.maxInlineData());
-            sendRequests = config.maxSendRequests() == 0 ? 0 : Math.min(most.maxSendRequests(), sendBytes() / wqeBytes());
+            sendRequests =
+                    config.maxSendRequests() == 0 ? 0 : Math.min(most.maxSendRequests(), sendBytes() / wqeBytes());
         }
         if (hasOwnReceives()) {
             Transitions.checkRange("max_recv_wr", config.maxReceiveRequests(), 0, most.maxReceiveRequests());
             Transitions.checkRange("max_recv_sge", config.maxReceiveSges(), 0, most.maxReceiveSges());
-            receiveRequests = config.maxReceiveRequests() == 0 ? 0
+            receiveRequests = config.maxReceiveRequests() == 0
+                    ? 0
                     : Math.min(most.maxReceiveRequests(), RingMemory.powerOfTwo(config.maxReceiveRequests()));
             receiveEntries = Math.min(most.maxReceiveSges(), RingMemory.powerOfTwo(config.maxReceiveSges()));
         }
-        return new QueueSizes(sendRequests, receiveRequests,
-                Math.min(most.maxSendSges(), layout.entriesIn(wqeBytes())), receiveEntries,
-                Math.min(most.maxInlineData(), layout.inlineIn(wqeBytes())), config.maxLsoHeader());
+        return new QueueSizes(
+                sendRequests,
+                receiveRequests,
+                Math.min(most.maxSendSges(), layout.entriesIn(wqeBytes())),
+                receiveEntries,
+                Math.min(most.maxInlineData(), layout.inlineIn(wqeBytes())),
+                config.maxLsoHeader());
     }
 
     private int wqeBytes() {
@@ -111,7 +120,9 @@ final class QueuePlan {
 
     private void checkFeatures() {
         boolean managedReceives = config.has(QueuePairConfig.Flag.MANAGED_RECEIVE);
-        if (managedReceives || config.has(QueuePairConfig.Flag.MANAGED_SEND) || config.has(QueuePairConfig.Flag.CROSS_CHANNEL)) {
+        if (managedReceives
+                || config.has(QueuePairConfig.Flag.MANAGED_SEND)
+                || config.has(QueuePairConfig.Flag.CROSS_CHANNEL)) {
             device.require(Capability.CROSS_CHANNEL, "a cross-channel or managed queue pair");
         }
         for (Opcode opcode : config.operations()) {

@@ -14,7 +14,8 @@ final class ReceivePoster {
     private ReceivePoster() {}
 
     /** Posts a chain; with {@code wholeOrNothing} it returns false instead of filling the ring. */
-    static boolean post(Resource owner, ReceiveRing ring, @Nullable Qp qp, ReceiveRequest first, boolean wholeOrNothing) {
+    static boolean post(
+            Resource owner, ReceiveRing ring, @Nullable Qp qp, ReceiveRequest first, boolean wholeOrNothing) {
         int length = first.next() == null ? 1 : Chains.length(first);
         int posted = 0;
         ReceiveRequest request = first;
@@ -23,7 +24,8 @@ final class ReceivePoster {
         try {
             owner.requireOpen();
             if (state == QueuePairState.RESET) {
-                throw new VerbsException(Errno.EINVAL, owner + " is in RESET; receives can be posted from INIT onwards");
+                throw new VerbsException(
+                        Errno.EINVAL, owner + " is in RESET; receives can be posted from INIT onwards");
             }
             if (wholeOrNothing && ring.room() < length) {
                 return false;
@@ -51,10 +53,14 @@ final class ReceivePoster {
 
     private static VerbsException refusal(Resource owner, ReceiveRing ring, ReceiveRequest request) {
         if (ring.room() == 0) {
-            return new VerbsException(Errno.ENOMEM, "the receive queue of " + owner + " is full with its " + ring.capacity()
-                    + " requests; a slot returns only when its completion is polled");
+            return new VerbsException(
+                    Errno.ENOMEM,
+                    "the receive queue of " + owner + " is full with its " + ring.capacity()
+                            + " requests; a slot returns only when its completion is polled");
         }
-        return new VerbsException(Errno.EINVAL,
-                "it has " + request.sgeCount() + " SGEs, over the limit of " + ring.maxEntries() + " (max_recv_sge) of " + owner);
+        return new VerbsException(
+                Errno.EINVAL,
+                "it has " + request.sgeCount() + " SGEs, over the limit of " + ring.maxEntries() + " (max_recv_sge) of "
+                        + owner);
     }
 }

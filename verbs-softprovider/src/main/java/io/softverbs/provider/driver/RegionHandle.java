@@ -126,12 +126,15 @@ final class RegionHandle extends Resource implements MemoryRegion {
         enter();
         try {
             device.require(Capability.REREGISTRATION, "re-registration");
-            DomainHandle target = newDomain == null ? domain : device.own(newDomain, DomainHandle.class, "protection domain");
+            DomainHandle target =
+                    newDomain == null ? domain : device.own(newDomain, DomainHandle.class, "protection domain");
             Pages pages = newPages == null ? region.pages() : newPages;
             int rights = access == null ? region.rights() : Rights.of(access);
             long address = region.address();
             if (!addressChosen && (newPages != null || ((rights ^ region.rights()) & Rights.ZERO_BASED) != 0)) {
-                address = (rights & Rights.ZERO_BASED) != 0 ? 0 : device.hca().keys.pickAddress(pages);
+                address = (rights & Rights.ZERO_BASED) != 0
+                        ? 0
+                        : device.hca().keys.pickAddress(pages);
             }
             region.change(target.number, pages, address, rights);
             device.hca().gate.forget();

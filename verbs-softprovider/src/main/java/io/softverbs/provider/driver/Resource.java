@@ -47,7 +47,8 @@ abstract class Resource implements AutoCloseable {
 
     final void requireOpen() {
         if (closed) {
-            throw new VerbsException(Errno.ENOENT, this + " is closed" + (device.isClosed() ? ", as its device is" : ""));
+            throw new VerbsException(
+                    Errno.ENOENT, this + " is closed" + (device.isClosed() ? ", as its device is" : ""));
         }
     }
 
@@ -67,7 +68,8 @@ abstract class Resource implements AutoCloseable {
             if (closed) {
                 return;
             }
-            String obstacle = users > 0 ? "it is still used by " + device.inventory.nameUsersOf(this) : obstacleToClosing();
+            String obstacle =
+                    users > 0 ? "it is still used by " + device.inventory.nameUsersOf(this) : obstacleToClosing();
             if (obstacle != null) {
                 throw new VerbsException(Errno.EBUSY, this + " cannot close: " + obstacle);
             }

@@ -148,9 +148,11 @@ final class SendPoster {
     }
 
     private VerbsException full() {
-        return new VerbsException(Errno.ENOMEM, "the send queue of " + qp + " is full with its " + ring.capacity()
-                + " requests (max_send_wr); slots return only when a completion is polled, its own or a later one of this"
-                + " queue, so signal some requests and poll");
+        return new VerbsException(
+                Errno.ENOMEM,
+                "the send queue of " + qp + " is full with its " + ring.capacity()
+                        + " requests (max_send_wr); slots return only when a completion is polled, its own or a later one of this"
+                        + " queue, so signal some requests and poll");
     }
 
     /** Returns the operation of a request, or throws unless its fields and entries suit it and this queue pair. */
@@ -181,9 +183,11 @@ final class SendPoster {
         if (operation.capability != null) {
             owner.device.require(operation.capability, operation.opcode.name());
         }
-        return invalid(operation.kind == Operation.Kind.CROSS_CHANNEL && !crossChannel
-                ? operation.opcode + " needs a queue pair created with the flag CROSS_CHANNEL"
-                : operation.opcode + " is not among the operations that " + qp + " was created for, " + config.operations());
+        return invalid(
+                operation.kind == Operation.Kind.CROSS_CHANNEL && !crossChannel
+                        ? operation.opcode + " needs a queue pair created with the flag CROSS_CHANNEL"
+                        : operation.opcode + " is not among the operations that " + qp + " was created for, "
+                                + config.operations());
     }
 
     private void checkFields(SendRequest request, Operation operation, int usual) {
@@ -193,10 +197,12 @@ final class SendPoster {
                 | (Calc.isPossible(operation, qp.type) ? CALC : 0);
         int stray = request.fieldMask() & ~allowed;
         if (stray != 0) {
-            throw invalid("the field " + firstOf(stray) + " does not belong to " + operation.opcode + " on a queue pair of type " + qp.type);
+            throw invalid("the field " + firstOf(stray) + " does not belong to " + operation.opcode
+                    + " on a queue pair of type " + qp.type);
         }
         if ((destinationField & ~request.fieldMask()) != 0 && !operation.isLocal && operation.isLegalOn(qp.type)) {
-            throw invalid("a request on a queue pair of type " + qp.type + " needs the field " + firstOf(destinationField));
+            throw invalid(
+                    "a request on a queue pair of type " + qp.type + " needs the field " + firstOf(destinationField));
         }
         if (request.has(SendRequest.Field.CALC)) {
             owner.device.require(Capability.CALC, "the field CALC");
@@ -212,12 +218,15 @@ final class SendPoster {
 
     private void checkEntries(int entries, Operation operation) {
         if (operation.isLocal ? entries > 0 : operation.kind == Operation.Kind.ATOMIC) {
-            throw invalid(operation.opcode + " takes " + (operation.isLocal ? "no SGE" : "one SGE") + ", but it has " + entries);
+            throw invalid(operation.opcode + " takes " + (operation.isLocal ? "no SGE" : "one SGE") + ", but it has "
+                    + entries);
         }
         int limit = operation == Operation.READ ? maxReadEntries : maxEntries;
         if (entries > limit) {
-            throw new VerbsException(Errno.ENOMEM, "it has " + entries + " SGEs, over the limit of " + limit + " ("
-                    + (limit < maxEntries ? "max_sge_rd" : "max_send_sge") + ") of " + qp);
+            throw new VerbsException(
+                    Errno.ENOMEM,
+                    "it has " + entries + " SGEs, over the limit of " + limit + " ("
+                            + (limit < maxEntries ? "max_sge_rd" : "max_send_sge") + ") of " + qp);
         }
     }
 

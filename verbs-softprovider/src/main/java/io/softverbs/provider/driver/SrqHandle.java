@@ -18,14 +18,25 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     final ReceiveQueue queue;
     private final SharedReceiveRing ring;
 
-    private SrqHandle(DomainHandle domain, SharedReceiveRing ring, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
+    private SrqHandle(
+            DomainHandle domain, SharedReceiveRing ring, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
         super(domain.device);
         this.ring = ring;
-        queue = ReceiveQueue.shared(device.hca(), ring, domain.number, this, xrcDomain == null ? null : xrcDomain.shared,
+        queue = ReceiveQueue.shared(
+                device.hca(),
+                ring,
+                domain.number,
+                this,
+                xrcDomain == null ? null : xrcDomain.shared,
                 cq == null ? null : cq.cq);
     }
 
-    static SrqHandle create(DomainHandle domain, int maxRequests, int maxSges, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
+    static SrqHandle create(
+            DomainHandle domain,
+            int maxRequests,
+            int maxSges,
+            @Nullable XrcDomainHandle xrcDomain,
+            @Nullable CqHandle cq) {
         DeviceHandle device = domain.device;
         device.require(Capability.SRQ, "a shared receive queue");
         checkCapacity(device, maxRequests);
@@ -83,7 +94,8 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
             checkCapacity(device, maxRequests);
             if (maxRequests < queue.limit()) {
                 throw new VerbsException(
-                        Errno.EINVAL, "max_wr " + maxRequests + " is less than the armed srq_limit of " + queue.limit());
+                        Errno.EINVAL,
+                        "max_wr " + maxRequests + " is less than the armed srq_limit of " + queue.limit());
             }
             ring.resize(maxRequests);
         } finally {

@@ -64,9 +64,12 @@ final class WqeEncoder {
         int block = ring.postedBlocks();
         int start = block * Wqe.BLOCK & mask;
         opmod = 0;
-        flags = alwaysFlags | (request.isSignaled() ? Wqe.FLAG_SIGNALED : 0)
-                | (request.isSolicited() ? Wqe.FLAG_SOLICITED : 0) | (request.isFenced() ? Wqe.FLAG_FENCE : 0);
-        immediate = operation.hasImmediate() ? request.immediate()
+        flags = alwaysFlags
+                | (request.isSignaled() ? Wqe.FLAG_SIGNALED : 0)
+                | (request.isSolicited() ? Wqe.FLAG_SOLICITED : 0)
+                | (request.isFenced() ? Wqe.FLAG_FENCE : 0);
+        immediate = operation.hasImmediate()
+                ? request.immediate()
                 : operation == Operation.SEND_INVAL || operation == Operation.INVALIDATE ? request.invalidateKey() : 0;
         int end = start + Wqe.SEGMENT;
         // An opcode that the type lacks goes in bare, for the device to fail as hardware does.
@@ -121,16 +124,22 @@ final class WqeEncoder {
             putSegment(at, (long) request.remoteSrq() << 32, 0);
             return;
         }
-        DestinationHandle handle = domain.device.own(request.addressHandle(), DestinationHandle.class, "address handle");
+        DestinationHandle handle =
+                domain.device.own(request.addressHandle(), DestinationHandle.class, "address handle");
         Transitions.checkRange("the destination's QP number", request.remoteQueuePair(), 0, MAX_NUMBER);
         boolean datagram = qp.type == QueuePairType.UD;
         if (!datagram && handle.gid.isMulticast()) {
             throw SendPoster.invalid(handle + " leads to a multicast group, which only UD can reach");
         }
         AddressVector vector = handle.vector();
-        putSegment(at, datagram ? request.destinationKey() << 32 : request.destinationKey(),
+        putSegment(
+                at,
+                datagram ? request.destinationKey() << 32 : request.destinationKey(),
                 (long) (EXTENDED_VECTOR | request.remoteQueuePair()) << 32 | vector.lid());
-        putSegment(at + Wqe.SEGMENT, Integer.toUnsignedLong(handle.domain), (long) (vector.trafficClass() << 8 | vector.hopLimit()) << 32);
+        putSegment(
+                at + Wqe.SEGMENT,
+                Integer.toUnsignedLong(handle.domain),
+                (long) (vector.trafficClass() << 8 | vector.hopLimit()) << 32);
         putSegment(at + Wqe.DESTINATION_GID, handle.gid.high(), handle.gid.low());
     }
 
@@ -159,8 +168,10 @@ final class WqeEncoder {
     private int putInline(SendRequest request, int start) {
         long total = totalLength(request);
         if (total > maxInline) {
-            throw new VerbsException(Errno.ENOMEM,
-                    "it has " + total + " bytes of inline data, over the limit of " + maxInline + " (max_inline_data) of " + qp);
+            throw new VerbsException(
+                    Errno.ENOMEM,
+                    "it has " + total + " bytes of inline data, over the limit of " + maxInline
+                            + " (max_inline_data) of " + qp);
         }
         if (total == 0) {
             return start;
@@ -191,7 +202,8 @@ final class WqeEncoder {
         } else if (source instanceof RegionHandle handle && handle.region.contains(address, length)) {
             copyInline(handle.region, address, length, at);
         } else {
-            throw SendPoster.invalid("its inline data of " + length + " bytes at " + Hex.of(address) + " does not lie in " + source);
+            throw SendPoster.invalid(
+                    "its inline data of " + length + " bytes at " + Hex.of(address) + " does not lie in " + source);
         }
     }
 
@@ -211,23 +223,33 @@ final class WqeEncoder {
         opmod = ruleSet;
         SegmentEditor editor = qp.hca.ruleSets().editor(opmod);
         if (editor == null || headerCopy == null) {
-            throw SendPoster.invalid(qp + " has no LSO rule set; " + (headerCopy == null ? "create it with a maxLsoHeader, then " : "")
-                    + "pick one of lsoOffers() with selectLso()");
+            throw SendPoster.invalid(
+                    qp + " has no LSO rule set; " + (headerCopy == null ? "create it with a maxLsoHeader, then " : "")
+                            + "pick one of lsoOffers() with selectLso()");
         }
         ByteBuffer header = Objects.requireNonNull(request.lsoHeader(), "the LSO header");
         int length = header.remaining();
         int mss = request.mss();
         long payload = totalLength(request);
         if (length > headerCopy.capacity()) {
-            throw SendPoster.invalid("its header has " + length + " bytes, over the max_tso_header of " + headerCopy.capacity());
+            throw SendPoster.invalid(
+                    "its header has " + length + " bytes, over the max_tso_header of " + headerCopy.capacity());
         }
         Transitions.checkRange("mss", mss, 1, MAX_MSS);
         Transitions.checkRange("the payload's length (max_tso)", payload, 0, qp.hca.profile.limit(Limit.MAX_TSO));
         if (qp.type == QueuePairType.UD && length + mss > qp.port.mtu().bytes()) {
-            throw SendPoster.invalid("its header of " + length + " bytes and mss " + mss + " make a datagram over the MTU of " + qp.port.mtu().bytes());
+            throw SendPoster.invalid("its header of " + length + " bytes and mss " + mss
+                    + " make a datagram over the MTU of " + qp.port.mtu().bytes());
         }
         try {
-            editor.check(headerCopy.clear().order(ByteOrder.BIG_ENDIAN).put(0, header, header.position(), length).limit(length), mss, payload);
+            editor.check(
+                    headerCopy
+                            .clear()
+                            .order(ByteOrder.BIG_ENDIAN)
+                            .put(0, header, header.position(), length)
+                            .limit(length),
+                    mss,
+                    payload);
         } catch (RuntimeException e) {
             throw SendPoster.invalid("the rule set " + qp.hca.ruleSets().name(opmod) + " does not take it: "
                     + (e instanceof IllegalArgumentException ? e.getMessage() : e));
@@ -238,7 +260,8 @@ final class WqeEncoder {
     }
 
     private static int checkCalc(SendRequest request) {
-        int code = Calc.opmod(Objects.requireNonNull(request.calcOperation()), Objects.requireNonNull(request.calcType()));
+        int code =
+                Calc.opmod(Objects.requireNonNull(request.calcOperation()), Objects.requireNonNull(request.calcType()));
         if (code == 0) {
             throw SendPoster.invalid("calc " + request.calcOperation() + " does not work on " + request.calcType());
         }

@@ -57,8 +57,8 @@ final class XrcDomainHandle extends Resource implements XrcDomain {
     public QueuePair createReceiveQueuePair() {
         enter();
         try {
-            QueuePairHandle handle =
-                    QueuePairHandle.create(new QueuePlan(device, QueuePairConfig.of(QueuePairType.XRC_RECEIVE)), null, this);
+            QueuePairHandle handle = QueuePairHandle.create(
+                    new QueuePlan(device, QueuePairConfig.of(QueuePairType.XRC_RECEIVE)), null, this);
             shared.queuePairs.put(handle.number(), new ArrayList<>(List.of(handle)));
             return handle;
         } finally {

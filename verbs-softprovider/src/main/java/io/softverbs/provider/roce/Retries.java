@@ -196,7 +196,7 @@ final class Retries extends Timer {
         qp.sendQueue.fail(
                 CompletionStatus.RETRY_EXC_ERR,
                 connection.describePeer() + " " + silence + " in " + tries(tries) + " over "
-                        + (spentNanos + 50_000) / 100_000 / 10.0 + " ms (timeout "
+                        + Math.round(spentNanos / 1e5) / 10.0 + " ms (timeout "
                         + qp.attributes().timeout()
                         + ", retry_cnt " + retryCount + "): " + cause);
     }
