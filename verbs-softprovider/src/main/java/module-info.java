@@ -1,7 +1,13 @@
 /** The emulated adapter: loopback, RoCEv2 and iWARP devices, and their simulator. */
 module io.softverbs.provider {
     requires transitive io.softverbs.api;
+    requires io.netty.buffer;
+    requires io.netty.common;
+    requires io.netty.transport;
+    requires jdk.net;
     requires org.slf4j;
+    requires static io.netty.transport.classes.epoll;
+    requires static io.netty.transport.unix.common;
 
     exports io.softverbs.provider;
 

@@ -28,7 +28,7 @@ public final class DeviceOptions {
         IWARP
     }
 
-    /** Which of Netty's transports runs the sockets. */
+    /** Which of Netty's transports runs UDP. TCP is faster and safer on the JDK's sockets, so iWARP always uses NIO. */
     public enum Io {
         /** Epoll if it is on the class path and loads, else NIO. */
         AUTO,

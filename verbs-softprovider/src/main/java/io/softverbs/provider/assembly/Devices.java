@@ -13,6 +13,9 @@ public final class Devices {
         if (options.kind() == DeviceOptions.Kind.LOOP) {
             return LoopFabric.open(options);
         }
+        if (options.kind() == DeviceOptions.Kind.ROCE) {
+            return NetworkDevices.roce(options);
+        }
         throw new VerbsException(Errno.ENODEV, "there is no device of kind " + options.kind());
     }
 }

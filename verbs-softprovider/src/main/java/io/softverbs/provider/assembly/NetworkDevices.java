@@ -1,0 +1,52 @@
+package io.softverbs.provider.assembly;
+
+import io.softverbs.api.Device;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.driver.DeviceHandle;
+import io.softverbs.provider.engine.ThreadedEngine;
+import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.netty.NettyIo;
+import java.net.InetSocketAddress;
+import java.security.SecureRandom;
+import java.util.Locale;
+import java.util.Objects;
+
+/** Opens the devices that have sockets, each with an engine of its own. Only these load Netty. */
+final class NetworkDevices {
+    private static final Directory DIRECTORY = new Directory();
+
+    private NetworkDevices() {}
+
+    static Device roce(DeviceOptions options) {
+        InetSocketAddress address = Objects.requireNonNull(options.address());
+        return open(options, options.io(), (assembly, io, engine) -> {
+            PacketLink link = io.openUdp(address, options.receiveBuffer(), assembly.counters);
+            return assembly.roce("roce:" + link.address(), link, engine::close);
+        });
+    }
+
+    private static Device open(DeviceOptions options, DeviceOptions.Io transport, Wiring wiring) {
+        NettyIo io = NettyIo.open(transport);
+        ThreadedEngine engine = new ThreadedEngine(options.kind().name().toLowerCase(Locale.ROOT), io);
+        try {
+            engine.lock();
+            try {
+                DeviceHandle device =
+                        wiring.wire(new Assembly(options, engine, new SecureRandom(), DIRECTORY), io, engine);
+                io.reportTo(device.hca().log);
+                return device;
+            } finally {
+                engine.unlock();
+            }
+        } catch (RuntimeException e) {
+            engine.close();
+            throw e;
+        }
+    }
+
+    /** Opens a device's sockets and builds it on them, under the engine's lock. */
+    private interface Wiring {
+        DeviceHandle wire(Assembly assembly, NettyIo io, ThreadedEngine engine);
+    }
+}

@@ -1,0 +1,127 @@
+package io.softverbs.provider.netty;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
+import io.netty.channel.IoEvent;
+import io.netty.channel.IoHandle;
+import io.netty.channel.IoRegistration;
+import io.netty.channel.RecvByteBufAllocator;
+import io.netty.channel.epoll.EpollDatagramChannel;
+import io.netty.channel.epoll.EpollIoEvent;
+import io.netty.channel.epoll.EpollIoHandle;
+import io.netty.channel.epoll.EpollIoOps;
+import io.netty.channel.socket.DatagramPacket;
+import io.netty.channel.unix.FileDescriptor;
+import io.netty.util.UncheckedBooleanSupplier;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads an epoll datagram channel on demand, into one buffer. Netty tells the size of GRO segments only through a
+ * channel's pipeline, so this stands between the selector and the channel, and tells the channel to read when it likes.
+ */
+final class EpollReader extends ChannelInboundHandlerAdapter {
+    private static final EpollIoEvent READABLE = () -> EpollIoOps.EPOLLIN;
+
+    private final Datagram inbox;
+    private @Nullable IoHandle channelHandle;
+    private @Nullable InetSocketAddress sender;
+    private @Nullable Throwable failure;
+
+    /** Registers the channel with the driver's loop. */
+    EpollReader(NettyIo io, EpollDatagramChannel channel, Datagram inbox, Source owner) throws IOException {
+        this.inbox = inbox;
+        channel.config().setRecvByteBufAllocator(new OneBuffer(Unpooled.wrappedBuffer(inbox.buffer.clear())));
+        channel.pipeline().addLast(this);
+        io.loop.register(channel, handle -> {
+            channelHandle = handle;
+            return new StandIn(io, (EpollIoHandle) handle, owner);
+        });
+    }
+
+    /** See {@link UdpSocket#receive}. */
+    @Nullable
+    InetSocketAddress receive() throws IOException {
+        sender = null;
+        failure = null;
+        inbox.length = 0;
+        Objects.requireNonNull(channelHandle).handle(null, READABLE);
+        if (failure != null) {
+            throw new IOException(failure.getMessage(), failure);
+        }
+        return sender;
+    }
+
+    /** Takes a segment. Those of one read lie in the buffer in order. */
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        DatagramPacket packet = (DatagramPacket) message;
+        int length = packet.content().readableBytes();
+        if (sender == null) {
+            sender = packet.sender();
+            inbox.segmentSize = length;
+        }
+        inbox.length += length;
+        packet.release();
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        failure = cause;
+    }
+
+    /** What the selector sees in place of the channel. */
+    @SuppressWarnings("try") // the signature of close is Netty's
+    private record StandIn(NettyIo io, EpollIoHandle channel, Source owner) implements EpollIoHandle {
+        @Override
+        public FileDescriptor fd() {
+            return channel.fd();
+        }
+
+        @Override
+        public void handle(IoRegistration registration, IoEvent event) {
+            io.mark(owner, Source.READABLE);
+        }
+
+        @Override
+        public void close() throws Exception {
+            channel.close();
+        }
+    }
+
+    /** Gives each read the same buffer, and allows one read at a time. */
+    private static final class OneBuffer extends DefaultMaxMessagesRecvByteBufAllocator {
+        private final ByteBuf buffer;
+
+        OneBuffer(ByteBuf buffer) {
+            super(1);
+            this.buffer = buffer;
+        }
+
+        @Override
+        public RecvByteBufAllocator.ExtendedHandle newHandle() {
+            return new MaxMessageHandle() {
+                @Override
+                public ByteBuf allocate(ByteBufAllocator unused) {
+                    return buffer.clear().retain();
+                }
+
+                @Override
+                public int guess() {
+                    return buffer.capacity();
+                }
+
+                @Override
+                public boolean continueReading(UncheckedBooleanSupplier maybeMore) {
+                    return false;
+                }
+            };
+        }
+    }
+}

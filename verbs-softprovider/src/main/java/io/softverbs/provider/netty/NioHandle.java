@@ -1,0 +1,68 @@
+package io.softverbs.provider.netty;
+
+import io.netty.channel.IoEvent;
+import io.netty.channel.IoRegistration;
+import io.netty.channel.nio.NioIoEvent;
+import io.netty.channel.nio.NioIoHandle;
+import io.netty.channel.nio.NioIoOps;
+import io.netty.util.concurrent.Future;
+import java.io.IOException;
+import java.nio.channels.SelectableChannel;
+import java.nio.channels.SelectionKey;
+
+/** Puts one of the JDK's channels on Netty's selector. Being non-blocking, the channel survives an interrupt. */
+final class NioHandle implements NioIoHandle {
+    private final NettyIo io;
+    private final SelectableChannel channel;
+    private final Source owner;
+    private final IoRegistration registration;
+    private int interest;
+
+    NioHandle(NettyIo io, SelectableChannel channel, Source owner) throws IOException {
+        this.io = io;
+        this.channel = channel;
+        this.owner = owner;
+        channel.configureBlocking(false);
+        Future<IoRegistration> registered = io.loop.register(this);
+        io.loop.complete(registered);
+        registration = registered.getNow();
+    }
+
+    /** Starts or stops watching for one of {@link SelectionKey}'s operations. */
+    void watch(int operation, boolean wanted) {
+        int next = wanted ? interest | operation : interest & ~operation;
+        if (next != interest) {
+            interest = next;
+            registration.submit(NioIoOps.valueOf(next));
+        }
+    }
+
+    @Override
+    public SelectableChannel selectableChannel() {
+        return channel;
+    }
+
+    @Override
+    public void handle(IoRegistration unused, IoEvent event) {
+        int ready = ((NioIoEvent) event).ops().value();
+        if ((ready & SelectionKey.OP_READ) != 0) {
+            io.mark(owner, Source.READABLE);
+        }
+        if ((ready & ~SelectionKey.OP_READ) != 0) {
+            io.mark(owner, Source.OTHERWISE_READY);
+        }
+    }
+
+    /** Closes the channel. The JDK keeps its descriptor, and so its port, until the next selection. */
+    @Override
+    public void close() {
+        registration.cancel();
+        Sockets.discard(channel);
+    }
+
+    /** Closes the channel, and frees its port before returning. */
+    void closeNow() {
+        close();
+        io.loop.select(0);
+    }
+}

@@ -1,0 +1,177 @@
+package io.softverbs.provider.netty;
+
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.link.Icrc;
+import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.link.Peer;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/**
+ * Gathers outgoing packets into runs, each of which the kernel takes in one call: packets of one size to one peer, of
+ * which the last may be shorter. A run leaves when the next packet cannot join it, or when the cycle ends. Runs queue
+ * up only while the socket has no room.
+ */
+final class Outbox {
+    // The most that a UDP datagram holds.
+    private static final int MAX_RUN_BYTES = 65_507;
+    private static final int CAPACITY = 2 * MAX_RUN_BYTES;
+    private static final int MAX_RUNS = 128;
+    private static final int REFUSALS_TO_GIVE_UP_GSO = 8;
+
+    private final ByteBuffer buffer = ByteBuffer.allocateDirect(CAPACITY + PacketLink.MAX_PACKET + Icrc.BYTES);
+    private final Run[] runs = new Run[MAX_RUNS];
+    private final Icrc icrc = new Icrc();
+    private final UdpSocket socket;
+    private final Peer source;
+    private final Routes routes;
+    private final Counters counters;
+    private final NettyIo io;
+    private int maxSegments;
+    private int refusals;
+    private int queued;
+    private int sent;
+    private int used;
+    private boolean blocked;
+
+    private Peer claimedDestination;
+    private int claimedSize;
+    private boolean claimJoins;
+
+    Outbox(NettyIo io, UdpSocket socket, Peer source, Routes routes, Counters counters) {
+        this.socket = socket;
+        this.source = source;
+        this.routes = routes;
+        this.counters = counters;
+        this.io = io;
+        maxSegments = socket.maxSegments();
+        claimedDestination = source;
+        Routes.Route anywhere = routes.to(source);
+        Arrays.setAll(runs, i -> new Run(anywhere));
+    }
+
+    boolean isEmpty() {
+        return queued == 0;
+    }
+
+    boolean hasRoom() {
+        return !blocked;
+    }
+
+    ByteBuffer claim(Peer destination, int length) {
+        claimedSize = length + Icrc.BYTES;
+        claimedDestination = destination;
+        claimJoins = queued > 0 && runs[queued - 1].accepts(destination, claimedSize, maxSegments);
+        if (!claimJoins && !blocked) {
+            flush();
+        }
+        return buffer.position(used);
+    }
+
+    void commit() {
+        if (used + claimedSize > CAPACITY || (!claimJoins && queued == MAX_RUNS)) {
+            counters.increment(Counter.DROP_SEND_FAILED);
+            return;
+        }
+        if (!claimJoins) {
+            runs[queued++].start(routes.to(claimedDestination), used, claimedSize);
+        }
+        Run run = runs[queued - 1];
+        icrc.append(buffer, used, claimedSize - Icrc.BYTES, source, run.route.peer(), run.packets++);
+        used += claimedSize;
+        run.end = used;
+    }
+
+    void flush() {
+        for (; sent < queued; sent++) {
+            if (!send(runs[sent])) {
+                blocked = true;
+                return;
+            }
+        }
+        blocked = false;
+        queued = 0;
+        sent = 0;
+        used = 0;
+    }
+
+    /** Returns false if the run has to wait for room. */
+    private boolean send(Run run) {
+        try {
+            boolean taken = socket.send(buffer, run.start, run.end, run.segmentSize, run.route.address());
+            if (run.packets > 1) {
+                refusals = 0;
+            }
+            return taken;
+        } catch (IOException e) {
+            if (run.packets == 1) {
+                drop(run, 1, e);
+            } else {
+                sendSingly(run);
+            }
+            return true;
+        }
+    }
+
+    /** Sends a run that the kernel refused. If it keeps taking the packets but not the runs, the interface lacks GSO. */
+    private void sendSingly(Run run) {
+        int left = run.packets;
+        try {
+            for (int at = run.start; at < run.end; at += run.segmentSize, left--) {
+                int size = Math.min(run.segmentSize, run.end - at);
+                icrc.append(buffer, at, size - Icrc.BYTES, source, run.route.peer(), 0);
+                if (!socket.send(buffer, at, at + size, size, run.route.address())) {
+                    counters.increment(Counter.DROP_SEND_FAILED);
+                }
+            }
+            if (++refusals == REFUSALS_TO_GIVE_UP_GSO) {
+                maxSegments = 1;
+            }
+        } catch (IOException e) {
+            drop(run, left, e);
+        }
+    }
+
+    private void drop(Run run, int packets, IOException cause) {
+        counters.add(Counter.DROP_SEND_FAILED, packets);
+        if (io.log().admits()) {
+            boolean tooLong = String.valueOf(cause.getMessage()).contains("too long");
+            io.log()
+                    .warn("a packet of " + run.segmentSize + " bytes could not be sent to " + run.route.peer() + ": "
+                            + cause.getMessage()
+                            + (tooLong
+                                    ? "; the route carries less than the interface, so open the device with a smaller mtu"
+                                    : ""));
+        }
+    }
+
+    private static final class Run {
+        Routes.Route route;
+        int start;
+        int end;
+        int segmentSize;
+        int packets;
+
+        Run(Routes.Route route) {
+            this.route = route;
+        }
+
+        void start(Routes.Route newRoute, int offset, int size) {
+            route = newRoute;
+            start = offset;
+            end = offset;
+            segmentSize = size;
+            packets = 0;
+        }
+
+        boolean accepts(Peer destination, int size, int maxSegments) {
+            return size <= segmentSize
+                    && packets < maxSegments
+                    && end - start == packets * segmentSize
+                    && end - start + size <= MAX_RUN_BYTES
+                    && route.peer().equals(destination);
+        }
+    }
+}

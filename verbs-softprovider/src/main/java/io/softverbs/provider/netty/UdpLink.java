@@ -1,0 +1,208 @@
+package io.softverbs.provider.netty;
+
+import io.softverbs.api.Errno;
+import io.softverbs.api.Gid;
+import io.softverbs.api.Mtu;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.link.Icrc;
+import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.link.PacketReceiver;
+import io.softverbs.provider.link.Peer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** RoCEv2's UDP: one socket on the device's address, and one more for each multicast group that it has joined. */
+final class UdpLink implements PacketLink {
+    private static final int IPV4_AND_UDP_BYTES = 28;
+    private static final int IPV6_AND_UDP_BYTES = 48;
+
+    // One turn at a socket stops here, so that acknowledgements leave while the peer still has packets on their way.
+    private static final int BYTES_PER_TURN = 32 * 1024;
+    private static final int PACKETS_PER_TURN = 64;
+
+    final Outbox outbox;
+
+    private final NettyIo io;
+    private final Counters counters;
+    private final NetworkInterface link;
+    private final Routes routes;
+    private final int receiveBuffer;
+    private final Mtu mtu;
+    private final Datagram inbox = new Datagram();
+    private final Icrc icrc = new Icrc();
+    private final Map<Gid, Inlet> groups = new HashMap<>();
+    private final Inlet own;
+    private @Nullable PacketReceiver receiver;
+
+    UdpLink(NettyIo io, InetSocketAddress address, int receiveBuffer, Counters counters) {
+        this.io = io;
+        this.counters = counters;
+        this.receiveBuffer = receiveBuffer == 0 ? UdpSocket.USEFUL_BUFFER_BYTES : receiveBuffer;
+        link = Sockets.interfaceOf(address.getAddress());
+        routes = new Routes(link);
+        Peer wanted = new Peer(Gid.of(address.getAddress()), address.getPort());
+        try {
+            mtu = largestMtu(link.getMTU(), wanted.gid().isIpv4());
+            own = new Inlet(wanted);
+        } catch (IOException e) {
+            throw Sockets.refusal(
+                    "UDP", address, e, "use :0 for any free port, as in roce:" + new Peer(wanted.gid(), 0));
+        }
+        outbox = new Outbox(io, own.socket, own.address, routes, counters);
+    }
+
+    /** Returns the largest MTU whose packets fit an interface's frames with every header that they can have. */
+    static Mtu largestMtu(int interfaceMtu, boolean ipv4) {
+        if (interfaceMtu <= 0) {
+            // Windows gives its loopback interface no MTU.
+            return Mtu.MTU_4096;
+        }
+        int headers = (ipv4 ? IPV4_AND_UDP_BYTES : IPV6_AND_UDP_BYTES) + MAX_PACKET - Mtu.MTU_4096.bytes() + Icrc.BYTES;
+        int room = Math.max(Mtu.MTU_256.bytes(), Math.min(Mtu.MTU_4096.bytes(), interfaceMtu - headers));
+        return Mtu.ofBytes(Integer.highestOneBit(room));
+    }
+
+    @Override
+    public Peer address() {
+        return own.address;
+    }
+
+    @Override
+    public Mtu mtu() {
+        return mtu;
+    }
+
+    @Override
+    public int receiveCapacity() {
+        return own.socket.receiveCapacity();
+    }
+
+    @Override
+    public void start(PacketReceiver receiver) {
+        this.receiver = receiver;
+    }
+
+    @Override
+    public boolean hasRoom() {
+        return outbox.hasRoom();
+    }
+
+    @Override
+    public ByteBuffer claim(Peer destination, int length) {
+        return outbox.claim(destination, length);
+    }
+
+    @Override
+    public void commit() {
+        outbox.commit();
+    }
+
+    @Override
+    public void join(Gid group) {
+        try {
+            if (!groups.containsKey(group)) {
+                groups.put(group, new Inlet(new Peer(group, Peer.ROCE_PORT)));
+            }
+        } catch (IOException e) {
+            throw new VerbsException(
+                    Errno.EADDRNOTAVAIL,
+                    "the group " + group + " cannot be joined on UDP port " + Peer.ROCE_PORT + " of " + link.getName()
+                            + ": " + e.getMessage());
+        }
+    }
+
+    @Override
+    public void leave(Gid group) {
+        Inlet inlet = groups.remove(group);
+        if (inlet != null) {
+            inlet.close();
+        }
+    }
+
+    @Override
+    public String limitation() {
+        return own.socket.limitation();
+    }
+
+    @Override
+    public void close() {
+        if (!own.closed) {
+            outbox.flush();
+            groups.values().forEach(Inlet::close);
+            groups.clear();
+            own.close();
+        }
+    }
+
+    /** A socket, and the address that packets read from it were sent to. */
+    private final class Inlet extends Source {
+        final UdpSocket socket;
+        final Peer address;
+        private boolean streaming;
+
+        Inlet(Peer wanted) throws IOException {
+            socket = io.newUdpSocket(
+                    new UdpSocket.Settings(routes.to(wanted).address(), link, receiveBuffer), inbox, this);
+            address = new Peer(wanted.gid(), socket.port());
+        }
+
+        /** After a quiet spell it reads once, so that a lone message does not wait for a read that finds nothing. */
+        @Override
+        int read() {
+            int packets = 0;
+            int bytes = 0;
+            try {
+                do {
+                    InetSocketAddress sender = socket.receive();
+                    if (sender == null) {
+                        break;
+                    }
+                    bytes += inbox.length;
+                    packets += deliver(routes.from(sender));
+                } while (streaming && bytes < BYTES_PER_TURN && packets < PACKETS_PER_TURN && !closed);
+            } catch (IOException e) {
+                io.log().warn("the socket " + address + " could not be read: " + e.getMessage());
+            }
+            streaming = packets > 0;
+            return packets;
+        }
+
+        private int deliver(Peer source) {
+            int index = 0;
+            int offset = 0;
+            do {
+                int size = Math.min(inbox.segmentSize, inbox.length - offset);
+                deliver(offset, size - Icrc.BYTES, source, index++);
+                offset += size;
+            } while (offset < inbox.length && !closed);
+            return index;
+        }
+
+        private void deliver(int offset, int length, Peer source, int index) {
+            if (length < Icrc.MIN_PACKET || length > MAX_PACKET) {
+                counters.increment(Counter.DROP_MALFORMED);
+            } else if (!icrc.matchesAny(inbox.buffer, offset, length, source, address, index)) {
+                counters.increment(Counter.DROP_BAD_ICRC);
+                if (io.log().admits()) {
+                    io.log()
+                            .warn("a packet from " + source
+                                    + " has a wrong ICRC: it is damaged, is not RoCE, or has passed through NAT");
+                }
+            } else if (receiver != null) {
+                receiver.onPacket(inbox.buffer, offset, length, source, address.gid());
+            }
+        }
+
+        void close() {
+            closed = true;
+            socket.close();
+        }
+    }
+}
