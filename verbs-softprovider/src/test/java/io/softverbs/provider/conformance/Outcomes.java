@@ -1,0 +1,111 @@
+package io.softverbs.provider.conformance;
+
+import static io.softverbs.api.AsyncEvent.Type.QP_ACCESS_ERR;
+import static io.softverbs.api.AsyncEvent.Type.QP_REQ_ERR;
+import static io.softverbs.api.CompletionStatus.REM_ACCESS_ERR;
+import static io.softverbs.api.CompletionStatus.REM_INV_REQ_ERR;
+import static io.softverbs.api.CompletionStatus.WR_FLUSH_ERR;
+import static io.softverbs.api.QueuePairState.ERR;
+import static io.softverbs.api.QueuePairState.RTS;
+import static io.softverbs.api.QueuePairState.SQE;
+import static io.softverbs.api.QueuePairType.RC;
+import static io.softverbs.api.QueuePairType.UD;
+import static io.softverbs.provider.testing.Expect.assertFailure;
+import static io.softverbs.provider.testing.Expect.assertHolds;
+import static io.softverbs.provider.testing.Expect.assertSays;
+import static io.softverbs.provider.testing.Expect.bytesOf;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.SendRequest;
+import io.softverbs.provider.testing.End;
+import io.softverbs.provider.testing.Pair;
+import java.util.List;
+
+/** The failures that many behaviours share. Each posts a request from A and asserts what both ends see. */
+final class Outcomes {
+    private Outcomes() {}
+
+    static QueuePairAttributes attributes() {
+        return new QueuePairAttributes();
+    }
+
+    /** Returns attributes with which a requester gives up on a silent peer after two tries of about a millisecond. */
+    static QueuePairAttributes impatient() {
+        return attributes().timeout(8).retryCount(1);
+    }
+
+    /** A fails by itself and enters ERR, or on UC and UD SQE. B is not affected. */
+    static void assertLocalFailure(Pair pair, SendRequest request, CompletionStatus status, Object... phrases) {
+        pair.a().post(request);
+        pair.a().sendFailed(request.id(), status, phrases);
+        pair.a().assertQuietIn(pair.a().qp.type() == RC ? ERR : SQE);
+        pair.b().assertQuietIn(RTS);
+    }
+
+    /** B refuses access to its memory, which stays as it was; both ends enter ERR. */
+    static void assertAccessError(Pair pair, SendRequest request, Object... phrases) {
+        assertRefusedByPeer(pair, request, REM_ACCESS_ERR, QP_ACCESS_ERR, phrases);
+    }
+
+    /** B finds the request invalid, and no memory changes; both ends enter ERR. */
+    static void assertInvalidRequest(Pair pair, SendRequest request, Object... phrases) {
+        assertRefusedByPeer(pair, request, REM_INV_REQ_ERR, QP_REQ_ERR, phrases);
+    }
+
+    private static void assertRefusedByPeer(
+            Pair pair, SendRequest request, CompletionStatus status, AsyncEvent.Type event, Object... phrases) {
+        byte[] local = pair.a().fill(0, 4096);
+        byte[] remote = bytesOf(pair.b().memory, 0, End.MEMORY_BYTES);
+        pair.a().post(request);
+        assertRemoteFailure(pair.a(), request, status, phrases);
+        pair.b().raised(event, phrases);
+        assertEquals(ERR, pair.b().qp.state());
+        assertHolds(pair.a().memory, 0, local);
+        assertHolds(pair.b().memory, 0, remote);
+    }
+
+    /** A posted request fails because of the peer, and its queue pair enters ERR. */
+    static void assertRemoteFailure(End end, SendRequest request, CompletionStatus status, Object... phrases) {
+        end.sendFailed(request.id(), status, phrases);
+        assertEquals(ERR, end.qp.state());
+    }
+
+    /** A succeeds; B counts a drop, completes nothing and keeps its state. */
+    static void assertDropped(Pair pair, SendRequest request, String counter) {
+        QueuePairState state = pair.b().qp.state();
+        long before = pair.b().device.counters().get(counter);
+        pair.a().run(request);
+        pair.b().assertQuietIn(state);
+        assertEquals(before + 1, pair.b().device.counters().get(counter), counter);
+    }
+
+    /** A SEND from A reaches B intact. */
+    static void assertDelivers(End from, End to) {
+        boolean datagram = from.qp.type() == UD;
+        byte[] data = from.fill(0, 100);
+        to.memory.put(0, new byte[140]);
+        to.receive(1001);
+        from.run(datagram ? from.sendTo(to, 1002, 100) : from.send(1002, 100));
+        to.received(1001);
+        assertHolds(to.memory, datagram ? 40 : 0, data);
+    }
+
+    /** The completions from {@code first} to {@code last} come next, flushed. */
+    static void assertFlushed(CompletionQueue cq, long first, long last, Object... phrases) {
+        for (long id = first; id <= last; id++) {
+            assertFailure(cq, id, WR_FLUSH_ERR, phrases);
+        }
+    }
+
+    /** The device has logged exactly one warning, which has all the phrases. */
+    static void assertOneWarning(End end, Object... phrases) {
+        List<String> warnings = end.soft().warnings();
+        assertEquals(1, warnings.size(), warnings::toString);
+        assertSays(warnings.get(0), phrases);
+    }
+}

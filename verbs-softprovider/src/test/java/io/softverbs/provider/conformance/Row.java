@@ -1,0 +1,13 @@
+package io.softverbs.provider.conformance;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+
+/** The behaviours that a test checks, by the ids that docs/conformance.md groups. */
+@Target(ElementType.METHOD)
+@Retention(RetentionPolicy.RUNTIME)
+@interface Row {
+    String[] value();
+}

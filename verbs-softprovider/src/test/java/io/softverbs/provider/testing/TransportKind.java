@@ -1,0 +1,11 @@
+package io.softverbs.provider.testing;
+
+/** What joins the devices of a {@link Rig}. */
+public enum TransportKind {
+    /** A private in-process fabric. */
+    LOOP,
+    /** RoCEv2 on free UDP ports of 127.0.0.1. */
+    ROCE,
+    /** RoCEv2 on a simulated link, in virtual time. */
+    SIMULATED
+}
