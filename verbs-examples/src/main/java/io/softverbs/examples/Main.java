@@ -1,8 +1,15 @@
 package io.softverbs.examples;
 
+import io.softverbs.api.Mtu;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.example.ExampleCommand;
+import io.softverbs.examples.pingpong.RcPingPong;
+import io.softverbs.examples.pingpong.SrqPingPong;
+import io.softverbs.examples.pingpong.UcPingPong;
+import io.softverbs.examples.pingpong.UdPingPong;
+import io.softverbs.examples.pingpong.XrcPingPong;
 import java.io.PrintWriter;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.Set;
 import picocli.CommandLine;
@@ -13,6 +20,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.TypeConversionException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
 /** Runs a command. The exit status is 0 for success, 1 for a failure and 2 for wrong usage. */
@@ -24,6 +32,11 @@ import picocli.CommandLine.UnmatchedArgumentException;
         versionProvider = Main.Version.class,
         subcommands = {
             DevInfo.class,
+            RcPingPong.class,
+            UcPingPong.class,
+            UdPingPong.class,
+            SrqPingPong.class,
+            XrcPingPong.class,
             ExampleCommand.class,
         })
 public final class Main {
@@ -49,6 +62,7 @@ public final class Main {
     /** Runs the command and returns its exit status. */
     public static int run(PrintWriter out, PrintWriter err, String... args) {
         CommandLine commands = new CommandLine(new Main())
+                .registerConverter(Mtu.class, Main::mtu)
                 .setOut(out)
                 .setErr(err)
                 .setUsageHelpWidth(110)
@@ -62,6 +76,13 @@ public final class Main {
             return ExitCode.USAGE;
         }
         return commands.execute(args);
+    }
+
+    private static Mtu mtu(String text) {
+        return Arrays.stream(Mtu.values())
+                .filter(mtu -> text.equals(String.valueOf(mtu.bytes())))
+                .findFirst()
+                .orElseThrow(() -> new TypeConversionException("'" + text + "' is not 256, 512, 1024, 2048 or 4096"));
     }
 
     private static int misused(ParameterException e, String[] args) {

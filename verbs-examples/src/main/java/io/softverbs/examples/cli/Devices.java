@@ -86,6 +86,11 @@ public final class Devices {
         return spec.equals("loop") || spec.startsWith("loop?");
     }
 
+    /** Returns whether only this process can reach a device. */
+    public static boolean isLoop(Device device) {
+        return device.name().startsWith("loop");
+    }
+
     /** Fails, naming the capability, unless the device has it. */
     public static void require(Device device, Capability capability) {
         if (!device.supports(capability)) {
@@ -114,13 +119,7 @@ public final class Devices {
         }
     }
 
-    /** Returns an address as specs and messages write it, IPv6 in brackets. */
-    public static String literal(InetAddress address) {
+    private static String literal(InetAddress address) {
         return address instanceof Inet6Address ? "[" + address.getHostAddress() + "]" : address.getHostAddress();
-    }
-
-    /** Returns {@code ADDRESS:PORT}. */
-    public static String literal(InetSocketAddress address) {
-        return literal(address.getAddress()) + ":" + address.getPort();
     }
 }

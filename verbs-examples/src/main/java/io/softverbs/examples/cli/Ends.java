@@ -1,12 +1,10 @@
 package io.softverbs.examples.cli;
 
 import io.softverbs.api.Device;
+import io.softverbs.api.cm.ServiceAddress;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -14,6 +12,8 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -75,9 +75,9 @@ public final class Ends {
             runPair(meeting, program);
             return;
         }
-        InetAddress server = host == null ? null : resolve(host);
+        ServiceAddress server = host == null ? null : resolve(host, port);
         if (server != null) {
-            meeting.server().complete(new InetSocketAddress(server, port));
+            meeting.server().complete(server);
         }
         try (Device device = open(server)) {
             program.run(new End(
@@ -89,19 +89,22 @@ public final class Ends {
         }
     }
 
-    private Device open(@Nullable InetAddress server) throws IOException {
+    private Device open(@Nullable ServiceAddress server) throws IOException {
         if (spec == null) {
-            return server == null ? Devices.open("roce:127.0.0.1") : Devices.openToward(server);
+            return server == null ? Devices.open("roce:127.0.0.1") : Devices.openToward(server.host());
         }
         return Devices.open(spec);
     }
 
-    private static InetAddress resolve(String host) {
-        try {
-            return InetAddress.getByName(host);
-        } catch (UnknownHostException e) {
-            throw new Failure("cannot resolve the host '" + host + "'");
+    /** Reads {@code HOST} or {@code HOST@LID}. */
+    private static ServiceAddress resolve(String host, int port) {
+        Matcher parts = Pattern.compile("([^@]+)(?:@(\\d{1,5}))?").matcher(host);
+        if (!parts.matches()) {
+            throw Failure.usage("'" + host + "' is not HOST or HOST@UDP_PORT");
         }
+        int lid = parts.group(2) == null ? 0 : Integer.parseInt(parts.group(2));
+        Failure.requireRange("the host's UDP port", lid, 0, 65535);
+        return ServiceAddress.of(parts.group(1), port).withLid(lid);
     }
 
     private void runPair(End.Meeting meeting, Program program) throws InterruptedException {

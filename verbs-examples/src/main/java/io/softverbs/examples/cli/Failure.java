@@ -60,6 +60,11 @@ public final class Failure extends RuntimeException {
         }
     }
 
+    /** Returns this failure with a note of how far the command had come. */
+    public Failure after(String progress) {
+        return new Failure(getMessage() + " (" + progress + ")", kind);
+    }
+
     /** Returns whether the command line was wrong. */
     public boolean isUsage() {
         return kind == Kind.USAGE;

@@ -8,7 +8,12 @@ import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.TransportType;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.ConnectionEvent;
+import io.softverbs.api.cm.ConnectionId;
+import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.api.cm.EventChannel;
 import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.cli.Failure;
 import java.io.PrintWriter;
@@ -17,6 +22,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Locale;
+import java.util.Objects;
 
 /** What an example runs on: devices that reach one another, and the chores that would bury its point. */
 final class Stage implements AutoCloseable {
@@ -59,10 +65,37 @@ final class Stage implements AutoCloseable {
         return new Node(device, device.allocateProtectionDomain(), device.createCompletionQueue(256));
     }
 
-    /** Connects two queue pairs of these nodes to each other. */
+    /** Connects two queue pairs of these nodes to each other. On iWARP that takes the connection manager. */
     void connect(Node a, QueuePair ofA, Node b, QueuePair ofB) throws InterruptedException {
-        ofA.connect(ofB.endpoint());
-        ofB.connect(ofA.endpoint());
+        if (a.device().transport() != TransportType.IWARP) {
+            ofA.connect(ofB.endpoint());
+            ofB.connect(ofA.endpoint());
+            return;
+        }
+        EventChannel active = EventChannel.create(a.device());
+        EventChannel passive = EventChannel.create(b.device());
+        ConnectionId listener = passive.createId();
+        listener.listen(1);
+        ConnectionId id = active.createId();
+        id.resolveAddress(listener.localAddress());
+        expect(active, ConnectionEvent.Type.ADDR_RESOLVED);
+        id.resolveRoute();
+        expect(active, ConnectionEvent.Type.ROUTE_RESOLVED);
+        id.connect(new ConnectionParameters().queuePairNumber(ofA.number()));
+        expect(passive, ConnectionEvent.Type.CONNECT_REQUEST)
+                .id()
+                .accept(new ConnectionParameters().queuePairNumber(ofB.number()));
+        expect(active, ConnectionEvent.Type.ESTABLISHED);
+        expect(passive, ConnectionEvent.Type.ESTABLISHED);
+        listener.close();
+    }
+
+    private static ConnectionEvent expect(EventChannel channel, ConnectionEvent.Type type) throws InterruptedException {
+        ConnectionEvent event = channel.awaitEvent(PATIENCE);
+        if (event == null || event.type() != type) {
+            throw new Failure("waited for " + type + ", but got " + Objects.toString(event, "nothing"));
+        }
+        return event;
     }
 
     /** Prints a line, formatted as by {@link String#format}. */

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -27,7 +28,7 @@ import java.util.regex.Pattern;
 /** A command that is running or has run: in this JVM, in one of its own, or in the Linux guest. */
 public final class Run implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
-    private static final Pattern LISTENING = Pattern.compile("waiting for a client on \\S+:(\\d+)\\R");
+    private static final Pattern LISTENING = Pattern.compile("waiting for a client on \\S+:(\\d+)(@\\d+)?\\R");
 
     private final String title;
     private final StringWriter out = new StringWriter();
@@ -137,6 +138,12 @@ public final class Run implements AutoCloseable {
     /** Waits until a softverbs server listens, and returns its port. Start it with {@code -p 0} to get a free one. */
     public int awaitPort() {
         return Integer.parseInt(await(LISTENING).group(1));
+    }
+
+    /** As {@link #awaitPort}, but returns the arguments that lead a client to this server on 127.0.0.1. */
+    public String awaitAddress() {
+        Matcher address = await(LISTENING);
+        return "-p " + address.group(1) + " 127.0.0.1" + Objects.requireNonNullElse(address.group(2), "");
     }
 
     /** Waits until the output or the errors hold a match. */
