@@ -10,6 +10,7 @@ module io.softverbs.provider {
     requires static io.netty.transport.unix.common;
 
     exports io.softverbs.provider;
+    exports io.softverbs.provider.sim;
 
     provides io.softverbs.api.spi.VerbsProvider with
             io.softverbs.provider.assembly.SoftProvider;

@@ -8,6 +8,7 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.VerbsException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** What an emulated device can do beyond the verbs. */
 public interface SoftDevice {
@@ -25,6 +26,20 @@ public interface SoftDevice {
 
     /** Makes the next send request that a queue pair starts fail with this status, without running it. */
     void failNextRequest(QueuePair queuePair, CompletionStatus status);
+
+    /**
+     * Aims a fault at the packets that this loopback or RoCE device sends and receives, and returns it.
+     *
+     * @throws VerbsException EOPNOTSUPP on iWARP, and for a fault that corrupts
+     */
+    Fault inject(Fault fault);
+
+    /**
+     * Shows each packet that the device sends or receives from now on; on iWARP, each frame of the connections made from
+     * now on. The observer runs in the duty cycle, so it must be quick and must call no verb. If it throws, it is
+     * removed with a warning.
+     */
+    void onPacket(Consumer<? super WirePacket> observer);
 
     /** Takes the port down, so that nothing passes, or brings it up; the device raises PORT_ERR or PORT_ACTIVE. */
     void setPortActive(boolean active);

@@ -1,7 +1,9 @@
 package io.softverbs.provider.assembly;
 
+import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.driver.DeviceHandle;
+import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Directory;
@@ -32,10 +34,15 @@ public final class Assembly {
         engine.lock();
         try {
             Hca hca = new Hca(name, engine, counters, random, options.profile());
+            Tap tap = new Tap(hca, options, onClosed);
             RocePort port = new RocePort(hca, link, options.mtu(), directory);
-            DeviceHandle device = new DeviceHandle(hca, port, onClosed);
-            link.start(port);
+            DeviceHandle device = new DeviceHandle(hca, port, tap);
+            device.addExtension(Traffic.class, tap);
+            tap.start(port, link);
             return device;
+        } catch (VerbsException e) {
+            link.close();
+            throw e;
         } finally {
             engine.unlock();
         }

@@ -6,12 +6,15 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.LsoRuleSet;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.Fault;
 import io.softverbs.provider.SegmentEditor;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.hca.Hca;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 
 /** What a test can do to a device beyond the verbs. */
 final class Controls implements SoftDevice {
@@ -49,6 +52,17 @@ final class Controls implements SoftDevice {
             throw new VerbsException(Errno.EINVAL, "a request cannot fail with SUCCESS");
         }
         locked(() -> device.own(queuePair).core().sendQueue.failNext(status));
+    }
+
+    @Override
+    public Fault inject(Fault fault) {
+        locked(() -> device.extension(Traffic.class).orElseThrow().inject(fault));
+        return fault;
+    }
+
+    @Override
+    public void onPacket(Consumer<? super WirePacket> observer) {
+        locked(() -> device.extension(Traffic.class).orElseThrow().onPacket(observer));
     }
 
     @Override

@@ -21,7 +21,7 @@ public interface PacketLink {
     /** Returns how many bytes of kernel memory a socket like this one queues before it drops packets. */
     int receiveCapacity();
 
-    /** Starts handing over packets. They never arrive during a call to this link. */
+    /** Starts handing over packets, or replaces their receiver. They never arrive during a call to this link. */
     void start(PacketReceiver receiver);
 
     /** Returns whether to send more now. A sender that is told no tries again later; a packet sent anyway may be lost. */

@@ -39,7 +39,7 @@ public final class RocePort implements Port, PacketReceiver {
     final Directory directory;
 
     private final Hca hca;
-    private final PacketLink link;
+    private PacketLink link;
     private final Mtu mtu;
     private final Packet incoming = new Packet();
     private final PeerCache peers = new PeerCache();
@@ -66,6 +66,11 @@ public final class RocePort implements Port, PacketReceiver {
         groups = new MulticastGroups(hca.profile, link);
         dcSerial = hca.random.nextLong() >>> 17;
         directory.add(link.address());
+    }
+
+    /** Sends through a wrapper of its link from now on. */
+    public void replaceLink(PacketLink wrapper) {
+        link = wrapper;
     }
 
     public Peer address() {

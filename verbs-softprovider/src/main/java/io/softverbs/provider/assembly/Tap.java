@@ -1,0 +1,112 @@
+package io.softverbs.provider.assembly;
+
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.Fault;
+import io.softverbs.provider.WirePacket;
+import io.softverbs.provider.driver.Traffic;
+import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.link.StreamNetwork;
+import io.softverbs.provider.roce.RocePort;
+import io.softverbs.provider.tap.PcapWriter;
+import io.softverbs.provider.tap.TappedLink;
+import io.softverbs.provider.tap.TappedNetwork;
+import io.softverbs.provider.tap.Watchers;
+import java.nio.file.Path;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Puts the wrappers of the {@code tap} package around a device's link, once options or a test ask for them. */
+final class Tap implements Traffic, Runnable, Consumer<Throwable> {
+    private final Hca hca;
+    private final DeviceOptions options;
+    private final Runnable onClosed;
+    private @Nullable Watchers watchers;
+    private @Nullable PcapWriter pcap;
+    private @Nullable RocePort port;
+    private @Nullable PacketLink bareLink;
+
+    /** Opens the capture file, if there is to be one, or throws. */
+    Tap(Hca hca, DeviceOptions options, Runnable onClosed) {
+        this.onClosed = onClosed;
+        this.hca = hca;
+        this.options = options;
+        Path file = options.pcap();
+        if (file != null) {
+            long epoch = hca.engine instanceof SimulatedEngine
+                    ? 0
+                    : System.currentTimeMillis() * 1000 - hca.engine.now() / 1000;
+            pcap = PcapWriter.create(file, epoch);
+            watchers().add(pcap);
+        }
+    }
+
+    /** Starts a RoCE port's link. */
+    void start(RocePort newPort, PacketLink link) {
+        port = newPort;
+        bareLink = link;
+        if (pcap != null || options.loss() > 0) {
+            wrapLink();
+        } else {
+            link.start(newPort);
+        }
+    }
+
+    /** Returns the network for an iWARP port to use. */
+    StreamNetwork wrap(StreamNetwork network) {
+        return new TappedNetwork(hca.engine, network, watchers());
+    }
+
+    private Watchers watchers() {
+        if (watchers == null) {
+            watchers = new Watchers(this);
+        }
+        return watchers;
+    }
+
+    private void wrapLink() {
+        if (port != null && bareLink != null) {
+            PacketLink tapped =
+                    new TappedLink(hca.engine, hca.counters, bareLink, watchers(), options.loss(), options.seed());
+            bareLink = null;
+            port.replaceLink(tapped);
+            tapped.start(port);
+        }
+    }
+
+    @Override
+    public void inject(Fault fault) {
+        if (port == null || fault.fate() == WirePacket.Fate.CORRUPTED) {
+            throw new VerbsException(
+                    Errno.EOPNOTSUPP,
+                    port == null
+                            ? hca.name + " runs on TCP, which loses no packet; a Simulation can break its streams"
+                            : "a device's link adds the ICRC last, so only Simulation.inject can corrupt a packet");
+        }
+        watchers().add(fault);
+        wrapLink();
+    }
+
+    @Override
+    public void onPacket(Consumer<? super WirePacket> observer) {
+        watchers().add(observer);
+        wrapLink();
+    }
+
+    @Override
+    public void accept(Throwable thrown) {
+        hca.log.warn("a packet observer, filter or capture was removed because it threw " + thrown);
+    }
+
+    /** Sees the device off, and ends the capture. */
+    @Override
+    public void run() {
+        onClosed.run();
+        if (pcap != null) {
+            pcap.close();
+        }
+    }
+}
