@@ -234,7 +234,7 @@ final class TcpStream extends Timer implements ByteStream {
     @Override
     public void setReading(boolean reading) {
         if (reading && !this.reading) {
-notifier.askAgain = true;
+            notifier.askAgain = true;
             notifier.soon();
         }
         this.reading = reading;
