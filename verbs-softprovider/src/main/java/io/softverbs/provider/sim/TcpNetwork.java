@@ -182,7 +182,8 @@ final class TcpNetwork {
             } else if (acceptor == null) {
                 client.refuse(Errno.ECONNREFUSED, "nothing listens at " + name + ":" + remote.getPort());
             } else {
-                TcpStream server = new TcpStream(TcpNetwork.this, host, /* local= */ remote, /* remote= */ client.localAddress());
+                TcpStream server =
+                        new TcpStream(TcpNetwork.this, host, /* local= */ remote, /* remote= */ client.localAddress());
                 client.establish(server);
                 acceptor.accept(server);
             }
