@@ -8,7 +8,9 @@ import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.iwarp.IwarpPort;
 import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
 import java.util.random.RandomGenerator;
 
@@ -42,6 +44,23 @@ public final class Assembly {
             return device;
         } catch (VerbsException e) {
             link.close();
+            throw e;
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    /** Returns an iWARP device that owns the network. {@code onClosed} runs as it does for {@link #roce}. */
+    public DeviceHandle iwarp(String name, StreamNetwork network, Runnable onClosed) {
+        engine.lock();
+        try {
+            Hca hca = new Hca(name, engine, counters, random, options.profile());
+            Tap tap = new Tap(hca, options, onClosed);
+            DeviceHandle device = new DeviceHandle(hca, new IwarpPort(hca, tap.wrap(network), options, directory), tap);
+            device.addExtension(Traffic.class, tap);
+            return device;
+        } catch (VerbsException e) {
+            network.close();
             throw e;
         } finally {
             engine.unlock();

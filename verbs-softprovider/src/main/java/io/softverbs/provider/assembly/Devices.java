@@ -1,8 +1,6 @@
 package io.softverbs.provider.assembly;
 
 import io.softverbs.api.Device;
-import io.softverbs.api.Errno;
-import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 
 /** Opens the device that options describe. */
@@ -16,6 +14,6 @@ public final class Devices {
         if (options.kind() == DeviceOptions.Kind.ROCE) {
             return NetworkDevices.roce(options);
         }
-        throw new VerbsException(Errno.ENODEV, "there is no device of kind " + options.kind());
+        return NetworkDevices.iwarp(options);
     }
 }

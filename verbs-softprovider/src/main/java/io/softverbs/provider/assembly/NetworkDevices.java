@@ -1,12 +1,16 @@
 package io.softverbs.provider.assembly;
 
 import io.softverbs.api.Device;
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.engine.ThreadedEngine;
 import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.netty.NettyIo;
+import java.net.Inet6Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.util.Locale;
@@ -24,6 +28,19 @@ final class NetworkDevices {
             PacketLink link = io.openUdp(address, options.receiveBuffer(), assembly.counters);
             return assembly.roce("roce:" + link.address(), link, engine::close);
         });
+    }
+
+    static Device iwarp(DeviceOptions options) {
+        if (options.io() == DeviceOptions.Io.EPOLL) {
+            throw new VerbsException(
+                    Errno.EINVAL, "io=epoll is for roce; iWARP always runs on the JDK's sockets (io=nio)");
+        }
+        InetAddress address = Objects.requireNonNull(options.address()).getAddress();
+        String host = address instanceof Inet6Address ? "[" + address.getHostAddress() + "]" : address.getHostAddress();
+        return open(
+                options,
+                DeviceOptions.Io.NIO,
+                (assembly, io, engine) -> assembly.iwarp("iwarp:" + host, io.openTcp(address, engine), engine::close));
     }
 
     private static Device open(DeviceOptions options, DeviceOptions.Io transport, Wiring wiring) {

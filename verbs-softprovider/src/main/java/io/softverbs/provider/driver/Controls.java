@@ -67,7 +67,12 @@ final class Controls implements SoftDevice {
 
     @Override
     public void setPortActive(boolean active) {
-        locked(() -> hca.setPortActive(active, device));
+        locked(() -> {
+            hca.setPortActive(active, device);
+            if (hca.isUp()) {
+                device.port().onUp();
+            }
+        });
     }
 
     @Override

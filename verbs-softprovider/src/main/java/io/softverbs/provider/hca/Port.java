@@ -37,5 +37,8 @@ public interface Port {
     /** Returns what keeps it from talking to other stacks and how to mend that, or an empty string. */
     String limitation();
 
+    /** The port has come up again. */
+    default void onUp() {}
+
     void close();
 }

@@ -14,6 +14,8 @@ public final class Gate {
 
     private final KeyTable keys;
     private ByteBuffer memory = NOTHING;
+    private @Nullable Pages spanPages;
+    private int spanBuffer;
     private int index;
     private int length;
     private boolean dma;
@@ -41,6 +43,23 @@ public final class Gate {
         return dma;
     }
 
+    /**
+     * Returns the span as a buffer's position and limit, for a socket to read or write at once; or null if it is not
+     * in a region's direct memory, or that was freed. Views with different numbers can be in use together.
+     */
+    public @Nullable ByteBuffer view(int number) {
+        if (!dma || spanPages == null || !memory.isDirect()) {
+            return null;
+        }
+        try {
+            // It throws if the memory is gone.
+            memory.get(index);
+            return spanPages.view(spanBuffer, number).limit(index + length).position(index);
+        } catch (IllegalStateException | InternalError e) {
+            return null;
+        }
+    }
+
     public String fault() {
         return fault;
     }
@@ -48,6 +67,7 @@ public final class Gate {
     /** Lets go of the last span, so that it does not keep deregistered memory alive. */
     public void forget() {
         memory = NOTHING;
+        spanPages = null;
     }
 
     public boolean refuse(String reason) {
@@ -125,11 +145,16 @@ public final class Gate {
                 : "rkey " + Hex.of(key) + " belongs to no region or window: it is wrong, or that was closed";
     }
 
+    @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
     private boolean open(Region region, long offset, long count) {
         Pages pages = region.pages;
         int which = pages.find(offset);
         ByteBuffer buffer = pages.buffer(which);
         int at = pages.indexIn(which, offset);
+        if (spanPages != pages) {
+            spanPages = pages;
+        }
+        spanBuffer = which;
         dma = true;
         return span(buffer, at, (int) Math.min(count, buffer.capacity() - at));
     }

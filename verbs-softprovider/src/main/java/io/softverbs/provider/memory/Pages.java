@@ -15,6 +15,8 @@ public final class Pages {
     private final ByteBuffer[] buffers;
     private final long[] starts;
     private final long length;
+    // By buffer and then by number; made at first use, under the engine's lock.
+    private @Nullable List<List<ByteBuffer>> views;
 
     /** Takes its own slice of each buffer, or throws EINVAL if one is confined to a thread. */
     public Pages(List<ByteBuffer> sources) {
@@ -89,6 +91,21 @@ public final class Pages {
     /** Returns a buffer, in native order and for absolute access only. */
     public ByteBuffer buffer(int which) {
         return buffers[which];
+    }
+
+    /** Returns a duplicate of a buffer, the same one each time for the same number. It needs the engine's lock. */
+    ByteBuffer view(int which, int number) {
+        if (views == null) {
+            views = new ArrayList<>();
+            for (int i = 0; i < buffers.length; i++) {
+                views.add(new ArrayList<>());
+            }
+        }
+        List<ByteBuffer> known = views.get(which);
+        while (known.size() <= number) {
+            known.add(buffers[which].duplicate());
+        }
+        return known.get(number);
     }
 
     public int indexIn(int which, long offset) {

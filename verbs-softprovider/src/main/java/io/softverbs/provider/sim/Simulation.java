@@ -103,7 +103,9 @@ public final class Simulation implements AutoCloseable {
         if (options.kind() != DeviceOptions.Kind.IWARP) {
             return assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), assembly.counters), () -> {});
         }
-        throw new VerbsException(Errno.ENODEV, "there is no device of kind " + options.kind());
+        Device device = assembly.iwarp("iwarp:" + host, tcp.attach(gid.toInetAddress()), () -> {});
+        unwatchedIwarp.add(device);
+        return device;
     }
 
     /** Returns the virtual time since the simulation was created. */

@@ -1,0 +1,154 @@
+package io.softverbs.provider.iwarp;
+
+import io.softverbs.provider.memory.Extent;
+import io.softverbs.provider.memory.Gate;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The frames of one write to a socket. Headers and small payloads are copied into one buffer; a large payload is
+ * written from its region. A port has one batch, which holds no region's bytes once {@link #send} has returned.
+ */
+final class Batch {
+    private static final int STAGE_BYTES = 256 * 1024 + Fpdu.MAX_BYTES;
+    private static final int MAX_FRAMES = 1024;
+    private static final int MAX_VIEWS = 32;
+    private static final int MAX_BYTES = 1024 * 1024;
+    // Below this a copy costs less than another entry in the system call.
+    private static final int SMALLEST_VIEW = 8192;
+
+    /** For the frame that is being added. */
+    final Fpdu header = new Fpdu();
+
+    private final Gate gate;
+    private final ByteBuffer stage = ByteBuffer.allocateDirect(STAGE_BYTES);
+    // Parts of the stage at even indexes, and views of regions between them.
+    private final ByteBuffer[] pieces = new ByteBuffer[2 * MAX_VIEWS + 1];
+    // Entry i is for the point after i frames: its place in the batch and in the outflow.
+    private final int[] ends = new int[MAX_FRAMES + 1];
+    private final int[] nexts = new int[MAX_FRAMES + 1];
+    private final long[] offsets = new long[MAX_FRAMES + 1];
+    private @Nullable CRC32C crc;
+    private int frames;
+    private int views;
+    private int bytes;
+    private int pieceStart;
+    private int staged;
+
+    Batch(Gate gate) {
+        this.gate = gate;
+        for (int i = 0; i < pieces.length; i++) {
+            pieces[i] = i % 2 == 0 ? stage.duplicate() : stage;
+        }
+    }
+
+    /**
+     * Gathers frames from an outflow, writes them, and leaves the outflow after the last frame that the socket began.
+     *
+     * @param yields whether to stop at the end of a message that had begun, so that another outflow gets a turn
+     * @return how many frames that was
+     */
+    int send(Outflow outflow, Wire wire, @Nullable CRC32C newCrc, boolean yields) {
+        crc = newCrc;
+        frames = 0;
+        views = 0;
+        bytes = 0;
+        pieceStart = 0;
+        staged = 0;
+        mark(outflow);
+        boolean stopsAtBoundary = yields && outflow.offset != 0;
+        while (hasRoom() && !(stopsAtBoundary && outflow.offset == 0) && outflow.frame(this)) {
+            frames++;
+            mark(outflow);
+        }
+        if (frames == 0) {
+            return 0;
+        }
+        endPiece();
+        int written = (int) wire.write(pieces, 2 * views + 1, bytes);
+        int begun = frames;
+        if (written == bytes) {
+            outflow.sent = outflow.next;
+        } else {
+            begun = rewind(outflow, wire, written);
+        }
+        for (int i = 0; i < views; i++) {
+            pieces[2 * i + 1] = stage;
+        }
+        return begun;
+    }
+
+    boolean isEmpty() {
+        return frames == 0;
+    }
+
+    private boolean hasRoom() {
+        return frames < MAX_FRAMES && views < MAX_VIEWS && bytes < MAX_BYTES && staged <= STAGE_BYTES - Fpdu.MAX_BYTES;
+    }
+
+    private void mark(Outflow outflow) {
+        ends[frames] = bytes;
+        nexts[frames] = outflow.next;
+        offsets[frames] = outflow.offset;
+    }
+
+    private void endPiece() {
+        pieces[2 * views].limit(staged).position(pieceStart);
+        pieceStart = staged;
+    }
+
+    private int rewind(Outflow outflow, Wire wire, int written) {
+        int found = Arrays.binarySearch(ends, 0, frames + 1, written);
+        int begun = found >= 0 ? found : -found - 1;
+        outflow.sent = nexts[found >= 0 ? begun : begun - 1];
+        outflow.next = nexts[begun];
+        outflow.offset = offsets[begun];
+        int rest = ends[begun] - written;
+        for (int i = 0; rest > 0; i++) {
+            int length = Math.min(rest, pieces[i].remaining());
+            wire.keep(pieces[i], length);
+            rest -= length;
+        }
+        return begun;
+    }
+
+    /** Adds {@link #header} with its fixed body. */
+    void add() {
+        int at = header.encode(stage, staged);
+        header.encodeBody(stage, at);
+        seal(at + header.payloadLength);
+    }
+
+    /** Adds {@link #header} with its payload from an offset, or returns false if the gate refuses that. */
+    boolean add(Extent payload, long offset) {
+        int length = header.payloadLength;
+        int at = header.encode(stage, staged);
+        // A CRC must cover the bytes that are sent, so it needs a copy that the application cannot change.
+        if (length >= SMALLEST_VIEW
+                && crc == null
+                && payload.locate(offset, length, false)
+                && gate.length() == length) {
+            ByteBuffer view = gate.view(views);
+            if (view != null) {
+                payload.count(length, false);
+                staged = at;
+                endPiece();
+                pieces[2 * views++ + 1] = view;
+                seal(at);
+                return true;
+            }
+        }
+        if (!payload.read(offset, stage, at, length)) {
+            return false;
+        }
+        seal(at + length);
+        return true;
+    }
+
+    private void seal(int payloadEnd) {
+        staged = header.seal(stage, payloadEnd, crc);
+        bytes += header.frameBytes();
+    }
+}

@@ -1,0 +1,218 @@
+package io.softverbs.provider.iwarp;
+
+import io.softverbs.api.Capability;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Gid;
+import io.softverbs.api.Mtu;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.TransportType;
+import io.softverbs.api.VerbsException;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.Port;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.Transitions;
+import io.softverbs.provider.hca.Transport;
+import io.softverbs.provider.link.Peer;
+import io.softverbs.provider.link.StreamNetwork;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/** An iWARP port. Its connections share its buffers, so one that is idle holds almost nothing. */
+public final class IwarpPort implements Port, Mpa {
+    private static final int MAX_LINGERING = 1024;
+
+    final Hca hca;
+    final Directory directory;
+    final boolean wantsCrc;
+    final CRC32C crc = new CRC32C();
+    final ByteBuffer[] readTargets = new ByteBuffer[2];
+    final Set<Handshake> handshakes = new LinkedHashSet<>();
+    final Set<Wire> wires = new LinkedHashSet<>();
+
+    private final StreamNetwork network;
+    private final Mtu mtu;
+    private final boolean rfc7306;
+    private final Set<Wire> lingering = new LinkedHashSet<>();
+    private final ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
+    private @Nullable Batch batch;
+    private @Nullable ByteBuffer inbox;
+
+    public IwarpPort(Hca hca, StreamNetwork network, DeviceOptions options, Directory directory) {
+        this.hca = hca;
+        this.network = network;
+        this.directory = directory;
+        mtu = options.mtu();
+        rfc7306 = options.hasRfc7306();
+        wantsCrc = options.hasCrc();
+    }
+
+    @Override
+    public TransportType type() {
+        return TransportType.IWARP;
+    }
+
+    @Override
+    public InetAddress address() {
+        return network.address();
+    }
+
+    @Override
+    public Gid gid() {
+        return Gid.of(address());
+    }
+
+    @Override
+    public int lid() {
+        return 0;
+    }
+
+    @Override
+    public Mtu mtu() {
+        return mtu;
+    }
+
+    @Override
+    public @Nullable String lacks(Capability capability) {
+        return switch (capability) {
+            case UC, UD, MULTICAST, XRC, DC -> "iWARP has RC queue pairs only";
+            case SEND_WITH_IMM -> "iWARP has no send with an immediate";
+            case RNR_RETRY -> "on iWARP a send that finds no receive ends the connection";
+            case WRITE_WITH_IMM, ATOMICS ->
+                rfc7306 ? null : "iWARP has it only through RFC 7306, so open both ends with rfc7306=true";
+            default -> null;
+        };
+    }
+
+    private static VerbsException needsManager(String what) {
+        return new VerbsException(
+                Errno.EOPNOTSUPP,
+                what + ": on iWARP a queue pair connects through the connection manager (io.softverbs.api.cm)");
+    }
+
+    @Override
+    public void checkDestination(Gid gid) {
+        throw needsManager("the GID " + gid + " cannot be addressed");
+    }
+
+    @Override
+    public void checkMove(Qp qp, QueuePairState target) {
+        if (target == QueuePairState.RTR) {
+            throw needsManager(qp + " cannot be moved to RTR");
+        }
+    }
+
+    @Override
+    public Transport open(Qp qp) {
+        throw new IllegalStateException("no iWARP queue pair enters RTR");
+    }
+
+    @Override
+    public void attach(Gid group, Qp qp) {
+        checkDestination(group);
+    }
+
+    @Override
+    public void detach(Gid group, Qp qp) {
+        checkDestination(group);
+    }
+
+    @Override
+    public String limitation() {
+        return "";
+    }
+
+    @Override
+    public StreamNetwork.Listener listen(int port, int backlog, Function<Session, Observer> requests) {
+        return new Acceptor(this, network, port, backlog, requests);
+    }
+
+    @Override
+    public Session connect(
+            int localPort, InetSocketAddress remote, Qp qp, Terms terms, long timeoutNanos, Observer observer) {
+        checkConnect(qp, terms);
+        Handshake handshake = new Handshake(this, network.connect(localPort, remote), remote);
+        handshake.request(qp, terms, timeoutNanos, observer);
+        return handshake;
+    }
+
+    void checkConnect(Qp qp, Terms terms) {
+        checkPrivateData(terms.privateData());
+        if (!isConnectable(qp)) {
+            throw new VerbsException(Errno.EINVAL, qp + " is in " + qp.state() + "; it connects from RESET or INIT");
+        }
+    }
+
+    static void checkPrivateData(byte[] data) {
+        Transitions.checkRange("the length of the private data", data.length, 0, MAX_PRIVATE_DATA);
+    }
+
+    @SuppressWarnings("ReferenceEquality") // a closed queue pair's number can be another's
+    static boolean isConnectable(Qp qp) {
+        return (qp.state() == QueuePairState.RESET || qp.state() == QueuePairState.INIT)
+                && qp.hca.queuePairs.get(qp.number) == qp;
+    }
+
+    @Override
+    public void onUp() {
+        for (Wire wire : List.copyOf(wires)) {
+            wire.resume();
+        }
+    }
+
+    @Override
+    public void close() {
+        for (Handshake handshake : List.copyOf(handshakes)) {
+            handshake.close();
+        }
+        for (Wire wire : List.copyOf(wires)) {
+            wire.close();
+        }
+        network.close();
+    }
+
+    void onLingering(Wire wire) {
+        lingering.add(wire);
+        if (lingering.size() > MAX_LINGERING) {
+            lingering.iterator().next().close();
+        }
+    }
+
+    void onClosed(Wire wire) {
+        wires.remove(wire);
+        lingering.remove(wire);
+    }
+
+    Batch batch() {
+        if (batch == null) {
+            batch = new Batch(hca.gate);
+        }
+        return batch;
+    }
+
+    /** Returns the buffer that streams are read into; it holds nothing from one read to the next. */
+    ByteBuffer inbox() {
+        if (inbox == null) {
+            inbox = ByteBuffer.allocateDirect(Deframer.INBOX_BYTES);
+        }
+        return inbox;
+    }
+
+    /** Returns the bytes that an atomic's result has in memory, valid until the next call. */
+    ByteBuffer inNativeOrder(long value) {
+        return word.putLong(0, value);
+    }
+
+    static String show(InetSocketAddress address) {
+        return new Peer(Gid.of(address.getAddress()), address.getPort()).toString();
+    }
+}
