@@ -1,13 +1,19 @@
 package io.softverbs.api.cm;
 
 import io.softverbs.api.Device;
+import io.softverbs.api.VerbsException;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** Waits for connections by blocking, like a server socket ({@code rdma_create_ep} with RAI_PASSIVE). */
 public final class Listener implements AutoCloseable {
     private final EventChannel channel;
     private final ConnectionId id;
+    // Until a request has moved to its own channel, a second thread could take its later events from this one.
+    private final ReentrantLock turn = new ReentrantLock();
+    private volatile boolean closed;
 
     private Listener(EventChannel channel, ConnectionId id) {
         this.channel = channel;
@@ -40,26 +46,52 @@ public final class Listener implements AutoCloseable {
 
     /** Waits for a client, and returns a connection to accept or reject, and to close ({@code rdma_get_request}). */
     public Connection awaitRequest() throws InterruptedException {
-        return adopt(channel.awaitEvent());
+        turn.lockInterruptibly();
+        try {
+            return adopt(channel.awaitEvent());
+        } finally {
+            turn.unlock();
+        }
     }
 
     /** As {@link #awaitRequest()}, but returns null once the timeout has passed. */
     public @Nullable Connection awaitRequest(Duration timeout) throws InterruptedException {
-        ConnectionEvent event = channel.awaitEvent(timeout);
-        return event == null ? null : adopt(event);
+        Duration left = timeout;
+        if (!turn.tryLock()) {
+            long start = System.nanoTime();
+            if (!turn.tryLock(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS)) {
+                return null;
+            }
+            left = timeout.minusNanos(System.nanoTime() - start);
+        }
+        try {
+            ConnectionEvent event = channel.awaitEvent(left);
+            return event == null ? null : adopt(event);
+        } finally {
+            turn.unlock();
+        }
     }
 
-    private static Connection adopt(ConnectionEvent event) {
+    private Connection adopt(ConnectionEvent event) {
         if (event.type() != ConnectionEvent.Type.CONNECT_REQUEST) {
             throw Connection.failure(event);
         }
-        return Connection.ofRequest(event);
+        Connection connection = Connection.ofRequest(event);
+        if (closed) {
+            channel.close();
+        }
+        return connection;
     }
 
     /** Stops listening and rejects the requests that wait. Connections that it handed out stay open. */
     @Override
     public void close() {
         id.close();
-        channel.close();
+        closed = true;
+        try {
+            channel.close();
+        } catch (VerbsException e) {
+            // EBUSY: another thread is adopting a request, and closes the channel when it has.
+        }
     }
 }

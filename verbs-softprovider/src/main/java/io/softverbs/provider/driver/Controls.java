@@ -77,7 +77,7 @@ final class Controls implements SoftDevice {
 
     @Override
     public void kill() {
-        locked(() -> hca.kill(device));
+        locked(device::kill);
     }
 
     @Override

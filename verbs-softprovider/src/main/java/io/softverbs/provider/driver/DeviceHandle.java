@@ -46,10 +46,20 @@ public final class DeviceHandle implements Device {
     private final Engine engine;
     private final Runnable onClosed;
     private final List<Runnable> closingSteps = new ArrayList<>();
+    private final List<Service> services = new ArrayList<>(1);
     private final Map<Class<?>, Object> extensions = new ConcurrentHashMap<>();
     private final Mailbox<AsyncEvent> events;
     private int lastDomainNumber;
     private volatile boolean closed;
+
+    /** Something that is built on the device and has objects of its own. */
+    public interface Service {
+        /** Runs under the engine's lock, once the queue pairs have failed. */
+        void onKilled();
+
+        /** Runs without the engine's lock, so that it can send more than a link queues. It may run again. */
+        void beforeClosing();
+    }
 
     /** Creates a device; {@code onClosed} runs once it has closed, without the engine's lock. */
     public DeviceHandle(Hca hca, Port port, Runnable onClosed) {
@@ -76,6 +86,18 @@ public final class DeviceHandle implements Device {
     /** Adds to what {@link #extension} finds. */
     public <T> void addExtension(Class<T> type, T extension) {
         extensions.put(type, extension);
+    }
+
+    /** Adds a service while the device is being assembled. */
+    public void addService(Service service) {
+        services.add(service);
+    }
+
+    void kill() {
+        if (!hca.isDead()) {
+            hca.kill(this);
+            services.forEach(Service::onKilled);
+        }
     }
 
     /** Adds a step that runs, under the engine's lock, before the device's objects and port close. */
@@ -295,6 +317,9 @@ public final class DeviceHandle implements Device {
 
     @Override
     public void close() {
+        for (Service service : services) {
+            service.beforeClosing();
+        }
         engine.lock();
         boolean closing = !closed;
         try {

@@ -35,6 +35,9 @@ public enum Counter {
     DC_EVICTIONS,
     DC_KEY_VIOLATIONS,
 
+    CM_RESENDS,
+    CM_DUPLICATES,
+
     DROP_MALFORMED,
     DROP_BAD_ICRC,
     DROP_BAD_PKEY,

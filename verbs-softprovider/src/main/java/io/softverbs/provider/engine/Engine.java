@@ -1,9 +1,12 @@
 package io.softverbs.provider.engine;
 
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +29,17 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
     private @Nullable Task last;
     private @Nullable Task firstDeferred;
 
+    private @Nullable Map<Class<?>, Object> shared;
+
     Engine() {}
+
+    /** Returns the one object of a type that all its devices share, creating it at first use. */
+    public final <T> T shared(Class<T> type, Supplier<T> factory) {
+        if (shared == null) {
+            shared = new HashMap<>();
+        }
+        return type.cast(shared.computeIfAbsent(type, key -> factory.get()));
+    }
 
     /** Returns the time in nanoseconds, which starts near 0 and stands still during a cycle. */
     public abstract long now();

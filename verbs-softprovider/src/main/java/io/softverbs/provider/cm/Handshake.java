@@ -1,0 +1,26 @@
+package io.softverbs.provider.cm;
+
+import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.QueuePairState;
+import org.jspecify.annotations.Nullable;
+
+/** A carrier's side of one connection or lookup. The id checks that each call fits its state. */
+interface Handshake {
+    void accept(Offer offer);
+
+    void reject(byte[] privateData);
+
+    /** Returns what moves an RC queue pair to RTR or RTS, or null where that is not the application's to do. */
+    default @Nullable QueuePairAttributes attributesFor(QueuePairState state) {
+        return null;
+    }
+
+    /** Takes the connection as established: the active side tells its peer, the passive side stops waiting. */
+    default void establish() {}
+
+    /** Ends an accepted or established connection, and tells the id when it has ended. */
+    default void disconnect() {}
+
+    /** Ends it at any stage. The id hears no more. */
+    void close();
+}

@@ -1,0 +1,170 @@
+package io.softverbs.provider.cm;
+
+import io.softverbs.api.Capability;
+import io.softverbs.api.Errno;
+import io.softverbs.api.Gid;
+import io.softverbs.api.Limit;
+import io.softverbs.api.VerbsException;
+import io.softverbs.api.cm.PortSpace;
+import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.provider.driver.DeviceHandle;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.Port;
+import io.softverbs.provider.roce.RocePort;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The connection manager of one device: its channels and ids, whatever the transport. */
+final class Manager {
+    private static final int MAX_OBJECTS = 1 << 17;
+    // The depths travel as single bytes.
+    private static final int MAX_DEPTH = 255;
+
+    private static final Gid IPV4_LOCALHOST = Gid.parse("127.0.0.1");
+
+    final DeviceHandle device;
+    final Hca hca;
+    final Port port;
+    final Carrier carrier;
+    final Set<Id> ids = new LinkedHashSet<>();
+    final Set<Channel> channels = new LinkedHashSet<>();
+
+    Manager(DeviceHandle device) {
+        this.device = device;
+        hca = device.hca();
+        port = device.port();
+        carrier = port instanceof RocePort roce ? new IbCarrier(hca, roce) : new MpaCarrier(hca, (Mpa) port);
+    }
+
+    /** Runs a verb under the engine's lock. */
+    <T> T call(Supplier<T> verb) {
+        hca.engine.lock();
+        try {
+            return verb.get();
+        } finally {
+            hca.engine.unlock();
+        }
+    }
+
+    void run(Runnable verb) {
+        hca.engine.lock();
+        try {
+            verb.run();
+        } finally {
+            hca.engine.unlock();
+        }
+    }
+
+    Channel createChannel() {
+        requireRoom(channels, "event channels");
+        Channel channel = new Channel(this);
+        channels.add(channel);
+        return channel;
+    }
+
+    Id createId(Channel channel, PortSpace space) {
+        requireAlive();
+        if (space == PortSpace.UDP) {
+            device.require(Capability.UD, "the UDP port space");
+        }
+        requireRoom(ids, "ids");
+        return new Id(this, channel, space);
+    }
+
+    boolean hasRoomForId() {
+        return ids.size() < MAX_OBJECTS;
+    }
+
+    private void requireRoom(Set<?> objects, String name) {
+        if (objects.size() >= MAX_OBJECTS) {
+            throw new VerbsException(Errno.ENOMEM, hca.name + " has " + MAX_OBJECTS + " " + name + ", its limit");
+        }
+    }
+
+    void requireAlive() {
+        if (hca.isDead()) {
+            throw new VerbsException(Errno.EIO, hca.name + " was killed; all that is left to do is to close the id");
+        }
+    }
+
+    int maxResponderResources() {
+        return Math.min(MAX_DEPTH, hca.profile.limit(Limit.MAX_QP_RD_ATOM));
+    }
+
+    int maxInitiatorDepth() {
+        return Math.min(MAX_DEPTH, hca.profile.limit(Limit.MAX_QP_INIT_RD_ATOM));
+    }
+
+    ServiceAddress addressOf(int portNumber) {
+        return new ServiceAddress(port.gid().toInetAddress(), portNumber, port.lid());
+    }
+
+    /** Returns whether a host is "localhost" to a device that has no sockets, and so an address of its own making. */
+    static boolean isAlias(Hca hca, InetAddress host) {
+        Gid gid = Gid.of(host);
+        return !hca.engine.hasSockets() && (gid.isIpv4() ? gid.equals(IPV4_LOCALHOST) : host.isLoopbackAddress());
+    }
+
+    /** Throws EADDRNOTAVAIL unless an address names this device. */
+    void checkLocal(ServiceAddress address) {
+        InetAddress host = address.host();
+        boolean own = host.isAnyLocalAddress()
+                || Gid.of(host).equals(port.gid())
+                || isAlias(hca, host);
+        if (!own || (address.lid() != 0 && address.lid() != port.lid())) {
+            throw new VerbsException(
+                    Errno.EADDRNOTAVAIL,
+                    address + " is not on " + hca.name + ", which binds only " + addressOf(address.port()));
+        }
+    }
+
+    /** Returns why nothing can be sent to a host, or null if it may be. */
+    @Nullable
+    String obstacleTo(InetAddress host) {
+        InetAddress own = port.gid().toInetAddress();
+        if (host.isMulticastAddress()) {
+            return "it is a multicast group";
+        }
+        if (Gid.of(host).isIpv4() != port.gid().isIpv4()) {
+            return "it is not of the same IP version as the device's address, " + own.getHostAddress();
+        }
+        if (hca.engine.hasSockets() && own.isLoopbackAddress() && !isOnThisMachine(host)) {
+            return "the device is bound to the loopback address " + own.getHostAddress()
+                    + "; open it on an address that routes there";
+        }
+        return null;
+    }
+
+    private static boolean isOnThisMachine(InetAddress host) {
+        try {
+            return host.isLoopbackAddress() || NetworkInterface.getByInetAddress(host) != null;
+        } catch (SocketException e) {
+            return false;
+        }
+    }
+
+    void onDeviceKilled() {
+        for (Id id : List.copyOf(ids)) {
+            id.onDeviceRemoved();
+        }
+        carrier.close();
+    }
+
+    /** Closes every id and channel. Each id takes the lock anew, so that its farewell leaves before the next is made. */
+    void close() {
+        List<Id> all = call(() -> {
+            List.copyOf(channels).forEach(Channel::shut);
+            return List.copyOf(ids);
+        });
+        for (Id id : all) {
+            run(id::close);
+        }
+        run(carrier::close);
+    }
+}

@@ -1,0 +1,192 @@
+package io.softverbs.provider.cm;
+
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
+import io.softverbs.api.cm.ConnectionEvent;
+import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.api.cm.PortSpace;
+import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.link.StreamNetwork;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Makes connections on iWARP, where a port is a TCP port and a handshake is an MPA session. */
+final class MpaCarrier implements Carrier {
+    // Bounds the sockets that have not sent a whole request; the id's own backlog bounds those that have.
+    private static final int SOCKET_BACKLOG = 4096;
+
+    private final Hca hca;
+    private final Mpa mpa;
+    private final Map<Id, StreamNetwork.Listener> sockets = new HashMap<>();
+
+    MpaCarrier(Hca hca, Mpa mpa) {
+        this.hca = hca;
+        this.mpa = mpa;
+    }
+
+    @Override
+    public int privateDataLimit(PortSpace space, Step step) {
+        return Mpa.MAX_PRIVATE_DATA;
+    }
+
+    /** Only a listening socket holds a TCP port, so a bound id has one, and refuses requests until it listens. */
+    @Override
+    public int bind(Id id, int port) {
+        StreamNetwork.Listener socket = mpa.listen(port, SOCKET_BACKLOG, session -> onRequest(id, session));
+        sockets.put(id, socket);
+        return socket.port();
+    }
+
+    @Override
+    public int bindToConnect(Id id) {
+        return 0;
+    }
+
+    @Override
+    public void unbind(Id id) {
+        StreamNetwork.Listener socket = sockets.remove(id);
+        if (socket != null) {
+            socket.close();
+        }
+    }
+
+    @Override
+    public ServiceAddress locate(PortSpace space, ServiceAddress remote) {
+        if (remote.lid() != 0) {
+            throw new VerbsException(Errno.EINVAL, remote + " has the LID " + remote.lid() + "; on iWARP it must be 0");
+        }
+        return Manager.isAlias(hca, remote.host()) ? ServiceAddress.of(mpa.address(), remote.port()) : remote;
+    }
+
+    @Override
+    public Handshake connect(Id id, Offer offer) {
+        unbind(id);
+        InetSocketAddress remote = new InetSocketAddress(id.remote().host(), id.remote().port());
+        MpaHandshake handshake = new MpaHandshake(true);
+        handshake.owner = id;
+        handshake.session =
+                mpa.connect(id.local().port(), remote, queuePairOf(offer), termsOf(offer), offer.timeoutNanos(), handshake);
+        return handshake;
+    }
+
+    private Mpa.Observer onRequest(Id listener, Mpa.Session session) {
+        MpaHandshake handshake = new MpaHandshake(false);
+        handshake.session = session;
+        if (listener.state == Id.State.LISTENING && listener.admitsRequest()) {
+            InetSocketAddress peer = session.remoteAddress();
+            handshake.owner = listener.onRequest(
+                    ServiceAddress.of(peer.getAddress(), peer.getPort()), parametersOf(session), handshake);
+        } else {
+            session.reject(new byte[0]);
+        }
+        return handshake;
+    }
+
+    private Qp queuePairOf(Offer offer) {
+        return Objects.requireNonNull(hca.queuePairs.get(offer.queuePairNumber()));
+    }
+
+    private static Mpa.Terms termsOf(Offer offer) {
+        return new Mpa.Terms(offer.privateData(), offer.responderResources(), offer.initiatorDepth());
+    }
+
+    private static ConnectionParameters parametersOf(Mpa.Session session) {
+        Mpa.Terms terms = session.peerTerms();
+        return new ConnectionParameters()
+                .privateData(terms.privateData())
+                .responderResources(terms.initiatorDepth())
+                .initiatorDepth(terms.responderResources());
+    }
+
+    @Override
+    public void close() {
+        // Each socket and session has gone with its id.
+    }
+
+    private final class MpaHandshake implements Handshake, Mpa.Observer {
+        private final boolean active;
+        private boolean unanswered;
+        private @Nullable Id owner;
+        private Mpa.@Nullable Session session;
+
+        MpaHandshake(boolean active) {
+            this.active = active;
+            unanswered = !active;
+        }
+
+        private Id id() {
+            return Objects.requireNonNull(owner);
+        }
+
+        private Mpa.Session session() {
+            return Objects.requireNonNull(session);
+        }
+
+        @Override
+        public void accept(Offer offer) {
+            unanswered = false;
+            session().accept(queuePairOf(offer), termsOf(offer));
+        }
+
+        @Override
+        public void reject(byte[] privateData) {
+            unanswered = false;
+            session().reject(privateData);
+        }
+
+        @Override
+        public void disconnect() {
+            session().close();
+            onDisconnected("this side disconnected");
+        }
+
+        @Override
+        public void close() {
+            if (unanswered) {
+                reject(new byte[0]);
+            } else {
+                session().close();
+            }
+        }
+
+        @Override
+        public void onEstablished() {
+            if (active) {
+                id().local = id().manager.addressOf(session().localAddress().getPort());
+            }
+            if (id().state != Id.State.ESTABLISHED) {
+                id().onEstablished(active ? parametersOf(session()) : new ConnectionParameters());
+            }
+        }
+
+        @Override
+        public void onRejected() {
+            id().onRejected(ConnectionEvent.REFUSED, session().peerTerms().privateData(), Reason.REFUSED.text);
+        }
+
+        @Override
+        public void onFailed(Errno errno, String reason) {
+            if (id().state == Id.State.ESTABLISHED) {
+                onDisconnected(reason);
+            } else if (errno == Errno.ECONNREFUSED) {
+                id().onRejected(ConnectionEvent.NO_LISTENER, new byte[0], Reason.NO_LISTENER.text);
+            } else if (errno == Errno.ETIMEDOUT || errno == Errno.EHOSTUNREACH) {
+                id().onUnreachable(errno, reason);
+            } else {
+                id().onError(errno, reason);
+            }
+        }
+
+        /** TCP delivers nothing after its close, so there is no time to wait out. */
+        @Override
+        public void onDisconnected(String reason) {
+            id().onDisconnected(0, reason);
+            id().onTimewaitExit();
+        }
+    }
+}
