@@ -2,6 +2,7 @@ package io.softverbs.provider.assembly;
 
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.cm.ManagerService;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.engine.Counters;
@@ -40,6 +41,7 @@ public final class Assembly {
             RocePort port = new RocePort(hca, link, options.mtu(), directory);
             DeviceHandle device = new DeviceHandle(hca, port, tap);
             device.addExtension(Traffic.class, tap);
+            ManagerService.install(device);
             tap.start(port, link);
             return device;
         } catch (VerbsException e) {
@@ -58,6 +60,7 @@ public final class Assembly {
             Tap tap = new Tap(hca, options, onClosed);
             DeviceHandle device = new DeviceHandle(hca, new IwarpPort(hca, tap.wrap(network), options, directory), tap);
             device.addExtension(Traffic.class, tap);
+            ManagerService.install(device);
             return device;
         } catch (VerbsException e) {
             network.close();

@@ -90,7 +90,8 @@ abstract class Exchange extends Timer implements Handshake {
     }
 
     final String describeSilence() {
-        return "no answer came from UDP port " + peer.port() + " to " + tries + " tries in " + waited / 1_000_000 + " ms";
+        return "no answer came from UDP port " + peer.port() + " to " + tries + " tries in " + waited / 1_000_000
+                + " ms";
     }
 
     @Override

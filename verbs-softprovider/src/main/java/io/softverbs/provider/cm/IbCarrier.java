@@ -72,7 +72,8 @@ final class IbCarrier implements Carrier {
         }
         if (services.putIfAbsent(serviceId(id.space, portNumber), id) != null) {
             throw new VerbsException(
-                    Errno.EADDRINUSE, "another id has port " + portNumber + " of the " + id.space + " space on " + hca.name);
+                    Errno.EADDRINUSE,
+                    "another id has port " + portNumber + " of the " + id.space + " space on " + hca.name);
         }
         return portNumber;
     }
@@ -86,7 +87,8 @@ final class IbCarrier implements Carrier {
                 return portNumber;
             }
         }
-        throw new VerbsException(Errno.EADDRNOTAVAIL, "all " + FREE_PORTS + " free ports of " + hca.name + " are taken");
+        throw new VerbsException(
+                Errno.EADDRNOTAVAIL, "all " + FREE_PORTS + " free ports of " + hca.name + " are taken");
     }
 
     @Override
@@ -175,7 +177,8 @@ final class IbCarrier implements Carrier {
         } else if (mad.kind.isRequest()) {
             onRequest(sender, mad);
         } else {
-            Exchange exchange = exchanges.get(mad.get(mad.kind == Mad.Kind.SIDR_REP ? Field.LOCAL_ID : Field.REMOTE_ID));
+            Exchange exchange =
+                    exchanges.get(mad.get(mad.kind == Mad.Kind.SIDR_REP ? Field.LOCAL_ID : Field.REMOTE_ID));
             if (exchange == null && mad.kind == Mad.Kind.REJ) {
                 // A peer that gives up before the REP knows only its own number.
                 exchange = requests.get(new Request(sender, mad.get(Field.LOCAL_ID)));

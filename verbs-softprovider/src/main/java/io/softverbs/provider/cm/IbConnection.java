@@ -86,7 +86,9 @@ final class IbConnection extends Exchange {
     private void sendRequest() {
         carrier.register(this);
         Mad request = message(Mad.Kind.REQ)
-                .set(Field.REQ_SERVICE_ID, IbCarrier.serviceId(PortSpace.TCP, id().remote().port()))
+                .set(
+                        Field.REQ_SERVICE_ID,
+                        IbCarrier.serviceId(PortSpace.TCP, id().remote().port()))
                 .addressing(carrier.addressing(id(), peer));
         sendUntilAnswered(terms.offerIn(request, offer()), offer().timeoutNanos());
     }
@@ -190,7 +192,8 @@ final class IbConnection extends Exchange {
     }
 
     private void sayBusy(int about) {
-        carrier.send(peer, message(Mad.Kind.MRA).set(Field.MRA_MESSAGE, about).set(Field.MRA_SERVICE_TIMEOUT, BUSY_TIMEOUT));
+        carrier.send(
+                peer, message(Mad.Kind.MRA).set(Field.MRA_MESSAGE, about).set(Field.MRA_SERVICE_TIMEOUT, BUSY_TIMEOUT));
     }
 
     @Override

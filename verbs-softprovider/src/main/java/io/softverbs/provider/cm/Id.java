@@ -108,8 +108,8 @@ final class Id {
             return;
         }
         ConnectionId source = listener != null && type == ConnectionEvent.Type.CONNECT_REQUEST ? listener.handle : null;
-        Channel.Entry entry =
-                new Channel.Entry(this, new ConnectionEvent(type, handle, source, status, parameters, target, explanation));
+        Channel.Entry entry = new Channel.Entry(
+                this, new ConnectionEvent(type, handle, source, status, parameters, target, explanation));
         waiting.addLast(entry);
         channel.add(entry);
     }
@@ -204,7 +204,10 @@ final class Id {
     }
 
     void onTimewaitExit() {
-        emit(ConnectionEvent.Type.TIMEWAIT_EXIT, 0, "the queue pair that was connected to " + remote + " can be reused");
+        emit(
+                ConnectionEvent.Type.TIMEWAIT_EXIT,
+                0,
+                "the queue pair that was connected to " + remote + " can be reused");
     }
 
     void onDeviceRemoved() {
@@ -213,7 +216,10 @@ final class Id {
             return;
         }
         abandon();
-        emit(ConnectionEvent.Type.DEVICE_REMOVAL, -Errno.ENODEV.value(), "the device " + manager.hca.name + " has failed");
+        emit(
+                ConnectionEvent.Type.DEVICE_REMOVAL,
+                -Errno.ENODEV.value(),
+                "the device " + manager.hca.name + " has failed");
     }
 
     /** Moves it, its events, and the requests that it has not handed out. */

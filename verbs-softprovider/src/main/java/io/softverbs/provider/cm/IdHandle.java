@@ -89,8 +89,10 @@ final class IdHandle implements ConnectionId {
         manager.run(() -> {
             require("resolveAddress", State.IDLE);
             requireRoomForEvent();
-            InetAddress host = remote.host().isAnyLocalAddress() ? manager.addressOf(0).host() : remote.host();
-            ServiceAddress found = manager.carrier.locate(id.space, new ServiceAddress(host, remote.port(), remote.lid()));
+            InetAddress host =
+                    remote.host().isAnyLocalAddress() ? manager.addressOf(0).host() : remote.host();
+            ServiceAddress found =
+                    manager.carrier.locate(id.space, new ServiceAddress(host, remote.port(), remote.lid()));
             String obstacle = manager.obstacleTo(found.host());
             if (obstacle != null) {
                 unreachable(ConnectionEvent.Type.ADDR_ERROR, remote, obstacle);
@@ -128,7 +130,8 @@ final class IdHandle implements ConnectionId {
         return manager.call(() -> {
             requireOpen();
             if (id.local == null) {
-                throw new VerbsException(Errno.EINVAL, "the id has no port yet; bind, listen or resolveAddress gives one");
+                throw new VerbsException(
+                        Errno.EINVAL, "the id has no port yet; bind, listen or resolveAddress gives one");
             }
             return id.local;
         });
@@ -224,7 +227,12 @@ final class IdHandle implements ConnectionId {
             if (state == QueuePairState.INIT || id.space == PortSpace.UDP) {
                 return id.queuePair.attributesFor(state);
             }
-            require("attributesFor(" + state + ")", State.REQUESTED, State.RESPONDED, State.ACCEPTED, State.ESTABLISHED);
+            require(
+                    "attributesFor(" + state + ")",
+                    State.REQUESTED,
+                    State.RESPONDED,
+                    State.ACCEPTED,
+                    State.ESTABLISHED);
             QueuePairAttributes attributes = id.handshake().attributesFor(state);
             if (attributes == null) {
                 throw new VerbsException(

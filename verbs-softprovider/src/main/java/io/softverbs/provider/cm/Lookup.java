@@ -32,7 +32,9 @@ final class Lookup extends Exchange {
                 new Mad(Mad.Kind.SIDR_REQ, lookup.transaction)
                         .set(Field.LOCAL_ID, lookup.localId)
                         .set(Field.SIDR_REQ_PARTITION_KEY, Packet.DEFAULT_PARTITION)
-                        .set(Field.SIDR_REQ_SERVICE_ID, IbCarrier.serviceId(id.space, id.remote().port()))
+                        .set(
+                                Field.SIDR_REQ_SERVICE_ID,
+                                IbCarrier.serviceId(id.space, id.remote().port()))
                         .addressing(carrier.addressing(id, peer))
                         .privateData(offer.privateData()),
                 offer.timeoutNanos());
@@ -43,7 +45,8 @@ final class Lookup extends Exchange {
         Lookup lookup = new Lookup(carrier, peer);
         lookup.request = request;
         carrier.register(lookup, request);
-        lookup.owner = listener.onRequest(source, new ConnectionParameters().privateData(request.privateData()), lookup);
+        lookup.owner =
+                listener.onRequest(source, new ConnectionParameters().privateData(request.privateData()), lookup);
         lookup.waitFor(DECISION_NANOS);
     }
 
@@ -102,7 +105,10 @@ final class Lookup extends Exchange {
                     mad.get(Field.SIDR_REP_QUEUE_KEY));
             id().onFound(new ConnectionParameters().privateData(mad.privateData()), target);
         } else {
-            id().onRejected(status, mad.privateData(), (status == NO_SERVICE ? Reason.NO_LISTENER : Reason.REFUSED).text);
+            id().onRejected(
+                            status,
+                            mad.privateData(),
+                            (status == NO_SERVICE ? Reason.NO_LISTENER : Reason.REFUSED).text);
         }
     }
 

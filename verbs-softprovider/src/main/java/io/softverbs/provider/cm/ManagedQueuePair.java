@@ -97,15 +97,19 @@ final class ManagedQueuePair {
         if (qp == null) {
             throw new VerbsException(
                     handle == null ? Errno.EINVAL : Errno.ENOENT,
-                    handle == null ? manager.hca.name + " has no QP " + Hex.of(given) : "the id's queue pair is closed");
+                    handle == null
+                            ? manager.hca.name + " has no QP " + Hex.of(given)
+                            : "the id's queue pair is closed");
         }
         if (qp.type != (space == PortSpace.TCP ? QueuePairType.RC : QueuePairType.UD)) {
             throw new VerbsException(
                     Errno.EINVAL, qp + " is of type " + qp.type + ", which the " + space + " port space does not take");
         }
-        boolean movedByManager = space == PortSpace.TCP && (handle != null || manager.port.type() == TransportType.IWARP);
+        boolean movedByManager =
+                space == PortSpace.TCP && (handle != null || manager.port.type() == TransportType.IWARP);
         if (movedByManager && qp.state().compareTo(QueuePairState.INIT) > 0) {
-            throw new VerbsException(Errno.EINVAL, qp + " is in " + qp.state() + "; to be connected it must be in INIT");
+            throw new VerbsException(
+                    Errno.EINVAL, qp + " is in " + qp.state() + "; to be connected it must be in INIT");
         }
         return qp.number;
     }

@@ -10,6 +10,7 @@ import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
+import io.softverbs.provider.iwarp.Mpa;
 import io.softverbs.provider.roce.RocePort;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -114,9 +115,7 @@ final class Manager {
     /** Throws EADDRNOTAVAIL unless an address names this device. */
     void checkLocal(ServiceAddress address) {
         InetAddress host = address.host();
-        boolean own = host.isAnyLocalAddress()
-                || Gid.of(host).equals(port.gid())
-                || isAlias(hca, host);
+        boolean own = host.isAnyLocalAddress() || Gid.of(host).equals(port.gid()) || isAlias(hca, host);
         if (!own || (address.lid() != 0 && address.lid() != port.lid())) {
             throw new VerbsException(
                     Errno.EADDRNOTAVAIL,

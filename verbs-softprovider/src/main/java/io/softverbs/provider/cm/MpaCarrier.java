@@ -8,6 +8,7 @@ import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.iwarp.Mpa;
 import io.softverbs.provider.link.StreamNetwork;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
@@ -66,11 +67,12 @@ final class MpaCarrier implements Carrier {
     @Override
     public Handshake connect(Id id, Offer offer) {
         unbind(id);
-        InetSocketAddress remote = new InetSocketAddress(id.remote().host(), id.remote().port());
+        InetSocketAddress remote =
+                new InetSocketAddress(id.remote().host(), id.remote().port());
         MpaHandshake handshake = new MpaHandshake(true);
         handshake.owner = id;
-        handshake.session =
-                mpa.connect(id.local().port(), remote, queuePairOf(offer), termsOf(offer), offer.timeoutNanos(), handshake);
+        handshake.session = mpa.connect(
+                id.local().port(), remote, queuePairOf(offer), termsOf(offer), offer.timeoutNanos(), handshake);
         return handshake;
     }
 
