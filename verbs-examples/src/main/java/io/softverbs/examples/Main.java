@@ -8,6 +8,7 @@ import io.softverbs.examples.pingpong.SrqPingPong;
 import io.softverbs.examples.pingpong.UcPingPong;
 import io.softverbs.examples.pingpong.UdPingPong;
 import io.softverbs.examples.pingpong.XrcPingPong;
+import io.softverbs.examples.rping.Rping;
 import java.io.PrintWriter;
 import java.util.Arrays;
 import java.util.Objects;
@@ -37,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             UdPingPong.class,
             SrqPingPong.class,
             XrcPingPong.class,
+            Rping.class,
             ExampleCommand.class,
         })
 public final class Main {

@@ -119,7 +119,7 @@ public final class Devices {
         }
     }
 
-    private static String literal(InetAddress address) {
+    static String literal(InetAddress address) {
         return address instanceof Inet6Address ? "[" + address.getHostAddress() + "]" : address.getHostAddress();
     }
 }

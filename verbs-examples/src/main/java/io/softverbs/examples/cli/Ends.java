@@ -5,6 +5,7 @@ import io.softverbs.api.cm.ServiceAddress;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -48,8 +49,15 @@ public final class Ends {
             description = "Give up when the other end is silent this long. Default: 20.")
     int timeoutSeconds = 20;
 
+    private InetAddress serverHost = Devices.LOCALHOST;
+
     /** Creates the defaults. */
     public Ends() {}
+
+    /** Sets the address of the device that a server opens when there is no {@code -d}. */
+    public void serveOn(InetAddress host) {
+        serverHost = host;
+    }
 
     /** Returns whether both ends are to run in this process. */
     public boolean isPaired() {
@@ -91,7 +99,9 @@ public final class Ends {
 
     private Device open(@Nullable ServiceAddress server) throws IOException {
         if (spec == null) {
-            return server == null ? Devices.open("roce:127.0.0.1") : Devices.openToward(server.host());
+            return server == null
+                    ? Devices.open("roce:" + Devices.literal(serverHost))
+                    : Devices.openToward(server.host());
         }
         return Devices.open(spec);
     }

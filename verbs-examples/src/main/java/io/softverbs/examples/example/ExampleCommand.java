@@ -24,6 +24,8 @@ public final class ExampleCommand implements Callable<Integer> {
 
     private static List<Entry> entries() {
         return List.of(
+                new Entry(
+                        "connect", "the connection manager: listen, reject, accept, disconnect", new ConnectExample()),
                 new Entry("read-write", "one-sided writes and reads, with scatter and gather", new ReadWriteExample()));
     }
 
