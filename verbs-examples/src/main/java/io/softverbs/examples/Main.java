@@ -3,6 +3,7 @@ package io.softverbs.examples;
 import io.softverbs.api.Mtu;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.example.ExampleCommand;
+import io.softverbs.examples.perf.PerfCommand;
 import io.softverbs.examples.pingpong.RcPingPong;
 import io.softverbs.examples.pingpong.SrqPingPong;
 import io.softverbs.examples.pingpong.UcPingPong;
@@ -39,6 +40,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             SrqPingPong.class,
             XrcPingPong.class,
             Rping.class,
+            PerfCommand.class,
             ExampleCommand.class,
         })
 public final class Main {
@@ -65,6 +67,7 @@ public final class Main {
     public static int run(PrintWriter out, PrintWriter err, String... args) {
         CommandLine commands = new CommandLine(new Main())
                 .registerConverter(Mtu.class, Main::mtu)
+                .setCaseInsensitiveEnumValuesAllowed(true)
                 .setOut(out)
                 .setErr(err)
                 .setUsageHelpWidth(110)

@@ -22,6 +22,9 @@ import picocli.CommandLine.Spec;
 
 /** The options of every two-ended command, as a picocli mixin, and the running of one end or both. */
 public final class Ends {
+    /** The name of the thread that runs the server of a pair. */
+    public static final String SERVER_THREAD = "server";
+
     /** What one end does. In a pair, two threads run it at once, and one is interrupted if the other fails. */
     public interface Program {
         /** Plays the end's role. */
@@ -168,7 +171,7 @@ public final class Ends {
                         outcomes.add(Optional.of(Failure.of(e)));
                     }
                 },
-                end.isClient() ? "client" : "server");
+                end.isClient() ? "client" : SERVER_THREAD);
         thread.setDaemon(true);
         thread.start();
         return thread;
