@@ -2,6 +2,7 @@ package io.softverbs.provider.testing;
 
 import static io.softverbs.api.QueuePairType.RC;
 import static io.softverbs.api.QueuePairType.UD;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.Device;
@@ -13,6 +14,8 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.sim.Simulation;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -26,16 +29,24 @@ public final class Rig implements AutoCloseable {
     private static final AtomicInteger FABRICS = new AtomicInteger();
 
     private final TransportKind kind;
+    private final long seed;
     private final String fabric = "rig" + FABRICS.incrementAndGet();
     private final List<Device> devices = new ArrayList<>();
     private UnaryOperator<DeviceOptions> options = UnaryOperator.identity();
     private Device first;
     private Device second;
     private Pair barrier;
+    private Simulation simulation;
 
     /** Creates a rig that opens its devices when they are first needed. */
     public Rig(TransportKind kind) {
+        this(kind, 1);
+    }
+
+    /** As {@link #Rig(TransportKind)}, with the seed of a simulation. */
+    public Rig(TransportKind kind, long seed) {
         this.kind = kind;
+        this.seed = seed;
     }
 
     public TransportKind kind() {
@@ -73,10 +84,19 @@ public final class Rig implements AutoCloseable {
         Device device = switch (kind) {
             case LOOP -> options.apply(DeviceOptions.loop().fabric(fabric)).open();
             case ROCE -> options.apply(DeviceOptions.parse("roce:127.0.0.1:0")).open();
-            case SIMULATED -> throw new AssertionError("there is no simulator yet");
+            case SIMULATED -> simulation().open(options.apply(DeviceOptions.loop()));
         };
         devices.add(device);
         return device;
+    }
+
+    /** Returns the simulation of a SIMULATED rig, whose link has no faults until the test adds some. */
+    public Simulation simulation() {
+        assertEquals(TransportKind.SIMULATED, kind);
+        if (simulation == null) {
+            simulation = new Simulation(seed);
+        }
+        return simulation;
     }
 
     /** Returns an end in RESET, in a domain of its own. */
@@ -138,6 +158,10 @@ public final class Rig implements AutoCloseable {
      * simulation it lets a millisecond pass.
      */
     public void settle() {
+        if (kind == TransportKind.SIMULATED) {
+            simulation().advance(Duration.ofMillis(1));
+            return;
+        }
         if (barrier == null) {
             barrier = pair(
                     RC,
@@ -169,5 +193,8 @@ public final class Rig implements AutoCloseable {
     @Override
     public void close() {
         devices.forEach(Device::close);
+        if (simulation != null) {
+            simulation.close();
+        }
     }
 }

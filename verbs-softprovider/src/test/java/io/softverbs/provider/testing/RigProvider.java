@@ -29,9 +29,7 @@ public final class RigProvider implements TestTemplateInvocationContextProvider 
 
     @Override
     public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
-        return transportsOf(context.getRequiredTestMethod()).stream()
-                .filter(TransportKind.LOOP::equals)
-                .map(kind -> new Run(new Rig(kind)));
+        return transportsOf(context.getRequiredTestMethod()).stream().map(kind -> new Run(new Rig(kind)));
     }
 
     private record Run(Rig rig) implements TestTemplateInvocationContext, ParameterResolver, AfterEachCallback {
