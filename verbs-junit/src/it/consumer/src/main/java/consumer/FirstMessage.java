@@ -1,4 +1,4 @@
-package io.softverbs.examples.docs;
+package consumer;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.CompletionQueue;
