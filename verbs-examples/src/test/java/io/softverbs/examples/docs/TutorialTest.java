@@ -52,8 +52,12 @@ class TutorialTest {
             server.connect(client.endpoint());
 
             MemoryRegion local = pd.register(ByteBuffer.allocateDirect(4096), Access.LOCAL_WRITE);
-            MemoryRegion remote = pd.register(ByteBuffer.allocateDirect(4096),
-                    Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ, Access.REMOTE_ATOMIC);
+            MemoryRegion remote = pd.register(
+                    ByteBuffer.allocateDirect(4096),
+                    Access.LOCAL_WRITE,
+                    Access.REMOTE_WRITE,
+                    Access.REMOTE_READ,
+                    Access.REMOTE_ATOMIC);
 
             server.postReceive(new ReceiveRequest().id(1).sge(remote, 0, 1024));
             local.put(0, "hello".getBytes(StandardCharsets.UTF_8));
@@ -69,15 +73,18 @@ class TutorialTest {
             local.putLong(0, 40);
             client.postSend(new SendRequest().write(address, key).sge(local, 0, 8));
             client.postSend(new SendRequest().fetchAndAdd(address, key, 2).sge(local, 8, 8));
-            client.postSend(new SendRequest().read(address, key).sge(local, 16, 8).signaled());
+            client.postSend(
+                    new SendRequest().read(address, key).sge(local, 16, 8).signaled());
             await(clientCq);
 
             long before = local.getLong(8); // 40
             long after = local.getLong(16); // 42
             assertEquals(List.of(40L, 42L), List.of(before, after));
 
-            client.postSend(new SendRequest().id(3).write(remote.address() + 4090, key).sge(local, 0, 8));
-            String failure = assertThrows(IllegalStateException.class, () -> await(clientCq)).getMessage();
+            client.postSend(
+                    new SendRequest().id(3).write(remote.address() + 4090, key).sge(local, 0, 8));
+            String failure = assertThrows(IllegalStateException.class, () -> await(clientCq))
+                    .getMessage();
             assertTrue(failure.contains("REM_ACCESS_ERR") && failure.contains("ends 2 bytes past the end"), failure);
         }
     }
@@ -85,7 +92,8 @@ class TutorialTest {
     @ParameterizedTest
     @ValueSource(strings = {"loop", "roce:127.0.0.1:0", "iwarp:127.0.0.1"})
     void connectByAddress(String spec) throws Exception {
-        try (Device serverDevice = Verbs.open(spec); Device clientDevice = Verbs.open(spec)) {
+        try (Device serverDevice = Verbs.open(spec);
+                Device clientDevice = Verbs.open(spec)) {
             Listener listener = Listener.open(serverDevice, 0);
             FutureTask<Long> server = new FutureTask<>(() -> serve(serverDevice, listener));
             new Thread(server).start();
@@ -111,7 +119,8 @@ class TutorialTest {
         CompletionQueue cq = device.createCompletionQueue(64);
 
         Connection connection = Connection.create(device);
-        QueuePair qp = connection.createQueuePair(pd, QueuePairConfig.reliable(cq).maxInlineData(64));
+        QueuePair qp =
+                connection.createQueuePair(pd, QueuePairConfig.reliable(cq).maxInlineData(64));
         connection.connect(address); // such as ServiceAddress.of("127.0.0.1", 7471)
         qp.postSend(new SendRequest().send().inline(new byte[] {'h', 'i'}).signaled());
         await(cq);
