@@ -208,6 +208,7 @@
             <configuration>
               <excludes>
                 <exclude>**/*LinuxIT.java</exclude>
+                <exclude>**/*StressIT.java</exclude>
                 <exclude>**/*$*</exclude>
               </excludes>
             </configuration>
@@ -342,6 +343,38 @@
               <execution>
                 <id>integration</id>
                 <phase>none</phase>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- Runs the stress tests in place of the ordinary ones. They need 3 GiB of temporary files. -->
+    <profile>
+      <id>stress</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <skipTests>true</skipTests>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>integration</id>
+                <configuration>
+                  <argLine>--enable-native-access=ALL-UNNAMED -Xmx256m</argLine>
+                  <includes>
+                    <include>**/*StressIT.java</include>
+                  </includes>
+                  <excludes combine.self="override">
+                    <exclude>**/*$*</exclude>
+                  </excludes>
+                </configuration>
               </execution>
             </executions>
           </plugin>
