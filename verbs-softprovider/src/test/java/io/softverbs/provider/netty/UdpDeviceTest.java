@@ -162,7 +162,7 @@ class UdpDeviceTest {
             Thread.currentThread().interrupt();
             pair.a().post(pair.a().send(2, 10_000));
             while (pair.a().sends.poll(batch) == 0 && System.nanoTime() - deadline < 0) {
-                Thread.yield();
+                Thread.onSpinWait();
             }
 
             assertTrue(Thread.interrupted());
