@@ -26,7 +26,17 @@ public final class ExampleCommand implements Callable<Integer> {
         return List.of(
                 new Entry(
                         "connect", "the connection manager: listen, reject, accept, disconnect", new ConnectExample()),
-                new Entry("read-write", "one-sided writes and reads, with scatter and gather", new ReadWriteExample()));
+                new Entry("inline", "data inside the request: no registration, and one DMA fewer", new InlineExample()),
+                new Entry(
+                        "immediate",
+                        "32 bits in the peer's completion, on a write and on a send",
+                        new ImmediateExample()),
+                new Entry("atomics", "a shared counter and a lock in a server's memory", new AtomicsExample()),
+                new Entry("read-write", "one-sided writes and reads, with a gather list", new ReadWriteExample()),
+                new Entry("wqe", "requests as bytes in the ring, and the device obeying them", new WqeExample()),
+                new Entry("windows", "lending part of a region, and revoking the key", new WindowsExample()),
+                new Entry("multicast", "one datagram to every member of a group", new MulticastExample()),
+                new Entry("errors", "common mistakes and their explanations", new ErrorsExample()));
     }
 
     @Spec
