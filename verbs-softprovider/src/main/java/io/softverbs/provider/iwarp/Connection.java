@@ -285,7 +285,8 @@ final class Connection extends Timer implements Transport, ByteStream.Handler {
         }
         terminated = true;
         if (!handshake.tellPeer(reason)) {
-            qp.hca.log.warn(qp + " terminated its connection to " + describePeer() + ": " + reason);
+            qp.hca.log.warn(
+                    qp + " terminated its connection to " + IwarpPort.show(handshake.remoteAddress()) + ": " + reason);
         }
         wire.send(new Terminate(cause.code, culprit).toFrame(crc));
         return true;

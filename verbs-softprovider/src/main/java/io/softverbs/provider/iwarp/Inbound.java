@@ -98,8 +98,8 @@ final class Inbound {
             return refuse(
                     length > most ? Cause.TOO_LONG : Cause.BAD_REQUEST,
                     header,
-                    "the " + header.name() + " must be one segment of " + (least == most ? "" : least + " to ") + most
-                            + " bytes, but has " + length + " at offset " + header.offset);
+                    "the " + header.name() + " must be one last segment of " + (least == most ? "" : least + " to ")
+                            + most + " bytes, but has " + length + " at offset " + header.offset);
         }
         return true;
     }

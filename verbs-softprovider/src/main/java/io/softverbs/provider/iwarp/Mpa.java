@@ -40,7 +40,6 @@ public interface Mpa {
      * @param responderResources the IRD: how many reads and atomics it serves at a time
      * @param initiatorDepth the ORD: how many it has outstanding
      */
-    @SuppressWarnings("ArrayRecordComponent") // never compared
     record Terms(byte[] privateData, int responderResources, int initiatorDepth) {}
 
     /** One TCP connection, from its MPA request on. */

@@ -11,7 +11,6 @@ import org.jspecify.annotations.Nullable;
  * @param irdField the IRD with its two flags, if the frame is enhanced
  * @param ordField the ORD with its two flags, likewise
  */
-@SuppressWarnings("ArrayRecordComponent") // never compared
 record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordField, byte[] privateData) {
     static final int HEADER_BYTES = 20;
     static final int MAX_BODY_BYTES = 512;

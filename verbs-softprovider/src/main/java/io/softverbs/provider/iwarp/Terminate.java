@@ -70,8 +70,7 @@ record Terminate(int code, @Nullable Fpdu quoted) {
     /** Says what the peer did; {@code note} is its own reason, if that is known. */
     String explain(@Nullable String note) {
         Cause cause = Cause.of(code);
-        String subject =
-                quoted == null ? "" : " over a" + (quoted.opcode >= Fpdu.IMMEDIATE ? "n " : " ") + quoted.name();
+        String subject = quoted == null ? "" : " over this end's " + quoted.name();
         return "terminated the connection" + subject + " (layer " + (code >>> 12) + ", type " + (code >>> 8 & 0xF)
                 + ", code " + (code & 0xFF) + "): "
                 + (note != null ? note : cause != null ? cause.meaning : "that end knows why");
