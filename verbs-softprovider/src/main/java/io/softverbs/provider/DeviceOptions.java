@@ -50,10 +50,17 @@ public final class DeviceOptions {
     private boolean crc;
     private Io io = Io.AUTO;
     private int receiveBuffer;
+    private boolean check = flagProperty("softverbs.check");
+    private boolean lateDma = flagProperty("softverbs.latedma");
 
     private DeviceOptions(Kind kind, @Nullable InetSocketAddress address) {
         this.kind = kind;
         this.address = address;
+    }
+
+    private static boolean flagProperty(String name) {
+        String value = System.getProperty(name);
+        return value != null && SpecParser.parseFlag("the system property " + name, value);
     }
 
     /** Starts the options of an in-process device. */
@@ -222,6 +229,35 @@ public final class DeviceOptions {
     /** Returns the size of the receive buffer, or 0 for as much as is useful and the host allows. */
     public int receiveBuffer() {
         return receiveBuffer;
+    }
+
+    /**
+     * Turns the buffer checker on ({@code check}); by default the system property {@code softverbs.check} does. Its
+     * findings are logged, and kept for {@link SoftDevice#takeBufferReports}.
+     */
+    public DeviceOptions check(boolean enabled) {
+        check = enabled;
+        return this;
+    }
+
+    /** Returns whether the buffer checker is on. */
+    public boolean hasCheck() {
+        return check;
+    }
+
+    /**
+     * Makes the device move data as late as it may ({@code latedma}); by default the system property
+     * {@code softverbs.latedma} does. A send starts when the application next polls or waits, and what is received or
+     * read reaches its buffer only when the completion is polled.
+     */
+    public DeviceOptions lateDma(boolean enabled) {
+        lateDma = enabled;
+        return this;
+    }
+
+    /** Returns whether DMA is late. */
+    public boolean hasLateDma() {
+        return lateDma;
     }
 
     private void require(boolean applies, String option, String kinds) {

@@ -4,6 +4,7 @@ import io.softverbs.api.Capability;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
+import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Set;
@@ -50,13 +51,28 @@ public final class Profile {
     /** The most that the rings, the tables and the wire formats have room for. */
     private static int ceilingOf(Limit limit) {
         return switch (limit) {
-            case MAX_QP_WR, MAX_CQE -> 1 << 20;
+            case MAX_QP_WR -> 1 << 20;
+            case MAX_CQE -> (1 << 22) - 1;
             case MAX_SRQ_WR, MAX_DC_CONNECTIONS -> 0xFFFF;
             case MAX_SGE, MAX_SGE_RD, MAX_SRQ_SGE, MAX_INLINE_DATA, MAX_TSO_HEADER -> defaultOf(limit);
             case MAX_QP_RD_ATOM, MAX_QP_INIT_RD_ATOM -> 0xFF;
             case MAX_TSO -> Integer.MAX_VALUE;
             default -> 1 << 21;
         };
+    }
+
+    /** Returns a built-in profile, or throws EINVAL: {@code default}, or Linux's {@code rxe} or {@code siw}. */
+    public static Profile named(String name) {
+        return ProfileParser.builtIn(name);
+    }
+
+    /**
+     * Reads a file of lines such as {@code max_qp_wr = 16} and {@code atomics = false}, or throws EINVAL naming the line
+     * at fault. The names are those of {@link Limit} and {@link Capability}, and {@code equal_keys}. They change the
+     * default profile, or the one that a first line such as {@code base = rxe} names.
+     */
+    public static Profile read(Path file) {
+        return ProfileParser.read(file);
     }
 
     /** Returns the name. */

@@ -50,6 +50,15 @@ public interface SoftDevice {
     /** Returns the latest warnings that the device logged, oldest first. */
     List<String> warnings();
 
+    /**
+     * Returns what the buffer checker has found since the last call, also after the device has closed. It is empty
+     * unless the device was opened with {@link DeviceOptions#check(boolean)}.
+     */
+    List<String> takeBufferReports();
+
+    /** Returns the queue pairs, regions and other objects of the verbs that are open on the device, oldest first. */
+    List<AutoCloseable> openObjects();
+
     /** Returns what keeps this device from talking to other stacks and how to mend that, or an empty string. */
     String limitation();
 }

@@ -16,7 +16,8 @@ import java.util.Set;
 final class SpecParser {
     private static final int ROCE_PORT = 4791;
     private static final String FORMS = "loop, roce:ADDRESS[:PORT] or iwarp:ADDRESS";
-    private static final String OPTIONS = "profile, mtu, fabric, pcap, loss, seed, rfc7306, crc, io, rcvbuf";
+    private static final String OPTIONS =
+            "profile, mtu, fabric, pcap, loss, seed, check, latedma, rfc7306, crc, io, rcvbuf";
 
     private SpecParser() {}
 
@@ -83,6 +84,8 @@ final class SpecParser {
             case "pcap" -> options.pcap(parsePath(name, value));
             case "loss" -> options.loss(parseShare(value));
             case "seed" -> options.seed(parseNumber(name, value, Long.MIN_VALUE, Long.MAX_VALUE));
+            case "check" -> options.check(parseFlag(name, value));
+            case "latedma" -> options.lateDma(parseFlag(name, value));
             case "rfc7306" -> options.rfc7306(parseFlag(name, value));
             case "crc" -> options.crc(parseFlag(name, value));
             case "io" -> options.io(parseIo(value));
@@ -92,13 +95,12 @@ final class SpecParser {
     }
 
     private static Profile parseProfile(String value) {
-        if (!value.equals(Profile.DEFAULT.name())) {
-            throw invalid("there is no profile '" + value + "'");
-        }
-        return Profile.DEFAULT;
+        return ProfileParser.BUILT_IN.contains(value)
+                ? Profile.named(value)
+                : Profile.read(parsePath("profile", value));
     }
 
-    private static long parseNumber(String name, String value, long least, long most) {
+    static long parseNumber(String name, String value, long least, long most) {
         long number;
         try {
             number = Long.parseLong(value);
@@ -119,7 +121,7 @@ final class SpecParser {
         }
     }
 
-    private static boolean parseFlag(String name, String value) {
+    static boolean parseFlag(String name, String value) {
         if (!value.equals("true") && !value.equals("false")) {
             throw invalid(name + " is '" + value + "'; it must be true or false");
         }

@@ -2,6 +2,7 @@ package io.softverbs.provider.assembly;
 
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.cm.ManagerService;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.driver.Traffic;
@@ -36,7 +37,7 @@ public final class Assembly {
     public DeviceHandle roce(String name, PacketLink link, Runnable onClosed) {
         engine.lock();
         try {
-            Hca hca = new Hca(name, engine, counters, random, options.profile());
+            Hca hca = createHca(name);
             Tap tap = new Tap(hca, options, onClosed);
             RocePort port = new RocePort(hca, link, options.mtu(), directory);
             DeviceHandle device = new DeviceHandle(hca, port, tap);
@@ -56,7 +57,7 @@ public final class Assembly {
     public DeviceHandle iwarp(String name, StreamNetwork network, Runnable onClosed) {
         engine.lock();
         try {
-            Hca hca = new Hca(name, engine, counters, random, options.profile());
+            Hca hca = createHca(name);
             Tap tap = new Tap(hca, options, onClosed);
             DeviceHandle device = new DeviceHandle(hca, new IwarpPort(hca, tap.wrap(network), options, directory), tap);
             device.addExtension(Traffic.class, tap);
@@ -68,5 +69,13 @@ public final class Assembly {
         } finally {
             engine.unlock();
         }
+    }
+
+    private Hca createHca(String name) {
+        Hca hca = new Hca(name, engine, counters, random, options.profile());
+        if (options.hasCheck() || options.hasLateDma()) {
+            Checker.install(hca, options.hasCheck(), options.hasLateDma());
+        }
+        return hca;
     }
 }

@@ -91,6 +91,21 @@ final class Controls implements SoftDevice {
     }
 
     @Override
+    public List<String> takeBufferReports() {
+        hca.engine.lock();
+        try {
+            return device.checker == null ? List.of() : device.checker.takeReports();
+        } finally {
+            hca.engine.unlock();
+        }
+    }
+
+    @Override
+    public List<AutoCloseable> openObjects() {
+        return device.openObjects();
+    }
+
+    @Override
     public String limitation() {
         return device.port().limitation();
     }

@@ -7,6 +7,7 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.Qp;
@@ -72,7 +73,22 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
                 return 0;
             }
         }
-        return ring.poll(batch, max);
+        return take(batch, max);
+    }
+
+    private int take(WorkCompletion[] batch, int max) {
+        Checker checker = device.checker;
+        if (checker == null) {
+            return ring.poll(batch, max);
+        }
+        engine.lock();
+        try {
+            int count = ring.poll(batch, max);
+            checker.onPoll(cq);
+            return count;
+        } finally {
+            engine.unlock();
+        }
     }
 
     @Override
@@ -80,7 +96,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         if (batch.length == 0) {
             throw new VerbsException(Errno.EINVAL, "the array to poll into is empty, so the wait could give nothing");
         }
-        int count = ring.hasEntry() ? ring.poll(batch, batch.length) : 0;
+        int count = ring.hasEntry() ? take(batch, batch.length) : 0;
         if (count == 0) {
             long start = System.nanoTime();
             long nanos = Engine.nanos(timeout);

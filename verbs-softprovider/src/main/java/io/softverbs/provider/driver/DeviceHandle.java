@@ -22,6 +22,7 @@ import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.XrcDomain;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Hca;
@@ -39,6 +40,7 @@ import org.jspecify.annotations.Nullable;
 /** An open emulated device. */
 public final class DeviceHandle implements Device {
     final Inventory inventory;
+    final @Nullable Checker checker;
     final Map<String, XrcDomainHandle.Shared> namedXrcDomains = new HashMap<>();
 
     private final Hca hca;
@@ -68,6 +70,7 @@ public final class DeviceHandle implements Device {
         this.onClosed = onClosed;
         engine = hca.engine;
         inventory = new Inventory(hca);
+        checker = (Checker) hca.monitor();
         events = new Events();
     }
 

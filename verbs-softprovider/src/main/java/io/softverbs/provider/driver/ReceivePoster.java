@@ -16,6 +16,19 @@ final class ReceivePoster {
     /** Posts a chain; with {@code wholeOrNothing} it returns false instead of filling the ring. */
     static boolean post(
             Resource owner, ReceiveRing ring, @Nullable Qp qp, ReceiveRequest first, boolean wholeOrNothing) {
+        if (owner.device.checker == null) {
+            return postChain(owner, ring, qp, first, wholeOrNothing);
+        }
+        owner.engine.lock();
+        try {
+            return postChain(owner, ring, qp, first, wholeOrNothing);
+        } finally {
+            owner.engine.unlock();
+        }
+    }
+
+    private static boolean postChain(
+            Resource owner, ReceiveRing ring, @Nullable Qp qp, ReceiveRequest first, boolean wholeOrNothing) {
         int length = first.next() == null ? 1 : Chains.length(first);
         int posted = 0;
         ReceiveRequest request = first;
@@ -34,7 +47,10 @@ final class ReceivePoster {
                 if (ring.room() == 0 || request.sgeCount() > ring.maxEntries()) {
                     throw refusal(owner, ring, request);
                 }
-                ring.append(request);
+                int slot = ring.append(request);
+                if (owner.device.checker != null) {
+                    owner.device.checker.onReceive(owner, ring, slot, request);
+                }
                 if (++posted == length) {
                     return true;
                 }

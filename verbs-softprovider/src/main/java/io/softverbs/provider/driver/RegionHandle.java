@@ -139,6 +139,9 @@ final class RegionHandle extends Resource implements MemoryRegion {
             region.change(target.number, pages, address, rights);
             device.hca().gate.forget();
             moveTo(target);
+            if (newPages != null && device.checker != null) {
+                device.checker.onRegionGone(region, "given other memory");
+            }
         } finally {
             engine.unlock();
         }
@@ -169,6 +172,9 @@ final class RegionHandle extends Resource implements MemoryRegion {
     void release() {
         domain.remove(this);
         device.hca().keys.remove(region);
+        if (device.checker != null) {
+            device.checker.onRegionGone(region, "deregistered");
+        }
         device.hca().gate.forget();
     }
 

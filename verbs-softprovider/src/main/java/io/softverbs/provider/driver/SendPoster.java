@@ -10,12 +10,14 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueueSizes;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Calc;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.SendRing;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Posts chains to a send queue: it decides whether each request may go in, and rings the doorbell. */
 final class SendPoster {
@@ -32,6 +34,7 @@ final class SendPoster {
     private final WqeEncoder encoder;
     private final boolean crossChannel;
     private final boolean gathers;
+    private final @Nullable Checker checker;
     private final int maxEntries;
     private final int maxReadEntries;
 
@@ -49,6 +52,7 @@ final class SendPoster {
         ring = qp.sendQueue.ring;
         encoder = new WqeEncoder(qp, domain, sizes, config.has(QueuePairConfig.Flag.SIGNAL_ALL));
         crossChannel = config.has(QueuePairConfig.Flag.CROSS_CHANNEL);
+        checker = owner.device.checker;
         gathers = engine.hasSockets();
         maxEntries = sizes.maxSendSges();
         int readLimit = owner.device.limit(Limit.MAX_SGE_RD);
@@ -84,10 +88,10 @@ final class SendPoster {
      * @param windows the type of window that the calling verb binds
      */
     boolean post(SendRequest first, boolean wholeOrNothing, MemoryWindow.Type windows) {
-        if (!crossChannel) {
+        if (!crossChannel && checker == null) {
             return postChain(first, wholeOrNothing, windows);
         }
-        // Waits and enables keep their bases in objects that other queue pairs share.
+        // Waits and enables keep their bases in objects that other queue pairs share, as the checker is shared.
         engine.lock();
         try {
             return postChain(first, wholeOrNothing, windows);
@@ -113,7 +117,11 @@ final class SendPoster {
                 if (posted == room) {
                     throw full();
                 }
-                encoder.append(request, check(request), windows);
+                Operation operation = check(request);
+                encoder.append(request, operation, windows);
+                if (checker != null) {
+                    checker.onSend(qp, config, operation, request);
+                }
                 if (++posted == length) {
                     return true;
                 }

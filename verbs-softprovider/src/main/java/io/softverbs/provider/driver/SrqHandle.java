@@ -131,6 +131,9 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     @Override
     void release() {
         device.hca().sharedQueues.remove(queue.number);
+        if (device.checker != null) {
+            device.checker.onClosed(ring);
+        }
         if (queue.cq != null) {
             queue.cq.ring.purge(ring);
         }

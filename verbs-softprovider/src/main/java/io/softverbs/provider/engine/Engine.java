@@ -2,7 +2,9 @@ package io.softverbs.provider.engine;
 
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
@@ -28,6 +30,7 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
     private @Nullable Task first;
     private @Nullable Task last;
     private @Nullable Task firstDeferred;
+    private volatile @Nullable Set<Task> awaitingPoll;
 
     private @Nullable Map<Class<?>, Object> shared;
 
@@ -105,6 +108,36 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
             task.deferred = true;
             task.nextDeferred = firstDeferred;
             firstDeferred = task;
+        }
+    }
+
+    /** Asks for a task to run when the application next polls or waits. */
+    public final void scheduleAtPoll(Task task) {
+        Set<Task> tasks = awaitingPoll;
+        if (tasks == null) {
+            tasks = new LinkedHashSet<>();
+            awaitingPoll = tasks;
+        }
+        tasks.add(task);
+    }
+
+    /** The application polls or waits. Any thread may call it. */
+    final void notePoll() {
+        if (awaitingPoll != null) {
+            admitAwaitingPoll();
+        }
+    }
+
+    private void admitAwaitingPoll() {
+        lock();
+        try {
+            Set<Task> tasks = awaitingPoll;
+            awaitingPoll = null;
+            if (tasks != null) {
+                tasks.forEach(this::schedule);
+            }
+        } finally {
+            unlock();
         }
     }
 

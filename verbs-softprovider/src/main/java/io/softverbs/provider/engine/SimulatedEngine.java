@@ -70,7 +70,12 @@ public final class SimulatedEngine extends Engine {
         if (Thread.interrupted()) {
             throw new InterruptedException();
         }
-        boolean happened = runUntil(ready, timeoutNanos);
+        // Endless retries never let the simulation rest, so an interrupt must end the wait as well.
+        Thread waiter = Thread.currentThread();
+        boolean happened = runUntil(() -> ready.getAsBoolean() || waiter.isInterrupted(), timeoutNanos);
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
         if (!happened && timeoutNanos == FOREVER) {
             throw new VerbsException(
                     Errno.EDEADLK, "this wait would never end: nothing more is due to happen in the simulation");
@@ -103,6 +108,7 @@ public final class SimulatedEngine extends Engine {
     }
 
     private boolean cycle() {
+        notePoll();
         admit();
         return runTasks() + timers.fire(now, TIMERS_PER_CYCLE) > 0;
     }

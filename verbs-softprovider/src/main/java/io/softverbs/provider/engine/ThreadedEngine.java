@@ -115,6 +115,7 @@ public final class ThreadedEngine extends Engine {
         if (!polled) {
             polled = true;
         }
+        notePoll();
         if (io == null && !hasSignals() && (due == Timer.NEVER || clock() < due)) {
             return;
         }

@@ -51,6 +51,10 @@ public final class Cq {
         }
     }
 
+    public boolean ignoresOverrun() {
+        return ignoresOverrun;
+    }
+
     /** Returns how it overran, or null if it has not. Any thread may call it. */
     public @Nullable String overrun() {
         return overrun;

@@ -44,6 +44,7 @@ public final class Hca {
 
     private final Deque<AsyncEvent> events = new ArrayDeque<>();
     private volatile @Nullable RuleSets ruleSets;
+    private @Nullable QueueMonitor monitor;
     private boolean portActive = true;
     private boolean dead;
 
@@ -74,6 +75,18 @@ public final class Hca {
             ruleSets = new RuleSets();
         }
         return ruleSets;
+    }
+
+    public @Nullable QueueMonitor monitor() {
+        return monitor;
+    }
+
+    public void setMonitor(QueueMonitor newMonitor) {
+        monitor = newMonitor;
+    }
+
+    public boolean hasCrossChannel() {
+        return !crossChannel.isEmpty();
     }
 
     /** Returns whether the port passes traffic. */

@@ -88,7 +88,7 @@ public final class Landing {
     /** Completes the held receive; {@code kind} is one of the kinds of {@link Cqe}. */
     public void complete(int kind, long length, int immediateOrKey, boolean solicited) {
         held = false;
-        Cq cq = queue.begin(qp, slot);
+        Cq cq = queue.begin(qp, slot, CompletionStatus.SUCCESS);
         if (cq != null) {
             cq.ring.setSource(source, sourceLid, queue.number);
             cq.ring.publishReceive(qp.number, slot, kind, length, immediateOrKey, solicited);
@@ -108,7 +108,7 @@ public final class Landing {
             fail(CompletionStatus.WR_FLUSH_ERR, qp.flushReason());
         } else if (held) {
             held = false;
-            queue.ring.slots().discard(slot);
+            queue.discard(qp, slot);
         }
     }
 }

@@ -281,6 +281,10 @@ public final class Qp extends Task {
         awaitPosters();
         stopTransport();
         sendQueue.reset();
+        QueueMonitor monitor = hca.monitor();
+        if (monitor != null) {
+            monitor.onReset(this);
+        }
         if (receiveCq != null) {
             receiveCq.ring.purge(number);
         }

@@ -62,6 +62,10 @@ public final class ReceiveQueue {
         return queue;
     }
 
+    public boolean freesWithoutPoll() {
+        return freesWithoutPoll;
+    }
+
     public boolean isShared() {
         return handle != null;
     }
@@ -108,17 +112,31 @@ public final class ReceiveQueue {
 
     /** Begins the CQE of a taken receive, and returns its queue, or null if that has overrun. */
     @Nullable
-    Cq begin(Qp qp, int slot) {
+    Cq begin(Qp qp, int slot, CompletionStatus status) {
         Cq target = Objects.requireNonNull(cq != null ? cq : qp.receiveCq);
         boolean begun = target.begin(qp, freesWithoutPoll ? null : ring.slots(), slot, ring.id(slot));
         if (freesWithoutPoll) {
             ring.slots().release(slot);
         }
+        report(qp, slot, status, begun ? target : null);
         return begun ? target : null;
     }
 
+    /** Ends a taken receive without a completion. */
+    void discard(Qp qp, int slot) {
+        ring.slots().discard(slot);
+        report(qp, slot, CompletionStatus.WR_FLUSH_ERR, null);
+    }
+
+    private void report(Qp qp, int slot, CompletionStatus status, @Nullable Cq target) {
+        QueueMonitor monitor = hca.monitor();
+        if (monitor != null) {
+            monitor.onReceiveFinished(qp, ring, slot, status, target);
+        }
+    }
+
     void fail(Qp qp, int slot, CompletionStatus status, String explanation) {
-        Cq target = begin(qp, slot);
+        Cq target = begin(qp, slot, status);
         if (target != null) {
             qp.counters.increment(Counter.ERROR_COMPLETIONS);
             target.ring.publishError(qp.number, slot, false, status, explanation);

@@ -33,6 +33,7 @@ public final class SendQueue {
     private int finishedRequests;
     private int finishedBlocks;
     private int nextSegment;
+    private boolean held;
     private @Nullable Segmenter segmenter;
     private @Nullable CompletionStatus plantedFailure;
 
@@ -71,6 +72,15 @@ public final class SendQueue {
         return release;
     }
 
+    public boolean freesWithoutPoll() {
+        return freesWithoutPoll;
+    }
+
+    /** Keeps it from fetching, for late DMA, or lets it fetch again. */
+    public void setHeld(boolean newHeld) {
+        held = newHeld;
+    }
+
     public void failNext(CompletionStatus status) {
         plantedFailure = status;
     }
@@ -105,6 +115,7 @@ public final class SendQueue {
         QueuePairState state = qp.state();
         return (state == QueuePairState.RTS || (state == QueuePairState.SQD && nextSegment > 0))
                 && hasUnfetched()
+                && !held
                 && (release == null || release.covers(fetchedRequests))
                 && tail - head < MAX_IN_FLIGHT;
     }
@@ -192,7 +203,7 @@ public final class SendQueue {
             return;
         }
         int block = finishedBlocks;
-        Cq target = finishRequest(message.signaled);
+        Cq target = finishRequest(message.signaled, CompletionStatus.SUCCESS);
         if (target != null) {
             target.ring.publishSend(qp.number, block, operation, operation.fetchesData ? message.length : 0);
             target.announce(false);
@@ -222,7 +233,7 @@ public final class SendQueue {
     private void failRequest(CompletionStatus status, String explanation) {
         int block = finishedBlocks;
         LocalOperations.abandon(qp, ring, block * Wqe.BLOCK);
-        Cq target = finishRequest(true);
+        Cq target = finishRequest(true, status);
         if (target != null) {
             qp.counters.increment(Counter.ERROR_COMPLETIONS);
             target.ring.publishError(qp.number, block, true, status, explanation);
@@ -231,13 +242,17 @@ public final class SendQueue {
     }
 
     /** Moves past the oldest request; if it is to be reported and can be, begins its CQE and returns the queue. */
-    private @Nullable Cq finishRequest(boolean report) {
+    private @Nullable Cq finishRequest(boolean report, CompletionStatus status) {
         int ordinal = finishedRequests++;
         finishedBlocks += ring.blocks(ordinal);
         boolean begun =
                 report && cq != null && cq.begin(qp, freesWithoutPoll ? null : ring.slots, ordinal, ring.id(ordinal));
         if (freesWithoutPoll) {
             ring.slots.release(ordinal);
+        }
+        QueueMonitor monitor = qp.hca.monitor();
+        if (monitor != null) {
+            monitor.onSendFinished(qp, ordinal, status, begun ? cq : null);
         }
         return begun ? cq : null;
     }

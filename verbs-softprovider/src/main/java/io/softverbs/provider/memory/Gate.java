@@ -19,6 +19,7 @@ public final class Gate {
     private int index;
     private int length;
     private boolean dma;
+    private @Nullable DmaMonitor monitor;
     private String fault = "";
 
     public Gate(KeyTable keys) {
@@ -70,6 +71,15 @@ public final class Gate {
         spanPages = null;
     }
 
+    public void setMonitor(DmaMonitor newMonitor) {
+        monitor = newMonitor;
+    }
+
+    /** Lets heap memory of the monitor's stand in for the span, or for its start. */
+    public void redirect(ByteBuffer buffer, int at, int count) {
+        span(buffer, at, count);
+    }
+
     public boolean refuse(String reason) {
         fault = reason;
         return false;
@@ -90,7 +100,7 @@ public final class Gate {
                 || !region.contains(address, count)) {
             return refuse(explainLocal(domain, key, address, count));
         }
-        return open(region, address - region.address, count);
+        return open(region, address - region.address, count, write, true);
     }
 
     private String explainLocal(int domain, int key, long address, long count) {
@@ -133,7 +143,9 @@ public final class Gate {
         if ((grant.rights & right) == 0) {
             return refuse(grant + " lacks " + Rights.name(right) + "; it has " + Rights.toSet(grant.rights));
         }
-        return grant.contains(address, count) ? open(region, offset, count) : refuse(grant.missedBy(address, count));
+        return grant.contains(address, count)
+                ? open(region, offset, count, right != Rights.REMOTE_READ, false)
+                : refuse(grant.missedBy(address, count));
     }
 
     private static String explainRemoteKey(@Nullable Grant grant, int key) {
@@ -146,7 +158,7 @@ public final class Gate {
     }
 
     @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
-    private boolean open(Region region, long offset, long count) {
+    private boolean open(Region region, long offset, long count, boolean write, boolean local) {
         Pages pages = region.pages;
         int which = pages.find(offset);
         ByteBuffer buffer = pages.buffer(which);
@@ -156,7 +168,11 @@ public final class Gate {
         }
         spanBuffer = which;
         dma = true;
-        return span(buffer, at, (int) Math.min(count, buffer.capacity() - at));
+        span(buffer, at, (int) Math.min(count, buffer.capacity() - at));
+        if (monitor != null) {
+            monitor.onAccess(region, offset, length, write, local);
+        }
+        return true;
     }
 
     @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier

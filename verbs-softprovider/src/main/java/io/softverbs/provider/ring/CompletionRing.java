@@ -37,7 +37,8 @@ public final class CompletionRing {
         return produced;
     }
 
-    private int consumed() {
+    /** Returns how many CQEs were ever polled or removed. */
+    public int consumed() {
         int index = doorbellRecord.getInt(CONSUMER_INDEX);
         VarHandle.acquireFence();
         return index;

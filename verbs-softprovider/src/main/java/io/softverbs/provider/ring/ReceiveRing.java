@@ -59,8 +59,8 @@ public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRi
         return memory;
     }
 
-    /** Writes a request that is known to fit. */
-    public final void append(ReceiveRequest request) {
+    /** Writes a request that is known to fit, and returns its slot. */
+    public final int append(ReceiveRequest request) {
         int slot = claimSlot();
         int at = firstEntry(slot);
         int end = at + stride - headerBytes;
@@ -76,6 +76,7 @@ public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRi
         }
         ids[slot & ids.length - 1] = request.id();
         posted++;
+        return slot;
     }
 
     public final void ringDoorbell() {

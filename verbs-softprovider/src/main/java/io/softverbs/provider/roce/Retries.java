@@ -1,5 +1,6 @@
 package io.softverbs.provider.roce;
 
+import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.provider.engine.Counter;
@@ -42,7 +43,7 @@ final class Retries extends Timer {
         QueuePairAttributes attributes = qp.attributes();
         timeoutNanos = attributes.timeout() == 0 ? 0 : 4096L << attributes.timeout();
         retryCount = attributes.retryCount();
-        rnrRetry = attributes.rnrRetry();
+        rnrRetry = qp.hca.profile.supports(Capability.RNR_RETRY) ? attributes.rnrRetry() : 0;
     }
 
     /** Returns the wait for an answer, or 0 for ever. */
@@ -137,7 +138,10 @@ final class Retries extends Timer {
             qp.sendQueue.fail(
                     CompletionStatus.RNR_RETRY_EXC_ERR,
                     connection.describePeer() + " had no receive posted in " + tries(rnrRetries) + " (rnr_retry "
-                            + rnrRetry + "); post receives before the peer sends, or use rnr_retry 7");
+                            + rnrRetry + "); post receives before the peer sends"
+                            + (qp.hca.profile.supports(Capability.RNR_RETRY)
+                                    ? ", or use rnr_retry 7"
+                                    : ", since the profile " + qp.hca.profile + " lacks RNR_RETRY"));
             return;
         }
         if (syndrome == Aeth.RNR && qp.isFirst(Qp.Warning.LONGEST_RNR_WAIT)) {

@@ -11,9 +11,13 @@ import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
-import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.TransportType;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.ConnectionEvent;
+import io.softverbs.api.cm.ConnectionId;
+import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.api.cm.EventChannel;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Random;
@@ -28,20 +32,32 @@ public final class Node {
     public final MemoryRegion memory;
 
     public Node(Device device) {
-        this(device, QueuePairType.RC);
-    }
-
-    public Node(Device device, QueuePairType type) {
         this.device = device;
         ProtectionDomain pd = device.allocateProtectionDomain();
         cq = device.createCompletionQueue(256);
-        qp = pd.createQueuePair(QueuePairConfig.of(type).sendCq(cq).receiveCq(cq));
+        qp = pd.createQueuePair(QueuePairConfig.reliable(cq));
         memory = pd.register(ByteBuffer.allocate(BYTES), Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);
     }
 
-    public void connect(Node peer) {
-        qp.connect(peer.qp.endpoint());
-        peer.qp.connect(qp.endpoint());
+    public void connect(Node peer) throws InterruptedException {
+        if (device.transport() != TransportType.IWARP) {
+            qp.connect(peer.qp.endpoint());
+            peer.qp.connect(qp.endpoint());
+            return;
+        }
+        EventChannel active = EventChannel.create(device);
+        EventChannel passive = EventChannel.create(peer.device);
+        ConnectionId listener = passive.createId();
+        listener.listen(1);
+        ConnectionId id = active.createId();
+        id.resolveAddress(listener.localAddress());
+        active.awaitEvent();
+        id.resolveRoute();
+        active.awaitEvent();
+        id.connect(new ConnectionParameters().queuePairNumber(qp.number()));
+        passive.awaitEvent().id().accept(new ConnectionParameters().queuePairNumber(peer.qp.number()));
+        assertEquals(ConnectionEvent.Type.ESTABLISHED, active.awaitEvent().type());
+        assertEquals(ConnectionEvent.Type.ESTABLISHED, passive.awaitEvent().type());
     }
 
     public void write(Node peer, int length) {
@@ -59,6 +75,11 @@ public final class Node {
         write(peer, length);
         WorkCompletion completion = next();
         assertTrue(completion.isSuccess(), completion::toString);
+        if (device.transport() == TransportType.IWARP) {
+            // A write completes when TCP takes it; a read behind it shows that it has arrived.
+            qp.postSend(new SendRequest().read(0, 0).signaled());
+            assertTrue(next().isSuccess());
+        }
         byte[] arrived = new byte[length];
         peer.memory.get(0, arrived);
         assertArrayEquals(data, arrived);

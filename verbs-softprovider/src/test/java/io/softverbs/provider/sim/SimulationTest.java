@@ -32,7 +32,7 @@ class SimulationTest {
     private final List<WirePacket> seen = new ArrayList<>();
 
     @BeforeEach
-    void connect() {
+    void connect() throws InterruptedException {
         a.connect(b);
         sim.onPacket(seen::add);
     }
