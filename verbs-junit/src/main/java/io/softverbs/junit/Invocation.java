@@ -1,0 +1,107 @@
+package io.softverbs.junit;
+
+import io.softverbs.api.Device;
+import io.softverbs.provider.sim.Simulation;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.Extension;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ParameterContext;
+import org.junit.jupiter.api.extension.ParameterResolver;
+import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
+import org.junit.jupiter.api.extension.TestTemplateInvocationContext;
+import org.opentest4j.TestAbortedException;
+
+/** One run of a {@link VerbsTest}: it gives the parameters, explains a failure, judges the end and closes everything. */
+final class Invocation
+        implements TestTemplateInvocationContext, ParameterResolver, TestExecutionExceptionHandler, AfterEachCallback {
+    private static final Set<Class<?>> TYPES =
+            Set.of(Device.class, ConnectedPair.class, Testbed.class, Transport.class, Simulation.class);
+
+    private final VerbsTest settings;
+    private final Testbed testbed;
+    private boolean explained;
+
+    Invocation(Transport transport, long seed, VerbsTest settings) {
+        this.settings = settings;
+        testbed = new Testbed(transport, seed, settings);
+    }
+
+    @Override
+    public String getDisplayName(int index) {
+        return testbed.transport() + (settings.seeds() > 1 || testbed.seed() != 1 ? ", seed " + testbed.seed() : "");
+    }
+
+    @Override
+    public List<Extension> getAdditionalExtensions() {
+        return List.of(this);
+    }
+
+    @Override
+    public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
+        return TYPES.contains(parameter.getParameter().getType());
+    }
+
+    @Override
+    public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
+        Class<?> type = parameter.getParameter().getType();
+        if (type == Device.class) {
+            return testbed.open();
+        }
+        if (type == ConnectedPair.class) {
+            return testbed.pair();
+        }
+        if (type == Simulation.class) {
+            return testbed.simulation();
+        }
+        return type == Transport.class ? testbed.transport() : testbed;
+    }
+
+    /** Looks before the test's own clean-up can close anything. */
+    @Override
+    public void handleTestExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
+        explain(thrown);
+        throw thrown;
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) {
+        try {
+            Optional<Throwable> failure = context.getExecutionException();
+            failure.ifPresent(this::explain);
+            failIfAny("the buffer checker found", testbed.takeBufferReports());
+            // A test that ended early had no chance to close its objects.
+            if (settings.failOnLeak() && failure.isEmpty()) {
+                failIfAny("the test left open", testbed.leaks());
+            }
+        } finally {
+            testbed.close();
+        }
+    }
+
+    private void failIfAny(String heading, List<String> findings) {
+        if (!findings.isEmpty()) {
+            AssertionError error = new AssertionError(heading + "\n  " + String.join("\n  ", findings));
+            explain(error);
+            throw error;
+        }
+    }
+
+    private void explain(Throwable failure) {
+        if (!explained && !(failure instanceof TestAbortedException)) {
+            explained = true;
+            failure.addSuppressed(new DeviceState(testbed.describe()));
+        }
+    }
+
+    /** Carries text into a stack trace, which every test runner shows. */
+    private static final class DeviceState extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        DeviceState(String state) {
+            super(state, null, false, false);
+        }
+    }
+}

@@ -1,0 +1,193 @@
+package io.softverbs.junit;
+
+import io.softverbs.api.Device;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.cm.ConnectionEvent;
+import io.softverbs.api.cm.ConnectionId;
+import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.api.cm.EventChannel;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.sim.Simulation;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The devices of one run of a {@link VerbsTest}, for a test that needs more than its other parameters give. */
+public final class Testbed {
+    private static final AtomicLong FABRICS = new AtomicLong();
+
+    private final Transport transport;
+    private final long seed;
+    private final VerbsTest settings;
+    private final String fabric = "verbs-junit-" + FABRICS.incrementAndGet();
+    private final List<Device> devices = new CopyOnWriteArrayList<>();
+    private final Set<Object> provided = ConcurrentHashMap.newKeySet();
+    private final Postmortem postmortem = new Postmortem();
+    private @Nullable Simulation simulation;
+
+    Testbed(Transport transport, long seed, VerbsTest settings) {
+        this.transport = transport;
+        this.seed = seed;
+        this.settings = settings;
+    }
+
+    /** Returns the transport of this run. */
+    public Transport transport() {
+        return transport;
+    }
+
+    /** Returns the seed of this run. */
+    public long seed() {
+        return seed;
+    }
+
+    /** Returns the simulation, or throws {@link IllegalStateException} if the transport is not simulated. */
+    public synchronized Simulation simulation() {
+        if (!transport.isSimulated()) {
+            throw new IllegalStateException(
+                    transport + " has no simulation; use @VerbsTest(Transport.SIMULATED_ROCE) or SIMULATED_IWARP");
+        }
+        if (simulation == null) {
+            simulation = new Simulation(seed);
+            simulation.onPacket(postmortem::remember);
+        }
+        return simulation;
+    }
+
+    /** Opens a device that reaches the others. */
+    public Device open() {
+        return open(options -> {});
+    }
+
+    /** As {@link #open()}, after changes to the options that the annotation gives. */
+    public synchronized Device open(Consumer<DeviceOptions> configure) {
+        DeviceOptions options = options();
+        configure.accept(options);
+        Device device = transport.isSimulated() ? simulation().open(options) : options.open();
+        devices.add(device);
+        if (!transport.isSimulated()) {
+            SoftDevice.of(device).onPacket(postmortem::remember);
+        }
+        return device;
+    }
+
+    private DeviceOptions options() {
+        Map<String, String> options = new LinkedHashMap<>();
+        // Each device loses other packets.
+        options.put("seed", "seed=" + (seed + ((long) devices.size() << 32)));
+        options.put("check", "check=" + settings.check());
+        if (settings.lateDma()) {
+            options.put("latedma", "latedma=true");
+        }
+        if (transport == Transport.LOOP) {
+            options.put("fabric", "fabric=" + fabric);
+        }
+        if (!settings.options().isEmpty()) {
+            for (String option : settings.options().split("&", -1)) {
+                options.put(option.split("=", -1)[0], option);
+            }
+        }
+        if (!devices.isEmpty()) {
+            options.remove("pcap");
+        }
+        String kind =
+                transport == Transport.LOOP ? "loop" : transport.isIwarp() ? "iwarp:127.0.0.1" : "roce:127.0.0.1:0";
+        return DeviceOptions.parse(kind + "?" + String.join("&", options.values()));
+    }
+
+    /** Returns a connected pair on two new devices. Each queue holds 128 requests of 4 entries or 64 inline bytes. */
+    public ConnectedPair pair() {
+        return pair(config -> {});
+    }
+
+    /** As {@link #pair()}, after changes to the sizes and flags of both queue pairs. */
+    public ConnectedPair pair(Consumer<QueuePairConfig> configure) {
+        Side a = new Side(open(), configure, provided);
+        Side b = new Side(open(), configure, provided);
+        connect(a.device(), a.queuePair(), b.device(), b.queuePair());
+        return new ConnectedPair(a, b);
+    }
+
+    /** Connects two queue pairs that are in RESET or INIT; on iWARP, through the connection manager. */
+    public void connect(Device deviceOfA, QueuePair a, Device deviceOfB, QueuePair b) {
+        if (!transport.isIwarp()) {
+            a.connect(b.endpoint());
+            b.connect(a.endpoint());
+            return;
+        }
+        // The channels hold the connection, so they stay until their devices close.
+        EventChannel active = EventChannel.create(deviceOfA);
+        EventChannel passive = EventChannel.create(deviceOfB);
+        try (ConnectionId listener = passive.createId()) {
+            listener.listen(1);
+            ConnectionId id = active.createId();
+            id.resolveAddress(listener.localAddress());
+            expect(active, ConnectionEvent.Type.ADDR_RESOLVED);
+            id.resolveRoute();
+            expect(active, ConnectionEvent.Type.ROUTE_RESOLVED);
+            id.connect(new ConnectionParameters().queuePairNumber(a.number()));
+            expect(passive, ConnectionEvent.Type.CONNECT_REQUEST)
+                    .accept(new ConnectionParameters().queuePairNumber(b.number()));
+            expect(active, ConnectionEvent.Type.ESTABLISHED);
+            expect(passive, ConnectionEvent.Type.ESTABLISHED);
+        }
+    }
+
+    private static ConnectionId expect(EventChannel channel, ConnectionEvent.Type type) {
+        try {
+            ConnectionEvent event = channel.awaitEvent(Completions.PATIENCE);
+            if (event == null || event.type() != type) {
+                throw new AssertionError(
+                        "connecting needs " + type + ", but got " + Objects.toString(event, "nothing"));
+            }
+            return event.id();
+        } catch (InterruptedException e) {
+            throw Completions.interrupted(type.name(), e);
+        }
+    }
+
+    /** Returns what the buffer checker has found on all devices. Reports that a test takes do not fail it. */
+    public List<String> takeBufferReports() {
+        List<String> reports = new ArrayList<>();
+        for (Device device : devices) {
+            SoftDevice.of(device).takeBufferReports().forEach(report -> reports.add(device.name() + ": " + report));
+        }
+        return reports;
+    }
+
+    /** Returns what a failure shows: the seed, each queue with its requests, the counters and the last packets. */
+    public String describe() {
+        String time = simulation == null ? "" : ", after " + simulation.now().toNanos() / 1e9 + " s of virtual time";
+        return "on " + transport + " with seed " + seed + " (-Dsoftverbs.seed=" + seed + ")" + time + "\n"
+                + postmortem.describe(devices);
+    }
+
+    List<String> leaks() {
+        List<String> leaks = new ArrayList<>();
+        for (Device device : devices) {
+            for (AutoCloseable object : SoftDevice.of(device).openObjects()) {
+                if (!provided.contains(object)) {
+                    leaks.add(device.name() + ": " + object);
+                }
+            }
+        }
+        return leaks;
+    }
+
+    void close() {
+        devices.forEach(Device::close);
+        if (simulation != null) {
+            simulation.close();
+        }
+    }
+}

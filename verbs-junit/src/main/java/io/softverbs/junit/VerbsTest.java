@@ -1,0 +1,50 @@
+package io.softverbs.junit;
+
+import io.softverbs.api.Device;
+import io.softverbs.provider.sim.Simulation;
+import java.lang.annotation.Documented;
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.api.TestTemplate;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/**
+ * Runs a test method on emulated devices, once for each transport. Use it in place of {@code @Test}.
+ *
+ * <p>The method, and the {@code @BeforeEach} and {@code @AfterEach} methods around it, can take parameters of these
+ * types: {@link Device} (a new one for each parameter; they reach each other), {@link ConnectedPair}, {@link Testbed},
+ * {@link Transport}, and on the simulated transports {@link Simulation}. Everything is closed afterwards. Tests share
+ * nothing, so they can run in parallel.
+ *
+ * <p>A failure or timeout carries, as a suppressed exception, the state of the queues, the counters, the last packets
+ * and the seed.
+ */
+@Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
+@Retention(RetentionPolicy.RUNTIME)
+@Documented
+@TestTemplate
+@ExtendWith(VerbsExtension.class)
+public @interface VerbsTest {
+    /** The transports to run on; by default all. */
+    Transport[] value() default {};
+
+    /** The options of each device, as in a spec: {@code "mtu=256&profile=rxe"}. A {@code pcap} records the first. */
+    String options() default "";
+
+    /** Whether a finding of the buffer checker fails the test. */
+    boolean check() default true;
+
+    /** Whether the devices move data as late as they may, so that reading a buffer too early fails every time. */
+    boolean lateDma() default false;
+
+    /** Whether the test fails if an object that it created is still open after its {@code @AfterEach} methods. */
+    boolean failOnLeak() default false;
+
+    /**
+     * How many times to run on each transport, with the seeds from 1 onwards. The JUnit configuration parameter or
+     * system property {@code softverbs.seed} makes it one run with that seed.
+     */
+    int seeds() default 1;
+}
