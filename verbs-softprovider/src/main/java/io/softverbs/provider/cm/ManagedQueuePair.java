@@ -1,5 +1,6 @@
 package io.softverbs.provider.cm;
 
+import io.softverbs.api.Capability;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
@@ -140,6 +141,7 @@ final class ManagedQueuePair {
     }
 
     void join(Gid group) {
+        manager.device.require(Capability.MULTICAST, "a group");
         manager.port.checkDestination(group);
         Transitions.checkRange(
                 "the number of the id's groups", groups.size() + 1L, 1, manager.device.limit(Limit.MAX_MCAST_GRP));
