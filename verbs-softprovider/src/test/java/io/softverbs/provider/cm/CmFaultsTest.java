@@ -83,7 +83,12 @@ class CmFaultsTest {
 
     private void forge(Party from, Party to, byte[] datagram) {
         ByteBuffer packet = ByteBuffer.allocate(HEADERS + datagram.length);
-        packet.putInt(0x6400FFFF).putInt(1).putInt(0).putInt(0x80010000).putInt(1).put(datagram);
+        packet.putInt(0x6400FFFF)
+                .putInt(1)
+                .putInt(0)
+                .putInt(0x80010000)
+                .putInt(1)
+                .put(datagram);
         simulation.forge(from.device, to.device, packet.array());
         simulation.advance(Duration.ofMillis(1));
     }
@@ -118,7 +123,9 @@ class CmFaultsTest {
         Fault fault = simulation.inject(Fault.drop(is(Mad.Kind.valueOf(kind))).times(3));
         connectAndDisconnect();
         assertEquals(3, fault.hits());
-        assertTrue(client.device.counters().get("cm_resends") + server.device.counters().get("cm_resends") >= 3);
+        assertTrue(client.device.counters().get("cm_resends")
+                        + server.device.counters().get("cm_resends")
+                >= 3);
     }
 
     @Test
@@ -131,12 +138,16 @@ class CmFaultsTest {
     @Test
     void aLostRejectionIsRepeatedWithoutAskingTheApplicationAgain() {
         for (PortSpace space : PortSpace.values()) {
-            Fault fault = simulation.inject(Fault.drop(is(Mad.Kind.REJ).or(is(Mad.Kind.SIDR_REP))).times(2));
+            Fault fault = simulation.inject(
+                    Fault.drop(is(Mad.Kind.REJ).or(is(Mad.Kind.SIDR_REP))).times(2));
             client.dial(server.listen(space, 0));
             try (ConnectionId request = server.takeRequest()) {
                 request.reject(pattern(1, 5));
             }
-            Party.assertPrivateData(pattern(1, 5), client.expect(space == PortSpace.TCP ? REJECTED : UNREACHABLE).parameters());
+            Party.assertPrivateData(
+                    pattern(1, 5),
+                    client.expect(space == PortSpace.TCP ? REJECTED : UNREACHABLE)
+                            .parameters());
             assertEquals(2, fault.hits());
             assertSilenceFollows();
         }
@@ -167,7 +178,8 @@ class CmFaultsTest {
         client.dial(listener);
         server.takeRequest();
         simulation.advance(Duration.ofSeconds(61));
-        assertEquals(-ETIMEDOUT.value(), server.expect(CONNECT_ERROR, "unanswered").status());
+        assertEquals(
+                -ETIMEDOUT.value(), server.expect(CONNECT_ERROR, "unanswered").status());
         assertEquals(4, client.expect(REJECTED, "given up").status());
         assertSilenceFollows();
     }
@@ -206,7 +218,9 @@ class CmFaultsTest {
         active.close();
         server.receive(passive, 1);
         passive.accept();
-        assertEquals(-ETIMEDOUT.value(), server.expect(UNREACHABLE, passive.remoteAddress()).status());
+        assertEquals(
+                -ETIMEDOUT.value(),
+                server.expect(UNREACHABLE, passive.remoteAddress()).status());
         assertFailure(server.cq, 1, WR_FLUSH_ERR, "unreachable");
         assertSilenceFollows();
     }
@@ -262,7 +276,8 @@ class CmFaultsTest {
         assertFailure(client.cq, 2, CompletionStatus.RETRY_EXC_ERR);
         assertFailure(client.cq, 1, WR_FLUSH_ERR);
         ids.active().disconnect();
-        assertEquals(-ETIMEDOUT.value(), client.expect(DISCONNECTED, "no answer").status());
+        assertEquals(
+                -ETIMEDOUT.value(), client.expect(DISCONNECTED, "no answer").status());
     }
 
     @Test
@@ -281,7 +296,14 @@ class CmFaultsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"REQ_TRANSPORT, 1, 9", "REQ_LOCAL_GID_LOW, 1, 12", "REQ_REMOTE_GID_HIGH, 1, 12", "REQ_MTU, 0, 26", "REQ_MTU, 6, 26", "REQ_SERVICE_ID, 7, 8"})
+    @CsvSource({
+        "REQ_TRANSPORT, 1, 9",
+        "REQ_LOCAL_GID_LOW, 1, 12",
+        "REQ_REMOTE_GID_HIGH, 1, 12",
+        "REQ_MTU, 0, 26",
+        "REQ_MTU, 6, 26",
+        "REQ_SERVICE_ID, 7, 8"
+    })
     void aRequestThatCannotBeServedIsRejectedWithItsReason(String field, int value, int reason) {
         simulation.inject(Fault.drop(is(Mad.Kind.REQ)).times(1));
         client.dial(server.listen()).close();
@@ -293,7 +315,9 @@ class CmFaultsTest {
     @Test
     void aDeviceThatNeverUsedItsManagerRejects() {
         Device idle = simulation.open("roce");
-        client.equip(client.route(client.channel.createId(), ServiceAddress.of(idle.gid().toInetAddress(), 7))).connect();
+        client.equip(client.route(
+                        client.channel.createId(), ServiceAddress.of(idle.gid().toInetAddress(), 7)))
+                .connect();
         assertEquals(8, client.expect(REJECTED).status());
     }
 

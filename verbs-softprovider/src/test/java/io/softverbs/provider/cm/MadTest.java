@@ -33,7 +33,9 @@ class MadTest {
         Mad encoded = new Mad(kind, decoded.transaction()).privateData(decoded.privateData());
         for (Field field : Field.values()) {
             boolean hasRemoteId = !kind.isRequest() && kind != Mad.Kind.SIDR_REP;
-            if (field.name().startsWith(kind + "_") || field == Field.LOCAL_ID || (field == Field.REMOTE_ID && hasRemoteId)) {
+            if (field.name().startsWith(kind + "_")
+                    || field == Field.LOCAL_ID
+                    || (field == Field.REMOTE_ID && hasRemoteId)) {
                 encoded.set(field, decoded.getLong(field));
             }
         }

@@ -86,7 +86,8 @@ class ManyConnectionsTest {
                     .mapToObj(number -> prepare(client, client.aimAt(listener), number))
                     .toList();
             for (ConnectionId id : ids) {
-                byte[] number = ByteBuffer.allocate(4).putInt((Integer) id.context()).array();
+                byte[] number =
+                        ByteBuffer.allocate(4).putInt((Integer) id.context()).array();
                 id.connect(new ConnectionParameters().privateData(number).timeout(PATIENCE));
             }
             int established = 0;
@@ -94,7 +95,8 @@ class ManyConnectionsTest {
                 ConnectionEvent event = uninterrupted(() -> server.channel.awaitEvent(PATIENCE));
                 assertNotNull(event, established + " established of " + accepted.size() + " accepted");
                 if (event.type() == CONNECT_REQUEST) {
-                    int number = ByteBuffer.wrap(event.parameters().privateData()).getInt();
+                    int number =
+                            ByteBuffer.wrap(event.parameters().privateData()).getInt();
                     accepted.add(prepare(server, server.equip(event.id()), number));
                     event.id().accept(new ConnectionParameters().timeout(PATIENCE));
                 } else {
@@ -102,7 +104,10 @@ class ManyConnectionsTest {
                     established++;
                 }
             }
-            awaitAll(client, ESTABLISHED, event -> assertEquals(RTS, event.id().queuePair().state()));
+            awaitAll(
+                    client,
+                    ESTABLISHED,
+                    event -> assertEquals(RTS, event.id().queuePair().state()));
             assertEquals(count, accepted.size());
             return ids;
         }

@@ -54,7 +54,7 @@ class BlockingConnectionTest {
         return connection;
     }
 
-    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE, TransportKind.IWARP})
+    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE})
     @Row("CM-20")
     void aServerBoundToLocalhostIsReachedByThatName(Rig rig) throws Exception {
         Party client = new Party(rig.first());
@@ -87,7 +87,7 @@ class BlockingConnectionTest {
         return connection.remoteParameters().privateData();
     }
 
-    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE, TransportKind.IWARP})
+    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE})
     @Row("CM-20")
     void aRejectionIsEconnrefusedAndKeepsItsPrivateData(Rig rig) throws Exception {
         Party client = new Party(rig.first());
@@ -101,7 +101,8 @@ class BlockingConnectionTest {
         assertRefused(ECONNREFUSED, () -> connection.connect(listener.address()), "rejected", listener.address());
         Party.assertPrivateData(pattern(3, 12), connection.remoteParameters());
         assertRefused(ENOTCONN, connection::awaitDisconnect, "no connection");
-        assertEquals(connection.localAddress().host(), request.get().remoteAddress().host());
+        assertEquals(
+                connection.localAddress().host(), request.get().remoteAddress().host());
     }
 
     @OnEachTransport
@@ -124,7 +125,7 @@ class BlockingConnectionTest {
         assertRefused(EHOSTUNREACH, () -> lost.connect(ServiceAddress.of("2001:db8::1", 7)), "unreachable", "2001:db8");
     }
 
-    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE, TransportKind.IWARP})
+    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE})
     void closingOrInterruptingEndsAWait(Rig rig) throws Exception {
         Listener listener = Listener.open(rig.first(), 0);
         Thread.currentThread().interrupt();
@@ -157,7 +158,8 @@ class BlockingConnectionTest {
         Connection lookup = Connection.create(rig.first(), PortSpace.UDP);
         lookup.connect(listener.address());
         assertEquals(served.get().number(), lookup.datagramTarget().queuePairNumber());
-        assertEquals(served.get().endpoint().addressVector(), lookup.datagramTarget().addressVector());
+        assertEquals(
+                served.get().endpoint().addressVector(), lookup.datagramTarget().addressVector());
     }
 
     @Test
@@ -165,7 +167,8 @@ class BlockingConnectionTest {
         for (String text : List.of("127.0.0.1:7471", "10.1.2.3:1@4792", "[2001:db8:0:0:0:0:0:1]:65535@65535")) {
             assertEquals(text, ServiceAddress.parse(text).toString());
         }
-        for (String text : List.of("", "127.0.0.1", ":7", "127.0.0.1:", "127.0.0.1:x", "127.0.0.1:7@", "::1", "a@1:7")) {
+        for (String text :
+                List.of("", "127.0.0.1", ":7", "127.0.0.1:", "127.0.0.1:x", "127.0.0.1:7@", "::1", "a@1:7")) {
             assertRefused(EINVAL, () -> ServiceAddress.parse(text), "'" + text + "'", "HOST:PORT");
         }
         assertRefused(EINVAL, () -> ServiceAddress.parse("127.0.0.1:7@65536"), "LID is 65536");

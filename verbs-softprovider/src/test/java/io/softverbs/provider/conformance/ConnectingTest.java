@@ -104,7 +104,13 @@ class ConnectingTest {
         ConnectionId listener = server.listen();
         ConnectionId id = client.equip(client.channel.createId());
         List<Runnable> early = List.of(
-                id::resolveRoute, id::connect, id::accept, id::reject, id::establish, id::notifyEstablished, id::disconnect);
+                id::resolveRoute,
+                id::connect,
+                id::accept,
+                id::reject,
+                id::establish,
+                id::notifyEstablished,
+                id::disconnect);
         early.forEach(call -> assertRefused(EINVAL, call::run, "out of order", "has resolved no address"));
         assertRefused(EINVAL, id::localAddress, "no port");
         assertRefused(ENOTCONN, id::remoteAddress, "no peer");
@@ -136,7 +142,8 @@ class ConnectingTest {
         assertRefused(EINVAL, () -> first.bind(0), "bound already");
         ConnectionId second = server.channel.createId();
         assertRefused(EADDRINUSE, () -> second.bind(port), port);
-        assertRefused(EADDRNOTAVAIL, () -> second.bind(ServiceAddress.of("192.0.2.1", port)), "192.0.2.1", "binds only");
+        assertRefused(
+                EADDRNOTAVAIL, () -> second.bind(ServiceAddress.of("192.0.2.1", port)), "192.0.2.1", "binds only");
         assertRefused(EINVAL, () -> second.bind(65_536), 65_536);
         first.close();
         second.bind(ServiceAddress.of("0.0.0.0", port));
@@ -163,7 +170,9 @@ class ConnectingTest {
         meet(rig);
         ConnectionId id = client.channel.createId();
         id.resolveAddress(ServiceAddress.of("2001:db8::1", 7));
-        assertEquals(-EHOSTUNREACH.value(), client.expect(ADDR_ERROR, "2001:db8", "IP version").status());
+        assertEquals(
+                -EHOSTUNREACH.value(),
+                client.expect(ADDR_ERROR, "2001:db8", "IP version").status());
         id.resolveAddress(ServiceAddress.of("239.1.2.3", 7));
         client.expect(ADDR_ERROR, "multicast");
 
@@ -171,7 +180,9 @@ class ConnectingTest {
         client.expect(ADDR_RESOLVED);
         SoftDevice.of(client.device).setPortActive(false);
         id.resolveRoute();
-        assertEquals(-EHOSTUNREACH.value(), client.expect(ROUTE_ERROR, "port is down").status());
+        assertEquals(
+                -EHOSTUNREACH.value(),
+                client.expect(ROUTE_ERROR, "port is down").status());
         SoftDevice.of(client.device).setPortActive(true);
         id.resolveRoute();
         client.expect(ROUTE_RESOLVED);
@@ -181,7 +192,8 @@ class ConnectingTest {
     @Row("CM-6")
     void anIdHasOneQueuePairOfItsDeviceWhichTakesReceivesAtOnce(Rig rig) {
         meet(rig);
-        ConnectionId id = client.route(client.channel.createId(), server.listen().localAddress());
+        ConnectionId id =
+                client.route(client.channel.createId(), server.listen().localAddress());
         assertRefused(EINVAL, id::queuePair, "createQueuePair");
         assertRefused(EINVAL, id::connect, "no queue pair");
         assertRefused(EINVAL, () -> id.connect(new ConnectionParameters().queuePairNumber(1)), "no QP 0x1");
@@ -203,7 +215,8 @@ class ConnectingTest {
     void anApplicationMovesItsOwnQueuePairAndThenEstablishes(Rig rig) {
         meet(rig);
         QueuePair own = client.pd.createQueuePair(QueuePairConfig.reliable(client.cq));
-        ConnectionId active = client.route(client.channel.createId(), server.listen().localAddress());
+        ConnectionId active =
+                client.route(client.channel.createId(), server.listen().localAddress());
         own.modify(active.attributesFor(INIT));
         active.connect(new ConnectionParameters().queuePairNumber(own.number()));
         ConnectionId passive = server.takeRequest();
@@ -232,7 +245,8 @@ class ConnectingTest {
     void notifyingEstablishesWithoutThePeersConfirmation(Rig rig) {
         meet(rig);
         QueuePair own = client.pd.createQueuePair(QueuePairConfig.reliable(client.cq));
-        ConnectionId active = client.route(client.channel.createId(), server.listen().localAddress());
+        ConnectionId active =
+                client.route(client.channel.createId(), server.listen().localAddress());
         active.connect(new ConnectionParameters().queuePairNumber(own.number()));
         ConnectionId passive = server.takeRequest();
         passive.accept();
@@ -249,7 +263,8 @@ class ConnectingTest {
     void iwarpMovesANamedQueuePairItselfAndRoceLetsTheResponseBeRejected(Rig rig) {
         meet(rig);
         QueuePair own = client.pd.createQueuePair(QueuePairConfig.reliable(client.cq));
-        ConnectionId active = client.route(client.channel.createId(), server.listen().localAddress());
+        ConnectionId active =
+                client.route(client.channel.createId(), server.listen().localAddress());
         active.connect(new ConnectionParameters().queuePairNumber(own.number()));
         ConnectionId passive = server.takeRequest();
         passive.accept();
@@ -293,7 +308,9 @@ class ConnectingTest {
         ConnectionId active = client.aimAt(listener);
         listener.close();
         active.connect();
-        assertEquals(8, client.expect(REJECTED, "rejected", address, "nothing listens").status());
+        assertEquals(
+                8,
+                client.expect(REJECTED, "rejected", address, "nothing listens").status());
         assertEquals(ERR, active.queuePair().state());
     }
 
@@ -316,7 +333,8 @@ class ConnectingTest {
         int acceptLimit = rig.isIwarp() ? 251 : 196;
         int rejectLimit = rig.isIwarp() ? 251 : 148;
         ConnectionId active = client.aimAt(server.listen());
-        assertRefused(EINVAL, () -> active.connect(carrying(connectLimit + 1)), connectLimit + 1, "at most " + connectLimit);
+        assertRefused(
+                EINVAL, () -> active.connect(carrying(connectLimit + 1)), connectLimit + 1, "at most " + connectLimit);
         active.connect(carrying(connectLimit));
 
         ConnectionEvent request = server.expect(CONNECT_REQUEST);
@@ -325,7 +343,8 @@ class ConnectingTest {
         assertRefused(EINVAL, () -> passive.reject(new byte[rejectLimit + 1]), "at most " + rejectLimit);
         assertRefused(EINVAL, () -> passive.accept(carrying(acceptLimit + 1)), "at most " + acceptLimit);
         passive.accept(carrying(acceptLimit));
-        assertArrayEquals(pattern(3, acceptLimit), client.expect(ESTABLISHED).parameters().privateData());
+        assertArrayEquals(
+                pattern(3, acceptLimit), client.expect(ESTABLISHED).parameters().privateData());
     }
 
     private static ConnectionParameters carrying(int bytes) {

@@ -59,8 +59,10 @@ class DisconnectingTest {
         ids.active().disconnect();
         assertEquals(ERR, ids.active().queuePair().state());
         assertFailure(client.cq, 1, WR_FLUSH_ERR, "disconnected");
-        assertEquals(0, client.expect(DISCONNECTED, ids.active().remoteAddress()).status());
-        assertEquals(0, server.expect(DISCONNECTED, ids.passive().remoteAddress()).status());
+        assertEquals(
+                0, client.expect(DISCONNECTED, ids.active().remoteAddress()).status());
+        assertEquals(
+                0, server.expect(DISCONNECTED, ids.passive().remoteAddress()).status());
 
         assertEquals(rig.isIwarp() ? ERR : RTS, ids.passive().queuePair().state());
         ids.passive().disconnect();
@@ -78,7 +80,10 @@ class DisconnectingTest {
         meet(rig);
         Party.Ids ids = client.connectTo(server);
         server.receive(ids.passive(), 1);
-        ids.active().queuePair().postSend(new SendRequest().id(2).send().sge(client.memory, 0, 8).signaled());
+        ids.active()
+                .queuePair()
+                .postSend(
+                        new SendRequest().id(2).send().sge(client.memory, 0, 8).signaled());
         assertSuccess(server.cq, 1);
         ids.passive().disconnect();
         assertSuccess(client.cq, 2);
@@ -136,7 +141,10 @@ class DisconnectingTest {
         ConnectionId impatient = client.dial(listener);
         ConnectionId request = server.expect(CONNECT_REQUEST).id();
         impatient.close();
-        assertSame(request, server.expect(rig.isIwarp() ? CONNECT_ERROR : REJECTED, request.remoteAddress()).id());
+        assertSame(
+                request,
+                server.expect(rig.isIwarp() ? CONNECT_ERROR : REJECTED, request.remoteAddress())
+                        .id());
         server.receive(server.equip(request), 1);
         request.accept();
         assertFailure(server.cq, 1, WR_FLUSH_ERR, "left");
@@ -198,7 +206,9 @@ class DisconnectingTest {
         Party.Ids ids = client.connectTo(server);
         ConnectionId listener = server.listen();
         SoftDevice.of(server.device).kill();
-        assertSame(ids.passive(), server.expect(DEVICE_REMOVAL, server.device.name()).id());
+        assertSame(
+                ids.passive(),
+                server.expect(DEVICE_REMOVAL, server.device.name()).id());
         assertSame(listener, server.expect(DEVICE_REMOVAL).id());
         assertEquals(ERR, ids.passive().queuePair().state());
         assertRefused(EIO, ids.passive()::disconnect, "killed");

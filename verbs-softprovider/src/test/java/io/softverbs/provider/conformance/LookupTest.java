@@ -70,13 +70,15 @@ class LookupTest {
         meet(rig);
         ConnectionId active = client.aimAt(server.listen(PortSpace.UDP, 0));
         assertEquals(RTS, active.queuePair().state());
-        assertRefused(EINVAL, () -> active.connect(new ConnectionParameters().privateData(new byte[181])), "at most 180");
+        assertRefused(
+                EINVAL, () -> active.connect(new ConnectionParameters().privateData(new byte[181])), "at most 180");
         active.connect(new ConnectionParameters().privateData(pattern(2, 180)));
 
         ConnectionEvent request = server.expect(CONNECT_REQUEST);
         assertArrayEquals(pattern(2, 180), request.parameters().privateData());
         ConnectionId passive = server.equip(request.id());
-        assertRefused(EINVAL, () -> passive.accept(new ConnectionParameters().privateData(new byte[137])), "at most 136");
+        assertRefused(
+                EINVAL, () -> passive.accept(new ConnectionParameters().privateData(new byte[137])), "at most 136");
         passive.accept(new ConnectionParameters().privateData(pattern(3, 136)));
 
         ConnectionEvent answer = client.expect(ESTABLISHED);
@@ -101,7 +103,8 @@ class LookupTest {
 
         ServiceAddress inOtherSpace = server.listen().localAddress();
         client.route(client.channel.createId(PortSpace.UDP), inOtherSpace).connect();
-        assertEquals(1, client.expect(UNREACHABLE, inOtherSpace, "nothing listens").status());
+        assertEquals(
+                1, client.expect(UNREACHABLE, inOtherSpace, "nothing listens").status());
 
         client.dial(server.listen(PortSpace.UDP, 0), new ConnectionParameters().timeout(Duration.ofMillis(50)));
         assertEquals(-ETIMEDOUT.value(), client.expect(UNREACHABLE, "no answer").status());
@@ -142,7 +145,10 @@ class LookupTest {
     @Row("CM-22")
     void aDeviceWithoutMulticastSaysSoInAnEvent(Rig rig) {
         meet(rig.options(options -> options.profile(Profile.DEFAULT.withCapability(Capability.MULTICAST, false))));
-        server.channel.createId(PortSpace.UDP).joinMulticast(ServiceAddress.of("239.7.7.7", 0).host());
-        assertEquals(-EOPNOTSUPP.value(), server.expect(MULTICAST_ERROR, "MULTICAST").status());
+        server.channel
+                .createId(PortSpace.UDP)
+                .joinMulticast(ServiceAddress.of("239.7.7.7", 0).host());
+        assertEquals(
+                -EOPNOTSUPP.value(), server.expect(MULTICAST_ERROR, "MULTICAST").status());
     }
 }

@@ -86,7 +86,8 @@ public final class Party {
 
     /** Gives an id a small queue pair of the type that its port space takes. */
     public ConnectionId equip(ConnectionId id) {
-        QueuePairConfig config = id.portSpace() == PortSpace.TCP ? QueuePairConfig.reliable(cq) : QueuePairConfig.datagram(cq);
+        QueuePairConfig config =
+                id.portSpace() == PortSpace.TCP ? QueuePairConfig.reliable(cq) : QueuePairConfig.datagram(cq);
         id.createQueuePair(pd, config.maxSendRequests(4).maxReceiveRequests(4));
         return id;
     }
@@ -138,7 +139,12 @@ public final class Party {
         byte[] message = pattern(from.queuePair().number(), 600);
         memory.put(2048, message);
         receiver.receive(to, 1);
-        from.queuePair().postSend(new SendRequest().id(2).send().sge(memory, 2048, message.length).signaled());
+        from.queuePair()
+                .postSend(new SendRequest()
+                        .id(2)
+                        .send()
+                        .sge(memory, 2048, message.length)
+                        .signaled());
         assertSuccess(cq, 2);
         assertSuccess(receiver.cq, 1);
         assertHolds(receiver.memory, 0, message);
