@@ -199,6 +199,7 @@ final class Requester {
         if (!isOutstanding(packet.psn)) {
             qp.counters.increment(Counter.DROP_STALE);
             retries.onStrayResponse(packet.psn);
+            connection.port.strayAnswer.record(packet, connection.peer);
             return;
         }
         boolean plain = packet.operation() == Op.ACKNOWLEDGE;

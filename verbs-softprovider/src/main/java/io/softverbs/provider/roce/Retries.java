@@ -185,11 +185,14 @@ final class Retries extends Timer {
 
     /** Fails the oldest request with RETRY_EXC_ERR. */
     void giveUp(String silence, int tries, long spentNanos, @Nullable String note) {
+        String misdirected = connection.port.strayAnswer.explain(connection, requester);
         String cause;
         if (!qp.hca.isUp()) {
             cause = "the local port is down";
         } else if (note != null) {
             cause = "there, " + note;
+        } else if (misdirected != null) {
+            cause = misdirected;
         } else if (strayPsn != NONE && Math.abs(Psn.ahead(strayPsn, requester.unackedPsn())) > 1) {
             cause = "it answered with " + Psn.show(strayPsn) + ", so check that its RQ_PSN is this end's SQ_PSN";
         } else {

@@ -36,6 +36,7 @@ public final class RocePort implements Port, PacketReceiver {
     private static final int MAX_IDLE_PATHS = 1024;
 
     final Packet outgoing = new Packet();
+    final StrayAnswer strayAnswer = new StrayAnswer();
     final Directory directory;
 
     private final Hca hca;
@@ -286,6 +287,9 @@ public final class RocePort implements Port, PacketReceiver {
     /** Counts a dropped packet, and returns whether anyone would hear a {@link #report} of it. */
     boolean drop(Counters counters, Counter reason, Packet packet, Peer source) {
         counters.increment(reason);
+        if (packet.has(Op.IS_RESPONSE)) {
+            strayAnswer.record(packet, source);
+        }
         // Late responses and farewells are ordinary once a queue pair has gone.
         boolean late = packet.has(Op.IS_RESPONSE) || (packet.has(Op.DC_CONTROL) && packet.operation() != Op.DC_CONNECT);
         return !late && (isInProcess(source) || hca.log.admits());

@@ -1,7 +1,9 @@
 package io.softverbs.provider.conformance;
 
 import static io.softverbs.api.AsyncEvent.Type.QP_ACCESS_ERR;
+import static io.softverbs.api.AsyncEvent.Type.QP_FATAL;
 import static io.softverbs.api.AsyncEvent.Type.QP_REQ_ERR;
+import static io.softverbs.api.CompletionStatus.LOC_PROT_ERR;
 import static io.softverbs.api.CompletionStatus.REM_ACCESS_ERR;
 import static io.softverbs.api.CompletionStatus.REM_INV_REQ_ERR;
 import static io.softverbs.api.CompletionStatus.WR_FLUSH_ERR;
@@ -19,12 +21,15 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Opcode;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.TransportType;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Pair;
 import java.util.List;
+import java.util.Set;
 
 /** The failures that many behaviours share. Each posts a request from A and asserts what both ends see. */
 final class Outcomes {
@@ -39,12 +44,28 @@ final class Outcomes {
         return attributes().timeout(8).retryCount(1);
     }
 
-    /** A fails by itself and enters ERR, or on UC and UD SQE. B is not affected. */
+    /** A fails by itself and enters ERR, or on UC and UD SQE. B is not affected, but on iWARP loses its connection. */
     static void assertLocalFailure(Pair pair, SendRequest request, CompletionStatus status, Object... phrases) {
         pair.a().post(request);
         pair.a().sendFailed(request.id(), status, phrases);
+        if (isIwarp(pair.a())) {
+            pair.b().awaitState(ERR);
+            if (fetches(request) && status == LOC_PROT_ERR) {
+                // A response that cannot be placed is answered with a Terminate.
+                pair.b().raised(QP_FATAL, phrases);
+            }
+        }
         pair.a().assertQuietIn(pair.a().qp.type() == RC ? ERR : SQE);
-        pair.b().assertQuietIn(RTS);
+        pair.b().assertQuietIn(isIwarp(pair.a()) ? ERR : RTS);
+    }
+
+    private static boolean isIwarp(End end) {
+        return end.device.transport() == TransportType.IWARP;
+    }
+
+    private static boolean fetches(SendRequest request) {
+        return Set.of(Opcode.RDMA_READ, Opcode.COMPARE_AND_SWAP, Opcode.FETCH_AND_ADD)
+                .contains(request.opcode());
     }
 
     /** B refuses access to its memory, which stays as it was; both ends enter ERR. */
@@ -69,9 +90,17 @@ final class Outcomes {
         assertHolds(pair.b().memory, 0, remote);
     }
 
-    /** A posted request fails because of the peer, and its queue pair enters ERR. */
+    /**
+     * The peer refuses a posted request, and its queue pair enters ERR. On iWARP a send or write has succeeded by then,
+     * so an event tells instead.
+     */
     static void assertRemoteFailure(End end, SendRequest request, CompletionStatus status, Object... phrases) {
-        end.sendFailed(request.id(), status, phrases);
+        if (isIwarp(end) && !fetches(request)) {
+            end.sent(request.id());
+            end.raised(QP_FATAL, phrases);
+        } else {
+            end.sendFailed(request.id(), status, phrases);
+        }
         assertEquals(ERR, end.qp.state());
     }
 

@@ -54,7 +54,7 @@ public final class Rig implements AutoCloseable {
     }
 
     public boolean isIwarp() {
-        return false;
+        return kind == TransportKind.IWARP;
     }
 
     /** Changes the options of the devices that are opened from now on. */
@@ -84,6 +84,9 @@ public final class Rig implements AutoCloseable {
         Device device = switch (kind) {
             case LOOP -> options.apply(DeviceOptions.loop().fabric(fabric)).open();
             case ROCE -> options.apply(DeviceOptions.parse("roce:127.0.0.1:0")).open();
+            case IWARP ->
+                options.apply(DeviceOptions.parse("iwarp:127.0.0.1?rfc7306=true"))
+                        .open();
             case SIMULATED -> simulation().open(options.apply(DeviceOptions.loop()));
         };
         devices.add(device);
@@ -139,11 +142,13 @@ public final class Rig implements AutoCloseable {
         return connect(a, b, new QueuePairAttributes(), new QueuePairAttributes());
     }
 
-    /** Brings two ends to RTS, with attributes that override the defaults. */
+    /** Brings two ends to RTS, with attributes that override the defaults. iWARP takes only the two read depths. */
     public Pair connect(End a, End b, QueuePairAttributes forA, QueuePairAttributes forB) {
         if (a.qp.type() == UD) {
             a.qp.activate(forA);
             b.qp.activate(forB);
+        } else if (isIwarp()) {
+            ManagedConnection.connect(a, b, forA, forB);
         } else {
             Endpoint endpointOfA = a.qp.endpoint();
             a.qp.connect(b.qp.endpoint(), forA);

@@ -7,5 +7,7 @@ public enum TransportKind {
     /** RoCEv2 on free UDP ports of 127.0.0.1. */
     ROCE,
     /** RoCEv2 on a simulated link, in virtual time. */
-    SIMULATED
+    SIMULATED,
+    /** iWARP on TCP over 127.0.0.1, with the messages of RFC 7306. */
+    IWARP
 }
