@@ -40,10 +40,12 @@ class RpingTest {
     @ParameterizedTest
     @ValueSource(strings = {"roce:127.0.0.1:0", "iwarp:127.0.0.1"})
     void aClientWhoseServerIsKilledFailsInBoundedTime(String spec) {
-        try (Run server = Run.spawn("rping -s -a 127.0.0.1 -v -p 0 -d " + spec);
-                Run client = Run.start("rping --timeout 2 -d " + spec + " " + server.awaitAddress())) {
+        Run client;
+        try (Run server = Run.spawn("rping -s -a 127.0.0.1 -v -p 0 -d " + spec)) {
+            client = Run.start("rping --timeout 2 -d " + spec + " " + server.awaitAddress());
             server.await(Pattern.compile("rdma-ping-2"));
-            server.close();
+        }
+        try (client) {
             assertContains(client.expectError(1), "rping: ");
         }
     }

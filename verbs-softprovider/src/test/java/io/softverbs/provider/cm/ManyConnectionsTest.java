@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -44,7 +45,18 @@ class ManyConnectionsTest {
 
     @OnEachTransport
     void aThousandAtOnce(Rig rig) {
-        meet(rig.first(), rig.second(), 1000);
+        openUseAndClose(rig.first(), rig.second());
+    }
+
+    @Test
+    void aThousandOnSimulatedIwarp() {
+        try (Simulation simulation = new Simulation(1)) {
+            openUseAndClose(simulation.open("iwarp"), simulation.open("iwarp"));
+        }
+    }
+
+    private void openUseAndClose(Device active, Device passive) {
+        meet(active, passive, 1000);
         List<ConnectionId> ids = open();
         ids.forEach(id -> send(client, id));
         awaitMessages(server);

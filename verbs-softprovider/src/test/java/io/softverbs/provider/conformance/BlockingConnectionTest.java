@@ -29,6 +29,7 @@ import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.testing.OnEachTransport;
+import io.softverbs.provider.testing.OnRealTransports;
 import io.softverbs.provider.testing.Party;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
@@ -54,7 +55,7 @@ class BlockingConnectionTest {
         return connection;
     }
 
-    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE})
+    @OnRealTransports
     @Row("CM-20")
     void aServerBoundToLocalhostIsReachedByThatName(Rig rig) throws Exception {
         Party client = new Party(rig.first());
@@ -87,7 +88,7 @@ class BlockingConnectionTest {
         return connection.remoteParameters().privateData();
     }
 
-    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE})
+    @OnRealTransports
     @Row("CM-20")
     void aRejectionIsEconnrefusedAndKeepsItsPrivateData(Rig rig) throws Exception {
         Party client = new Party(rig.first());
@@ -125,7 +126,7 @@ class BlockingConnectionTest {
         assertRefused(EHOSTUNREACH, () -> lost.connect(ServiceAddress.of("2001:db8::1", 7)), "unreachable", "2001:db8");
     }
 
-    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE})
+    @OnRealTransports
     void closingOrInterruptingEndsAWait(Rig rig) throws Exception {
         Listener listener = Listener.open(rig.first(), 0);
         Thread.currentThread().interrupt();
