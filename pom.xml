@@ -276,6 +276,9 @@
             <version>3.11.0</version>
             <configuration>
               <java>
+                <includes>
+                  <include>src/**/*.java</include>
+                </includes>
                 <palantirJavaFormat>
                   <version>${palantir.version}</version>
                 </palantirJavaFormat>

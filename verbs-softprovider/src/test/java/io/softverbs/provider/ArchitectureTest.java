@@ -28,7 +28,7 @@ class ArchitectureTest {
             List.of("ring"),
             List.of("memory", "lso"),
             List.of("hca"),
-            List.of("roce", "iwarp"),
+            List.of("roce", "iwarp", "check"),
             List.of("driver"),
             List.of("cm", "tap"),
             List.of("netty"),

@@ -1,4 +1,4 @@
-package io.softverbs.junit.guide;
+package guide;
 
 import static io.softverbs.junit.Completions.assertSuccess;
 import static org.junit.jupiter.api.Assertions.assertEquals;
