@@ -26,6 +26,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @Documented
 @TestTemplate
 @ExtendWith(VerbsExtension.class)
+@SuppressWarnings("exports") // JUnit alone creates the extension
 public @interface VerbsTest {
     /** The transports to run on; by default all. */
     Transport[] value() default {};
