@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * last send there has completed and a message has arrived.
  */
 final class Rally {
-    private static final byte FILL = 0x7B;
+    
     private static final int PAGE = 4096;
 
     private final End end;
@@ -61,7 +61,7 @@ final class Rally {
         inboxRegion = pd.register(inbox, Access.LOCAL_WRITE);
         ByteBuffer message = Devices.allocate(flags.size);
         for (int i = 0; i < flags.size; i++) {
-            message.put(i, flags.check && i % PAGE == 0 ? 0 : FILL);
+            message.put(i, flags.check && i % PAGE == 0 ? 0 : flags.fill);
         }
         send.sge(pd.register(message), 0, flags.size);
     }
@@ -171,9 +171,9 @@ final class Rally {
         for (int i = 0; i < length; i++) {
             byte value = inbox.get(offset + i);
             // An end that checks zeroes the first byte of each page, and one that does not leaves it.
-            if (value != FILL && !(value == 0 && i % PAGE == 0)) {
+            if (value != flags.fill && !(value == 0 && i % PAGE == 0)) {
                 throw new Failure(String.format(
-                        "invalid data in page %d: byte %d is 0x%02x, not 0x%02x", i / PAGE, i, value, FILL));
+                        "invalid data in page %d: byte %d is 0x%02x, not 0x%02x", i / PAGE, i, value, flags.fill));
             }
             inbox.put(offset + i, (byte) -1);
         }

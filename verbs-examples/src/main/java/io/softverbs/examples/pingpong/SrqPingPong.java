@@ -31,8 +31,11 @@ public final class SrqPingPong extends TimedPingPong {
             description = "The number of queue pairs; -n is their total. Default: 16.")
     int queuePairs = 16;
 
-    @Override
-    void validate() {
+    /** Creates the command. */
+public SrqPingPong() { fill = 0; }
+
+@Override
+void validate() {
         super.validate();
         Failure.requireRange("-q", queuePairs, 1, MAX_QUEUE_PAIRS);
         if (receiveDepth < queuePairs) {

@@ -35,7 +35,10 @@ abstract class TimedPingPong extends PingPongCommand {
             description = "Check every message that arrives.")
     boolean check;
 
-    /** Readies a queue pair to talk to a peer's. */
+    /** What the Linux program fills its messages with. */
+byte fill = 0x7B;
+
+/** Readies a queue pair to talk to a peer's. */
     interface Connector {
         void connect(QueuePair local, AddressRecord remote);
     }
