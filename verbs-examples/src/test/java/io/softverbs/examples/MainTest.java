@@ -38,9 +38,12 @@ class MainTest {
     @ParameterizedTest
     @MethodSource("commands")
     void everyHelpHasAnExampleThatParses(String command) {
-        Matcher example = Pattern.compile("Examples?:\\R +softverbs (" + command + "\\b.*)").matcher(Run.output(command + " --help"));
+        Matcher example = Pattern.compile("Examples?:\\R +softverbs (" + command + "\\b.*)")
+                .matcher(Run.output(command + " --help"));
         assertTrue(example.find());
-        new CommandLine(Main.class).registerConverter(Mtu.class, text -> Mtu.ofBytes(Integer.parseInt(text))).parseArgs(example.group(1).replace("'", "").split(" "));
+        new CommandLine(Main.class)
+                .registerConverter(Mtu.class, text -> Mtu.ofBytes(Integer.parseInt(text)))
+                .parseArgs(example.group(1).replace("'", "").split(" "));
     }
 
     @ParameterizedTest
@@ -109,7 +112,8 @@ class MainTest {
 
     @Test
     void devinfoShowsTheAddressOfANetworkDevice() {
-        assertContains(Run.output("devinfo -v -d roce:127.0.0.1:0"), "hca_id:\troce:127.0.0.1:", "::ffff:127.0.0.1, RoCE v2");
+        assertContains(
+                Run.output("devinfo -v -d roce:127.0.0.1:0"), "hca_id:\troce:127.0.0.1:", "::ffff:127.0.0.1, RoCE v2");
         assertContains(Run.output("devinfo -d iwarp:127.0.0.1"), "iWARP (1)", "ATOMIC_NONE (0)");
     }
 

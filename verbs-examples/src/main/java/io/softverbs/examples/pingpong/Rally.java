@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * last send there has completed and a message has arrived.
  */
 final class Rally {
-    
+
     private static final int PAGE = 4096;
 
     private final End end;

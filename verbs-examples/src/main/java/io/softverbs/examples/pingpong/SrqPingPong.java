@@ -32,10 +32,12 @@ public final class SrqPingPong extends TimedPingPong {
     int queuePairs = 16;
 
     /** Creates the command. */
-public SrqPingPong() { fill = 0; }
+    public SrqPingPong() {
+        fill = 0;
+    }
 
-@Override
-void validate() {
+    @Override
+    void validate() {
         super.validate();
         Failure.requireRange("-q", queuePairs, 1, MAX_QUEUE_PAIRS);
         if (receiveDepth < queuePairs) {

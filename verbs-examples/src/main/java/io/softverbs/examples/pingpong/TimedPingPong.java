@@ -36,9 +36,9 @@ abstract class TimedPingPong extends PingPongCommand {
     boolean check;
 
     /** What the Linux program fills its messages with. */
-byte fill = 0x7B;
+    byte fill = 0x7B;
 
-/** Readies a queue pair to talk to a peer's. */
+    /** Readies a queue pair to talk to a peer's. */
     interface Connector {
         void connect(QueuePair local, AddressRecord remote);
     }

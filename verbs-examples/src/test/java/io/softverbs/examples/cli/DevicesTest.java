@@ -23,7 +23,17 @@ class DevicesTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"::ffff:10.77.0.1", "fd77::1", "::1", "::", "fe80::", "1:0:0:2::3", "1:0:2:3:4:5:6:7", "1::2:0:0:3:4"})
+    @ValueSource(
+            strings = {
+                "::ffff:10.77.0.1",
+                "fd77::1",
+                "::1",
+                "::",
+                "fe80::",
+                "1:0:0:2::3",
+                "1:0:2:3:4:5:6:7",
+                "1::2:0:0:3:4"
+            })
     void gidsAreShownAsLinuxShowsThem(String gid) {
         assertEquals(gid, HexFields.describe(Gid.parse(gid)));
     }

@@ -17,7 +17,8 @@ class ExampleTest {
     private static final String IWARP = "iwarp:127.0.0.1?rfc7306=true";
 
     static Stream<Arguments> everyExample() {
-        return Run.output("example").lines()
+        return Run.output("example")
+                .lines()
                 .map(line -> line.substring(0, line.indexOf(' ')))
                 .flatMap(name -> Stream.of(Arguments.of(name, "loop"), Arguments.of(name, "roce:127.0.0.1:0")));
     }
@@ -25,7 +26,8 @@ class ExampleTest {
     @ParameterizedTest
     @MethodSource("everyExample")
     void passesItsOwnChecks(String name, String device) {
-        List<String> lines = Run.output("example " + name + " -d " + device).lines().toList();
+        List<String> lines =
+                Run.output("example " + name + " -d " + device).lines().toList();
         assertTrue(lines.size() > 1, "it says what it shows");
         assertEquals("ok", lines.get(lines.size() - 1));
     }

@@ -30,13 +30,15 @@ class PerfTest {
     /** Returns a number from the last line, which must be JSON. */
     static double figure(String output, String name) {
         String json = output.lines().reduce((first, second) -> second).orElseThrow();
-        Matcher value = Pattern.compile("\\{.*\"" + name + "\":([0-9.]+)(,.*)?}").matcher(json);
+        Matcher value =
+                Pattern.compile("\\{.*\"" + name + "\":([0-9.]+)(,.*)?}").matcher(json);
         assertTrue(value.matches(), () -> "no " + name + " in " + output);
         return Double.parseDouble(value.group(1));
     }
 
     static Stream<Arguments> everyTestOnEveryDevice() {
-        return Arrays.stream(Benchmark.values()).flatMap(test -> Stream.of("loop", ROCE, IWARP).map(device -> Arguments.of(test, device)));
+        return Arrays.stream(Benchmark.values())
+                .flatMap(test -> Stream.of("loop", ROCE, IWARP).map(device -> Arguments.of(test, device)));
     }
 
     @ParameterizedTest
@@ -54,25 +56,38 @@ class PerfTest {
 
     static Stream<Arguments> variants() {
         return Stream.of(
-                        "send-lat -q 3 -t 1 -r 2 -I 0:360", "write-lat -q 3 -s 1:360", "write-lat --notify imm:120", "write-lat --notify send -t 2:120",
-                        "atomic-lat -q 2:240", "send-bw -s 64 -t 1 -r 2:120", "send-bw -s 64 -q 5 -t 16 -r 14 -l 7:630",
-                        "send-bw -s 1000 --lso 16 -t 2:128", "send-bw -s 100 --lso 3 -l 2 -q 2:240", "write-bw -s 64 --notify imm -r 8:120",
-                        "write-bw -s 64 --notify send -l 4 -I 0:120", "read-bw -s 64 -q 2 -l 8 -Q 3 --idle-qps 3:240")
-                .flatMap(row -> Stream.of("loop", IWARP).map(device -> Arguments.of(row.split(":", -1)[0], row.split(":", -1)[1], device)));
+                        "send-lat -q 3 -t 1 -r 2 -I 0:360",
+                        "write-lat -q 3 -s 1:360",
+                        "write-lat --notify imm:120",
+                        "write-lat --notify send -t 2:120",
+                        "atomic-lat -q 2:240",
+                        "send-bw -s 64 -t 1 -r 2:120",
+                        "send-bw -s 64 -q 5 -t 16 -r 14 -l 7:630",
+                        "send-bw -s 1000 --lso 16 -t 2:128",
+                        "send-bw -s 100 --lso 3 -l 2 -q 2:240",
+                        "write-bw -s 64 --notify imm -r 8:120",
+                        "write-bw -s 64 --notify send -l 4 -I 0:120",
+                        "read-bw -s 64 -q 2 -l 8 -Q 3 --idle-qps 3:240")
+                .flatMap(row -> Stream.of("loop", IWARP)
+                        .map(device -> Arguments.of(row.split(":", -1)[0], row.split(":", -1)[1], device)));
     }
 
     // iWARP has no RNR, so there a message without credit would end the run.
     @ParameterizedTest
     @MethodSource("variants")
     void everyShapeOfRunDeliversItsData(String flags, int messages, String device) {
-        assertEquals(messages, figure(Run.output("perf " + flags + QUICK + "--pair -n 120 -d " + device), "iterations"));
+        assertEquals(
+                messages, figure(Run.output("perf " + flags + QUICK + "--pair -n 120 -d " + device), "iterations"));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"write-lat", "send-bw", "read-bw"})
     void aSweepHasARowForEachSize(String test) {
         String output = Run.output("perf " + test + QUICK + "-d loop -a -s 16384 -n 3");
-        List<Integer> sizes = output.lines().filter(line -> line.startsWith("{")).map(line -> (int) figure(line, "size")).toList();
+        List<Integer> sizes = output.lines()
+                .filter(line -> line.startsWith("{"))
+                .map(line -> (int) figure(line, "size"))
+                .toList();
         assertEquals(IntStream.rangeClosed(1, 14).mapToObj(shift -> 1 << shift).toList(), sizes);
     }
 
@@ -86,19 +101,22 @@ class PerfTest {
     @ValueSource(strings = {"send-lat -n 10000", "send-bw -n 50000", "write-bw -n 50000", "read-bw -n 50000"})
     void theLoopsAllocateNothing(String test) {
         // The smallest object has 16 bytes; what is left is the chatter between rounds.
-        assertEquals(0, figure(Run.output("perf " + test + " -d loop -s 64 --json --warmup 0.05"), "alloc_bytes_per_op"), 4);
+        assertEquals(
+                0, figure(Run.output("perf " + test + " -d loop -s 64 --json --warmup 0.05"), "alloc_bytes_per_op"), 4);
     }
 
     @Test
     void lossShowsAsRetransmits() {
-        assertTrue(figure(Run.output("perf write-bw" + QUICK + "-n 100 -u 12 -d loop?loss=0.02&seed=1"), "retransmits") > 0);
+        assertTrue(figure(Run.output("perf write-bw" + QUICK + "-n 100 -u 12 -d loop?loss=0.02&seed=1"), "retransmits")
+                > 0);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"-d " + ROCE, "-R -d " + ROCE, "-d " + IWARP})
     void aServerAdoptsItsClientsFlagsAndPrintsTheSameResult(String device) {
         try (Run server = Run.start("perf write-bw --json -p 0 " + device)) {
-            String output = Run.output("perf write-bw" + QUICK + "-s 70000 -q 2 -n 10 " + device + " " + server.awaitAddress());
+            String output =
+                    Run.output("perf write-bw" + QUICK + "-s 70000 -q 2 -n 10 " + device + " " + server.awaitAddress());
             assertEquals(70000, figure(server.expectSuccess(), "size"));
             assertEquals(figure(output, "mib_per_s"), figure(server.out(), "mib_per_s"));
         }
@@ -148,7 +166,8 @@ class PerfTest {
             buffers.inbox.put(0, message);
             buffers.check(300, false);
             buffers.inbox.put(299, new byte[1]);
-            assertContains(assertThrows(Failure.class, () -> buffers.check(300, false)).getMessage(), "byte 299 of 300");
+            assertContains(
+                    assertThrows(Failure.class, () -> buffers.check(300, false)).getMessage(), "byte 299 of 300");
         }
     }
 }

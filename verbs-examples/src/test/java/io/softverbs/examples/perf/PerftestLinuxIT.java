@@ -20,21 +20,25 @@ class PerftestLinuxIT {
     private final int port = LinuxPeer.freshPort();
 
     static Stream<Arguments> runs() {
-        return Stream.of("write", "read").flatMap(verb -> Stream.of(Arguments.of(verb, 65536, 1), Arguments.of(verb, 64, 2)));
+        return Stream.of("write", "read")
+                .flatMap(verb -> Stream.of(Arguments.of(verb, 65536, 1), Arguments.of(verb, 64, 2)));
     }
 
     private String theirs(String verb, int size, int queuePairs) {
-        return "ib_" + verb + "_bw -F -n 200 -x " + linux.gidIndex(linux.address()) + " -p " + port + " -s " + size + " -q " + queuePairs + " ";
+        return "ib_" + verb + "_bw -F -n 200 -x " + linux.gidIndex(linux.address()) + " -p " + port + " -s " + size
+                + " -q " + queuePairs + " ";
     }
 
     private String ours(String verb, int size, int queuePairs) {
-        return "perf " + verb + "-bw --perftest --json --warmup 0 -n 200 -p " + port + " -s " + size + " -q " + queuePairs + " ";
+        return "perf " + verb + "-bw --perftest --json --warmup 0 -n 200 -p " + port + " -s " + size + " -q "
+                + queuePairs + " ";
     }
 
     /** Both ends print the client's figures, so equal ones show that the report crossed the wire intact. */
     private static void expectSameResult(Run ours, Run theirs, int size, int queuePairs) {
         String output = ours.expectSuccess();
-        Matcher row = Pattern.compile("(?m)^ " + size + " +(\\d+) +\\S+ +([0-9.]+)").matcher(theirs.expectSuccess());
+        Matcher row =
+                Pattern.compile("(?m)^ " + size + " +(\\d+) +\\S+ +([0-9.]+)").matcher(theirs.expectSuccess());
         assertTrue(row.find(), theirs::toString);
         assertEquals(200 * queuePairs, Integer.parseInt(row.group(1)));
         assertEquals(200 * queuePairs, PerfTest.figure(output, "iterations"));

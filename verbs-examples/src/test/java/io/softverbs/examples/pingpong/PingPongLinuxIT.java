@@ -65,8 +65,17 @@ class PingPongLinuxIT {
     }
 
     static Stream<Arguments> sizesAndMtus() {
-        return inBothRoles("-s 1", "-s 1024", "-s 1025 -e", "-s 4096", "-s 65537 -m 256", "-s 65538 -m 512", "-s 65539 -m 2048",
-                "-s 4096 -m 4096", "-s 1048576 -m 1024", "-s 1048576 -m 4096");
+        return inBothRoles(
+                "-s 1",
+                "-s 1024",
+                "-s 1025 -e",
+                "-s 4096",
+                "-s 65537 -m 256",
+                "-s 65538 -m 512",
+                "-s 65539 -m 2048",
+                "-s 4096 -m 4096",
+                "-s 1048576 -m 1024",
+                "-s 1048576 -m 4096");
     }
 
     @ParameterizedTest
@@ -100,13 +109,23 @@ class PingPongLinuxIT {
     }
 
     @ParameterizedTest
-    @CsvSource({"CLIENT, 1, 400", "SERVER, 1, 400", "CLIENT, 16384, 50", "SERVER, 16384, 50", "CLIENT, 1048576, 2", "SERVER, 1048576, 2"})
+    @CsvSource({
+        "CLIENT, 1, 400",
+        "SERVER, 1, 400",
+        "CLIENT, 16384, 50",
+        "SERVER, 16384, 50",
+        "CLIENT, 1048576, 2",
+        "SERVER, 1048576, 2"
+    })
     void reliableWithTwoPercentLostEachWay(Role role, int size, int iterations) {
         try (LinuxPeer.Loss loss = linux.dropPackets(2);
                 Match match = start(role, "rc", "-s " + size + " -n " + iterations, false)) {
             // The very last acknowledgement can be lost after its sender has exited, so judge by what was delivered.
             // Whichever end is the client, its having every reply shows that every message arrived.
-assertTrue(match.ours.status() == 0 || match.ours.err().contains("received " + iterations + " of " + iterations), match::toString);
+            assertTrue(
+                    match.ours.status() == 0
+                            || match.ours.err().contains("received " + iterations + " of " + iterations),
+                    match::toString);
             if (role == Role.SERVER) {
                 assertContains(match.theirs.expectSuccess(), iterations + " iters in");
             }

@@ -27,20 +27,33 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class PingPongTest {
     private static final String ROCE = "roce:127.0.0.1:0";
-    private static final String ADDRESS = "LID 0x\\p{XDigit}{4}, QPN 0x\\p{XDigit}{6}, PSN 0x\\p{XDigit}{6}, GID ::ffff:127.0.0.1\\R";
+    private static final String ADDRESS =
+            "LID 0x\\p{XDigit}{4}, QPN 0x\\p{XDigit}{6}, PSN 0x\\p{XDigit}{6}, GID ::ffff:127.0.0.1\\R";
 
     @Test
     void aPairPrintsWhatTheLinuxProgramPrints() {
         String output = Run.output("rc-pingpong --pair -n 20 -g 1 -d " + ROCE);
-        assertTrue(output.matches("  local address:  " + ADDRESS + "  remote address: " + ADDRESS
-                + "163840 bytes in \\d+\\.\\d\\d seconds = \\d+\\.\\d\\d Mbit/sec\\R"
-                + "20 iters in \\d+\\.\\d\\d seconds = \\d+\\.\\d\\d usec/iter\\R"), output);
+        assertTrue(
+                output.matches("  local address:  " + ADDRESS + "  remote address: " + ADDRESS
+                        + "163840 bytes in \\d+\\.\\d\\d seconds = \\d+\\.\\d\\d Mbit/sec\\R"
+                        + "20 iters in \\d+\\.\\d\\d seconds = \\d+\\.\\d\\d usec/iter\\R"),
+                output);
     }
 
     static Stream<Arguments> variants() {
-        return Stream.of("rc-pingpong", "rc-pingpong -e", "rc-pingpong -s 0", "rc-pingpong -s 100000 -m 256 -r 1", "rc-pingpong -R",
-                        "uc-pingpong", "uc-pingpong -e", "ud-pingpong", "ud-pingpong -e -s 4096",
-                        "srq-pingpong", "srq-pingpong -e -q 3 -r 3", "srq-pingpong -q 40")
+        return Stream.of(
+                        "rc-pingpong",
+                        "rc-pingpong -e",
+                        "rc-pingpong -s 0",
+                        "rc-pingpong -s 100000 -m 256 -r 1",
+                        "rc-pingpong -R",
+                        "uc-pingpong",
+                        "uc-pingpong -e",
+                        "ud-pingpong",
+                        "ud-pingpong -e -s 4096",
+                        "srq-pingpong",
+                        "srq-pingpong -e -q 3 -r 3",
+                        "srq-pingpong -q 40")
                 .flatMap(command -> Stream.of(Arguments.of(command, "loop"), Arguments.of(command, ROCE)));
     }
 
@@ -87,13 +100,19 @@ class PingPongTest {
     void aPairRecordsOnlyItsFirstDevice(@TempDir Path directory) throws IOException {
         Path capture = directory.resolve("pair.pcap");
         Run.output("rc-pingpong --pair -n 10 -s 1000 -u 20 -d " + ROCE + "?pcap=" + capture);
-        assertEquals(20, Files.size(capture) / 1200, 1, "ten messages each way, with their headers and acknowledgements");
+        assertEquals(
+                20, Files.size(capture) / 1200, 1, "ten messages each way, with their headers and acknowledgements");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"loop", "loop -e", ROCE})
     void xrcPlaysInAPair(String device) {
-        assertContains(Run.output("xrc-pingpong --pair -d " + device), "   local: LID ", "  remote: LID ", ", SRQN ", "success");
+        assertContains(
+                Run.output("xrc-pingpong --pair -d " + device),
+                "   local: LID ",
+                "  remote: LID ",
+                ", SRQN ",
+                "success");
     }
 
     @Test
