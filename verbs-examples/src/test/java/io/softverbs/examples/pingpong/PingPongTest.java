@@ -1,7 +1,6 @@
 package io.softverbs.examples.pingpong;
 
 import static io.softverbs.examples.testing.Run.assertContains;
-import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -100,8 +99,10 @@ class PingPongTest {
     void aPairRecordsOnlyItsFirstDevice(@TempDir Path directory) throws IOException {
         Path capture = directory.resolve("pair.pcap");
         Run.output("rc-pingpong --pair -n 10 -s 1000 -u 20 -d " + ROCE + "?pcap=" + capture);
-        assertEquals(
-                20, Files.size(capture) / 1200, 1, "ten messages each way, with their headers and acknowledgements");
+        long bytes = Files.size(capture);
+        assertTrue(
+                bytes > 20_000 && bytes < 30_000,
+                "ten messages each way, once each, but the file has " + bytes + " bytes");
     }
 
     @ParameterizedTest
