@@ -57,7 +57,10 @@ public interface ConnectionId extends AutoCloseable {
     /** Finds the way to the peer; gives ROUTE_RESOLVED or ROUTE_ERROR ({@code rdma_resolve_route}). */
     void resolveRoute();
 
-    /** Returns where peers reach this id, or throws EINVAL if it has no port yet ({@code rdma_get_local_addr}). */
+    /**
+     * Returns where peers reach this id, or throws EINVAL before it is bound or resolved ({@code rdma_get_local_addr}).
+     * On iWARP a client that did not bind has port 0 until it is established.
+     */
     ServiceAddress localAddress();
 
     /** Returns the peer's address, or throws ENOTCONN if it has no peer yet ({@code rdma_get_peer_addr}). */

@@ -20,9 +20,20 @@ class ManagerLinuxIT {
             List.of("found 0102030405060708", "found 0102030405060800", "found fedcba9876543210");
     private static final String LEFT = "left fedcba9876543210";
 
+    private static final int UDADDY_PORT = 7174;
+
     private static String program;
 
-    private final int port = LinuxPeer.freshPort();
+    private int port = LinuxPeer.freshPort();
+
+    /** Returns the command line of a tool, and takes udaddy's port, which has no flag. */
+    private String command(String tool) {
+        if (tool.equals("udaddy")) {
+            port = UDADDY_PORT;
+            return tool;
+        }
+        return tool + " -p " + port;
+    }
 
     private static String cmPeer(LinuxPeer linux) throws IOException {
         if (program == null) {
@@ -54,7 +65,7 @@ class ManagerLinuxIT {
     @CsvSource({"ucmatose, rxe", "ucmatose, siw", "udaddy, rxe"})
     void asClientOf(String tool, String stack) {
         LinuxPeer linux = RpingLinuxIT.peer(stack);
-        try (Run server = linux.guest(tool + " -p " + port)) {
+        try (Run server = linux.guest(command(tool))) {
             linux.awaitCmListener(port);
             assertContains(client(linux, tool), "received 1000 bytes");
             assertContains(server.expectSuccess(), "data transfers complete", "return status 0");
@@ -65,9 +76,9 @@ class ManagerLinuxIT {
     @CsvSource({"ucmatose, rxe", "ucmatose, siw", "udaddy, rxe"})
     void asServerOf(String tool, String stack) {
         LinuxPeer linux = RpingLinuxIT.peer(stack);
+        String client = command(tool) + " -s " + LinuxPeer.HOST;
         try (Run server = server(linux, tool)) {
-            String output = inGuest(linux, tool + " -s " + LinuxPeer.HOST + " -p " + port);
-            assertContains(output, "data transfers complete", "return status 0");
+            assertContains(inGuest(linux, client), "data transfers complete", "return status 0");
             assertContains(server.expectSuccess(), "received 1000 bytes");
         }
     }

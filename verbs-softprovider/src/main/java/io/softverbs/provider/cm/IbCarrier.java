@@ -30,6 +30,9 @@ final class IbCarrier implements Carrier {
 
     final Hca hca;
 
+    /** The established connections, by the queue pair at their far end. */
+    final Map<IbConnection.FarEnd, IbConnection> established = new HashMap<>();
+
     private final RocePort port;
     private final Collection<IbCarrier> neighbours;
     private final Map<Long, Id> services = new HashMap<>();

@@ -9,6 +9,7 @@ import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.link.Peer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,8 @@ final class IbConnection extends Exchange {
         TIMEWAIT,
         OVER
     }
+
+    record FarEnd(Peer peer, int queuePair) {}
 
     private final Terms terms;
     private Phase phase;
@@ -136,6 +139,7 @@ final class IbConnection extends Exchange {
 
     private void finish(Mad answerToRepeatedRequest) {
         phase = Phase.OVER;
+        carrier.established.remove(farEnd(), this);
         carrier.finish(this, answerToRepeatedRequest);
     }
 
@@ -155,6 +159,17 @@ final class IbConnection extends Exchange {
         }
         phase = Phase.ESTABLISHED;
         stopWaiting();
+        IbConnection stale = carrier.established.put(farEnd(), this);
+        if (stale != null && stale.phase == Phase.ESTABLISHED) {
+            // Its packets would now reach a queue pair that belongs to another connection.
+            String reason = "the peer has connected its QP " + Hex.of(terms.remoteQueuePair) + " anew";
+            stale.id().queuePair.fail(reason);
+            stale.end(0, reason);
+        }
+    }
+
+    private FarEnd farEnd() {
+        return new FarEnd(peer, terms.remoteQueuePair);
     }
 
     @Override
@@ -176,6 +191,7 @@ final class IbConnection extends Exchange {
             case DREQ_SENT, OVER -> {}
         }
         if (phase == Phase.DREQ_SENT) {
+            carrier.established.remove(farEnd(), this);
             carrier.adoptOrphan(this);
         }
     }

@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes connections on iWARP, where a port is a TCP port and a handshake is an MPA session. */
 final class MpaCarrier implements Carrier {
-    // Bounds the sockets that have not sent a whole request; the id's own backlog bounds those that have.
-    private static final int SOCKET_BACKLOG = 4096;
+    // The socket opens before the id has a backlog, so the id enforces that itself.
+    private static final int SOCKET_BACKLOG = Integer.MAX_VALUE;
 
     private final Hca hca;
     private final Mpa mpa;

@@ -2,8 +2,11 @@ package io.softverbs.provider.cm;
 
 import static io.softverbs.api.CompletionStatus.WR_FLUSH_ERR;
 import static io.softverbs.api.Errno.ETIMEDOUT;
+import static io.softverbs.api.QueuePairState.ERR;
+import static io.softverbs.api.QueuePairState.RTS;
 import static io.softverbs.api.cm.ConnectionEvent.Type.CONNECT_ERROR;
 import static io.softverbs.api.cm.ConnectionEvent.Type.CONNECT_REQUEST;
+import static io.softverbs.api.cm.ConnectionEvent.Type.CONNECT_RESPONSE;
 import static io.softverbs.api.cm.ConnectionEvent.Type.DISCONNECTED;
 import static io.softverbs.api.cm.ConnectionEvent.Type.ESTABLISHED;
 import static io.softverbs.api.cm.ConnectionEvent.Type.REJECTED;
@@ -14,13 +17,17 @@ import static io.softverbs.provider.testing.Expect.pattern;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.Device;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
+import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.Fault;
@@ -265,6 +272,27 @@ class CmFaultsTest {
         ids.active().close();
         server.expect(DISCONNECTED);
         assertEquals(4, fault.hits());
+    }
+
+    @Test
+    void aPeerThatConnectsItsQueuePairAnewEndsTheStaleConnection() {
+        ConnectionId listener = server.listen();
+        QueuePair reused = client.pd.createQueuePair(QueuePairConfig.reliable(client.cq));
+        List<ConnectionId> accepted = new ArrayList<>();
+        for (int i = 0; i < 2; i++) {
+            ConnectionId id = client.route(client.channel.createId(), listener.localAddress());
+            id.connect(new ConnectionParameters().queuePairNumber(reused.number()));
+            accepted.add(server.takeRequest());
+            accepted.get(i).accept();
+            client.expect(CONNECT_RESPONSE);
+            id.establish();
+            if (i == 1) {
+                assertSame(accepted.get(0), server.expect(DISCONNECTED, "anew").id());
+            }
+            assertSame(accepted.get(i), server.expect(ESTABLISHED).id());
+        }
+        assertEquals(ERR, accepted.get(0).queuePair().state());
+        assertEquals(RTS, accepted.get(1).queuePair().state());
     }
 
     @Test
