@@ -70,6 +70,11 @@ public final class Run implements AutoCloseable {
         return process("softverbs " + arguments, java(Main.class, arguments), () -> {});
     }
 
+    /** Starts a test's main class in a JVM of its own. */
+    public static Run spawn(Class<?> main, String arguments) {
+        return process(main.getSimpleName() + " " + arguments, java(main, arguments), () -> {});
+    }
+
     /** Returns the command line of a JVM like this one, tuned to start fast. */
     static List<String> java(Class<?> main, String arguments) {
         List<String> command = new ArrayList<>(List.of(
