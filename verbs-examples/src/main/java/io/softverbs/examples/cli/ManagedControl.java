@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 final class ManagedControl implements Control {
     private static final int MAX_MESSAGE = 256;
     private static final int DEPTH = 8;
+    // Wireshark tries a send as RPC-over-RDMA, and calls a very short one malformed.
+    private static final int FAREWELL_BYTES = 32;
 
     private final End end;
     private final @Nullable Listener listener;
@@ -170,10 +172,10 @@ final class ManagedControl implements Control {
     @Override
     public void finish() throws InterruptedException {
         if (end.isClient()) {
-            send(new byte[1]);
+            send(new byte[FAREWELL_BYTES]);
             connections.getFirst().awaitDisconnect(end.timeout());
         } else {
-            receive(1);
+            receive(FAREWELL_BYTES);
             connections.getFirst().disconnect();
             // Long enough to repeat a lost request, which the client would otherwise wait out.
             connections.getFirst().awaitDisconnect(Duration.ofSeconds(2));

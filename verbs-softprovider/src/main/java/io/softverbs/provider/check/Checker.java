@@ -47,6 +47,10 @@ public final class Checker implements DmaMonitor, QueueMonitor {
     /** Unfinished requests that have lost a region. That is harmless if their queue closes before all else. */
     private final Set<Posted> endangered = new LinkedHashSet<>();
 
+    /** Sends and writes, each with the count of {@link #arrivals} when it was posted. */
+    private final Map<Posted, Long> unanswered = new LinkedHashMap<>();
+
+    private long arrivals;
     private long serial;
 
     /** The requests of one send queue, oldest first. */
@@ -104,6 +108,10 @@ public final class Checker implements DmaMonitor, QueueMonitor {
         }
         if (!request.isInline()) {
             ranges.forEach(this::watch);
+        }
+        if (!posted.incoming) {
+            posted.signaled = request.isSignaled() || config.has(QueuePairConfig.Flag.SIGNAL_ALL);
+            unanswered.put(posted, arrivals);
         }
     }
 
@@ -164,6 +172,7 @@ public final class Checker implements DmaMonitor, QueueMonitor {
 
     @Override
     public void onAccess(Region region, long offset, int length, boolean write, boolean local) {
+        arrivals += write && !local ? 1 : 0;
         WatchedRegion watched = regions.get(region);
         if (watched == null) {
             return;
@@ -208,6 +217,7 @@ public final class Checker implements DmaMonitor, QueueMonitor {
     public void onReceiveFinished(Qp qp, ReceiveRing ring, int slot, CompletionStatus status, @Nullable Cq cq) {
         Map<Integer, Posted> slots = receives.get(ring);
         Posted posted = slots == null ? null : slots.remove(slot);
+        arrivals++;
         if (posted != null) {
             finish(qp, posted, status, cq, cq == null || qp.receiveQueue.freesWithoutPoll());
         }
@@ -239,8 +249,34 @@ public final class Checker implements DmaMonitor, QueueMonitor {
         reportEndangered();
         Deque<Posted> queue = unpolled.get(cq);
         while (queue != null && !queue.isEmpty() && queue.getFirst().completionIndex - cq.ring.consumed() < 0) {
-            giveBack(queue.removeFirst(), true);
+            Posted posted = queue.removeFirst();
+            giveBack(posted, true);
+            if (posted.ring instanceof ReceiveRing) {
+                freeAnswered(false);
+            }
         }
+    }
+
+    /** The application has polled memory, as it does when the peer answers with a write. */
+    public void onMemoryPoll() {
+        freeAnswered(true);
+    }
+
+    /**
+     * What has arrived since a request was posted may be its answer, which programs rightly take as the sign that its
+     * buffer is free. One that polls for its answers, though, can be held to polling for what it has signaled.
+     */
+    private void freeAnswered(boolean signaledToo) {
+        List<Posted> answered = new ArrayList<>(0);
+        for (Map.Entry<Posted, Long> entry : unanswered.entrySet()) {
+            if (entry.getValue() == arrivals) {
+                break;
+            }
+            if (signaledToo || !entry.getKey().signaled) {
+                answered.add(entry.getKey());
+            }
+        }
+        answered.forEach(posted -> free(posted, true));
     }
 
     /** Frees a finished request's memory and, in a send queue, that of the requests before it. */
@@ -262,6 +298,7 @@ public final class Checker implements DmaMonitor, QueueMonitor {
             findings.lostRegion(posted);
         }
         endangered.remove(posted);
+        unanswered.remove(posted);
         for (Range range : posted.ranges) {
             range.region.summed.remove(range);
             range.region.outgoing.remove(range);

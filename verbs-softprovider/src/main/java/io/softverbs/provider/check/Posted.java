@@ -28,6 +28,7 @@ final class Posted {
     @Nullable
     String lostRegion;
 
+    boolean signaled;
     boolean reportedAsChanged;
 
     private final String operation;

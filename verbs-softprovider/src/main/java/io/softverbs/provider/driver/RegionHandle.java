@@ -92,7 +92,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
     public byte getByteAcquire(long offset) {
         engine.progress();
         byte value = pages().getByte(offset);
-        VarHandle.acquireFence();
+        acquire();
         return value;
     }
 
@@ -100,8 +100,20 @@ final class RegionHandle extends Resource implements MemoryRegion {
     public long getLongAcquire(long offset) {
         engine.progress();
         long value = pages().getLong(offset);
-        VarHandle.acquireFence();
+        acquire();
         return value;
+    }
+
+    private void acquire() {
+        VarHandle.acquireFence();
+        if (device.checker != null) {
+            engine.lock();
+            try {
+                device.checker.onMemoryPoll();
+            } finally {
+                engine.unlock();
+            }
+        }
     }
 
     @Override

@@ -15,6 +15,8 @@ import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.List;
 
 class CheckerTest {
@@ -61,6 +63,35 @@ class CheckerTest {
         a.memory.putLong(0, 2);
         a.run(a.write(3, b.memory, 0));
         assertNoReport();
+    }
+
+    @OnEachTransport
+    void anAnswerSeenInMemoryFreesABuffer(Rig rig) {
+        open(rig);
+        MemoryRegion answer = a.register(8);
+        for (long round = 1; round <= 3; round++) {
+            long expected = round;
+            a.post(a.write(round, b.memory, 8).signaled(round == 3));
+            b.run(b.write(0, answer, 0).inline(ByteBuffer.allocate(8).order(ByteOrder.nativeOrder()).putLong(0, round)));
+            rig.await("the answer", () -> answer.getLongAcquire(0) == expected);
+            a.memory.putLong(0, round);
+        }
+        a.sent(3);
+        assertNoReport();
+    }
+
+    @OnEachTransport
+    void aReceivedAnswerFreesAnUnsignaledBufferButNotASignaledOne(Rig rig) {
+        open(rig);
+        for (long round = 1; round <= 3; round++) {
+            a.receive(round, 100, 8);
+            a.post(a.write(round, b.memory, 8).signaled(round == 3));
+            b.run(b.send(0, 0));
+            a.received(round);
+            a.memory.putLong(0, round);
+        }
+        a.sent(3);
+        assertReport(a, "RDMA_WRITE 3");
     }
 
     @OnEachTransport
