@@ -35,7 +35,11 @@ class CaptureLinuxIT {
             Run.output(program + " --pair -d " + device + "?pcap=" + file + (iwarp ? "&crc=true" : ""));
             assertEquals(List.of(), packets(file, FAULTY), program);
             assertEquals(List.of(), packets(file, "(udp || tcp.len > 0) && !" + protocol), program);
-            assertTrue(packets(file, iwarp ? "iwarp_rdma.opcode == 3" : "infiniband.bth.opcode in {2, 4}").size() >= 20, program);
+            assertTrue(
+                    packets(file, iwarp ? "iwarp_rdma.opcode == 3" : "infiniband.bth.opcode in {2, 4}")
+                                    .size()
+                            >= 20,
+                    program);
         }
     }
 
@@ -53,13 +57,18 @@ class CaptureLinuxIT {
             active.awaitEvent();
             id.resolveRoute();
             active.awaitEvent();
-            id.createQueuePair(id.device().allocateProtectionDomain(), QueuePairConfig.reliable(id.device().createCompletionQueue(4)));
+            id.createQueuePair(
+                    id.device().allocateProtectionDomain(),
+                    QueuePairConfig.reliable(id.device().createCompletionQueue(4)));
             id.connect();
             passive.awaitEvent().id().reject();
             assertEquals(ConnectionEvent.Type.REJECTED, active.awaitEvent().type());
         }
         assertEquals(List.of(), packets(file, FAULTY));
-        assertEquals(2, packets(file, "infiniband.mad || iwarp_mpa.req || iwarp_mpa.rep").size());
+        assertEquals(
+                2,
+                packets(file, "infiniband.mad || iwarp_mpa.req || iwarp_mpa.rep")
+                        .size());
     }
 
     private static List<String> packets(Path file, String filter) {

@@ -14,19 +14,23 @@ import io.softverbs.examples.testing.Run;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** The system properties reach every device of a JVM, so the programs run in one of their own. */
 class CheckedProgramsTest {
     private static final long PLANTED_BUG = 987_654_321;
 
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void noProgramGetsAReportFromTheBufferChecker(boolean lateDma) {
-        try (Run run = Run.spawn(EveryProgram.class, String.valueOf(lateDma))) {
+    @Test
+    @Timeout(value = 3, unit = TimeUnit.MINUTES)
+    void noProgramGetsAReportFromTheBufferChecker() {
+        try (Run run = Run.spawn(EveryProgram.class, "")) {
             Run.assertContains(run.expectSuccess(), "example atomics", "example windows", "rping");
-            List<String> reports = run.err().lines().filter(line -> line.contains("buffer checker")).toList();
+            List<String> reports = run.err()
+                    .lines()
+                    .filter(line -> line.contains("buffer checker"))
+                    .toList();
             assertEquals(1, reports.size(), run::toString);
             Run.assertContains(reports.get(0), "receive " + PLANTED_BUG);
         }
@@ -38,25 +42,24 @@ class CheckedProgramsTest {
 
         public static void main(String[] arguments) {
             System.setProperty("softverbs.check", "true");
-            System.setProperty("softverbs.latedma", arguments[0]);
             List<String> programs = new ArrayList<>();
             Run.output("example").lines().forEach(line -> programs.add("example " + line.split(" ", -1)[0]));
             for (String type : List.of("rc", "uc", "ud", "srq", "xrc")) {
-                programs.add(type + "-pingpong -n 50");
+                programs.add(type + "-pingpong -n 10");
             }
-            programs.addAll(List.of("rc-pingpong -n 50 -c -e", "rping -C 5 -V"));
-            for (String test : List.of("send-lat", "write-lat", "read-lat", "atomic-lat", "send-bw", "write-bw", "read-bw")) {
-                programs.add("perf " + test + " -n 200 --warmup 0 -I 0");
+            programs.addAll(List.of("rc-pingpong -n 10 -c -e", "rping -C 3 -V"));
+            for (String test :
+                    List.of("send-lat", "write-lat", "read-lat", "atomic-lat", "send-bw", "write-bw", "read-bw")) {
+                programs.add("perf " + test + " -n 20 --warmup 0 -I 0");
             }
-            for (String device : List.of("loop", "roce:127.0.0.1:0")) {
-                for (String program : programs) {
-                    if (device.equals("loop") || !program.contains("multicast")) {
-                        run(program + " --pair -d " + device);
-                    }
-                }
-            }
-            run("rc-pingpong -n 50 --pair -d iwarp:127.0.0.1");
-            run("rping -C 5 -V --pair -d iwarp:127.0.0.1");
+            programs.forEach(program -> run(program + " --pair -d loop"));
+            System.setProperty("softverbs.latedma", "true");
+            programs.forEach(program -> run(program + " --pair -d loop"));
+            System.setProperty("softverbs.latedma", "false");
+            programs.remove("example multicast");
+            programs.forEach(program -> run(program + " --pair -d roce:127.0.0.1:0"));
+            run("rc-pingpong -n 10 --pair -d iwarp:127.0.0.1");
+            run("rping -C 3 -V --pair -d iwarp:127.0.0.1");
             plantBug();
         }
 

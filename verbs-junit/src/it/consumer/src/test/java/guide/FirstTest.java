@@ -16,8 +16,8 @@ class FirstTest {
         Side b = pair.b();
         b.queuePair().postReceive(new ReceiveRequest().id(1).sge(b.memory(), 0, 64));
         a.memory().putLong(0, 42);
-        a.queuePair()
-                .postSend(new SendRequest().id(2).send().sge(a.memory(), 0, 8).signaled());
+        SendRequest request = new SendRequest().id(2).send().sge(a.memory(), 0, 8);
+        a.queuePair().postSend(request.signaled());
 
         assertSuccess(a.sendCq(), 2);
         assertEquals(8, assertSuccess(b.receiveCq(), 1).byteLength());

@@ -72,7 +72,10 @@ class CheckerTest {
         for (long round = 1; round <= 3; round++) {
             long expected = round;
             a.post(a.write(round, b.memory, 8).signaled(round == 3));
-            b.run(b.write(0, answer, 0).inline(ByteBuffer.allocate(8).order(ByteOrder.nativeOrder()).putLong(0, round)));
+            b.run(b.write(0, answer, 0)
+                    .inline(ByteBuffer.allocate(8)
+                            .order(ByteOrder.nativeOrder())
+                            .putLong(0, round)));
             rig.await("the answer", () -> answer.getLongAcquire(0) == expected);
             a.memory.putLong(0, round);
         }
