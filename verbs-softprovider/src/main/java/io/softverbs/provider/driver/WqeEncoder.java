@@ -181,7 +181,11 @@ final class WqeEncoder {
         for (int i = 0; i < request.sgeCount(); i++) {
             int length = (int) request.sgeLength(i);
             if (length > 0) {
-                copyInline(request.sgeSource(i), request.sgeAddress(i), length, at);
+                try {
+                    copyInline(request.sgeSource(i), request.sgeAddress(i), length, at);
+                } catch (IllegalStateException e) {
+                    throw SendPoster.invalid("the memory of its inline data was freed (" + e + ")");
+                }
                 at += length;
             }
         }

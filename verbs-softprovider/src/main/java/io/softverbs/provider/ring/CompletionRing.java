@@ -124,6 +124,9 @@ public final class CompletionRing {
         int count = 0;
         try {
             while (count < max && ring.isReady(first + count)) {
+                if (batch[count] == null) {
+                    return stopAtGap(count);
+                }
                 int index = first + count & ring.mask;
                 ring.decode(index, batch[count]);
                 count++;
@@ -138,6 +141,15 @@ public final class CompletionRing {
             setConsumed(first + count);
             lock.unlock();
         }
+    }
+
+    /** Throwing after some completions were taken would lose them. */
+    private static int stopAtGap(int filled) {
+        if (filled == 0) {
+            throw new VerbsException(
+                    Errno.EINVAL, "the array to poll into holds null; make it with WorkCompletion.array");
+        }
+        return filled;
     }
 
     /** Makes room, if there is none, by losing the oldest completion. */

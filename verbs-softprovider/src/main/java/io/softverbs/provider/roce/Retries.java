@@ -31,6 +31,8 @@ final class Retries extends Timer {
     private boolean awaitingReceive;
     // After an RNR NAK one packet goes alone, since the rest would be dropped with it.
     private boolean probing;
+    // Once anything is acknowledged the two ends are known to match, and stray responses are only late ones.
+    private boolean proven;
 
     Retries(Connection connection, Requester requester) {
         this.connection = connection;
@@ -75,7 +77,7 @@ final class Retries extends Timer {
         retries = 0;
         rnrRetries = 0;
         firstTry = NONE;
-        strayPsn = NONE;
+        proven = true;
         recovering = false;
         awaitingReceive = false;
         probing = false;
@@ -185,7 +187,7 @@ final class Retries extends Timer {
 
     /** Fails the oldest request with RETRY_EXC_ERR. */
     void giveUp(String silence, int tries, long spentNanos, @Nullable String note) {
-        String misdirected = connection.port.strayAnswer.explain(connection, requester);
+        String misdirected = proven ? null : connection.port.strayAnswer.explain(connection, requester);
         String cause;
         if (!qp.hca.isUp()) {
             cause = "the local port is down";
@@ -193,7 +195,7 @@ final class Retries extends Timer {
             cause = "there, " + note;
         } else if (misdirected != null) {
             cause = misdirected;
-        } else if (strayPsn != NONE && Math.abs(Psn.ahead(strayPsn, requester.unackedPsn())) > 1) {
+        } else if (!proven && strayPsn != NONE && Math.abs(Psn.ahead(strayPsn, requester.unackedPsn())) > 1) {
             cause = "it answered with " + Psn.show(strayPsn) + ", so check that its RQ_PSN is this end's SQ_PSN";
         } else {
             String limitation = connection.port.limitation();

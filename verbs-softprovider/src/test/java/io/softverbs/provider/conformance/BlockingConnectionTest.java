@@ -56,7 +56,7 @@ class BlockingConnectionTest {
     }
 
     @OnRealTransports
-    @Row("CM-20")
+    @Row({"CM-20", "MISTAKE-5"})
     void aServerBoundToLocalhostIsReachedByThatName(Rig rig) throws Exception {
         Party client = new Party(rig.first());
         Party server = new Party(rig.second());
@@ -107,7 +107,7 @@ class BlockingConnectionTest {
     }
 
     @OnEachTransport
-    @Row("CM-20")
+    @Row({"CM-20", "MISTAKE-6"})
     void connectingWhereNothingListensOrAnswersFailsAndNamesTheAddress(Rig rig) throws InterruptedException {
         Party client = new Party(rig.first());
         Listener listener = Listener.open(rig.second(), 0);

@@ -128,6 +128,15 @@ class CompletionQueueTest {
     }
 
     @OnEachTransport
+    void arrayWithoutCompletionsToFillIsRefusedAndLosesNone(Rig rig) {
+        Pair pair = rig.pair();
+        complete(rig, pair, 1, 2);
+        assertRefused(EINVAL, () -> pair.a().sends.poll(new WorkCompletion[2]), "WorkCompletion.array");
+        assertEquals(1, pair.a().sends.poll(new WorkCompletion[] {new WorkCompletion(), null}));
+        pair.a().sent(2);
+    }
+
+    @OnEachTransport
     @Row("CQ-5")
     void sharedQueueKeepsEachQueuePairsOrder(Rig rig) {
         CompletionQueue cq = rig.first().createCompletionQueue(64);

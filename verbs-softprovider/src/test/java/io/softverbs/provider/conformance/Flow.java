@@ -25,12 +25,13 @@ import java.util.SplittableRandom;
  * n has slot n of a buffer on both ends; the atomics all work on the first word of the responder's memory.
  */
 final class Flow {
-    private static final int SLOT = 1536;
-    private static final byte[] DATA = pattern(7, 4 * SLOT);
+    private static final byte[] DATA = pattern(7, 100_000);
 
-    private final End from;
+    final End from;
+
     private final End to;
     private final SplittableRandom random;
+    private final int slot;
     private final int depth;
     private final Verb[] verbs;
     private final int[] lengths;
@@ -48,23 +49,24 @@ final class Flow {
     private long atomicsCompleted;
     private WorkCompletion failure;
 
-    Flow(End from, End to, int operations, SplittableRandom random) {
+    Flow(End from, End to, int operations, int longest, SplittableRandom random) {
         this.from = from;
         this.to = to;
         this.random = random;
+        slot = longest;
         depth = 1 + random.nextInt(32);
         verbs = new Verb[operations];
         lengths = new int[operations];
-        dataOffsets = random.ints(operations, 0, DATA.length - SLOT).toArray();
-        local = new byte[operations * SLOT];
-        remote = new byte[operations * SLOT];
+        dataOffsets = random.ints(operations, 0, DATA.length - slot).toArray();
+        local = new byte[operations * slot];
+        remote = new byte[operations * slot];
         localRegion = from.pd.register(ByteBuffer.wrap(local), LOCAL_WRITE);
         remoteRegion = to.pd.register(ByteBuffer.wrap(remote), LOCAL_WRITE, REMOTE_READ, REMOTE_WRITE);
         for (int n = 0; n < operations; n++) {
             verbs[n] = Verb.values()[random.nextInt(Verb.values().length)];
-            lengths[n] = verbs[n].isAtomic() ? 8 : random.nextInt(random.nextInt(4) == 0 ? 64 : SLOT + 1);
+            lengths[n] = verbs[n].isAtomic() ? 8 : random.nextInt(random.nextInt(4) == 0 ? 64 : slot + 1);
             if (!verbs[n].isAtomic()) {
-                System.arraycopy(DATA, dataOffsets[n], verbs[n].fetches() ? remote : local, n * SLOT, lengths[n]);
+                System.arraycopy(DATA, dataOffsets[n], verbs[n].fetches() ? remote : local, n * slot, lengths[n]);
             }
         }
     }
@@ -85,7 +87,7 @@ final class Flow {
         }
         for (; offered < posted && random.nextInt(16) > 0; offered++) {
             if (verbs[offered].needsReceive()) {
-                to.qp.postReceive(new ReceiveRequest().id(offered).sge(remoteRegion, (long) offered * SLOT, SLOT));
+                to.qp.postReceive(new ReceiveRequest().id(offered).sge(remoteRegion, (long) offered * slot, slot));
                 expectedReceives.add(offered);
             }
         }
@@ -99,7 +101,7 @@ final class Flow {
 
     private SendRequest request(int n) {
         Verb verb = verbs[n];
-        SendRequest request = verb.at(from, remoteRegion.address() + (long) n * SLOT, remoteRegion.remoteKey());
+        SendRequest request = verb.at(from, remoteRegion.address() + (long) n * slot, remoteRegion.remoteKey());
         if (verb == Verb.FETCH_ADD) {
             request.fetchAndAdd(to.memory.address(), to.memory.remoteKey(), 1);
         } else if (verb == Verb.CMP_SWAP) {
@@ -109,7 +111,7 @@ final class Flow {
         }
         atomicsPosted += verb.isAtomic() ? 1 : 0;
         return request.id(n)
-                .sge(localRegion, (long) n * SLOT, lengths[n])
+                .sge(localRegion, (long) n * slot, lengths[n])
                 .inline(verb.pushes() && lengths[n] < 32)
                 .fenced(random.nextInt(16) == 0);
     }
@@ -132,7 +134,7 @@ final class Flow {
         }
         completed++;
         if (verbs[n].isAtomic()) {
-            assertEquals(atomicsCompleted++, localRegion.getLong((long) n * SLOT));
+            assertEquals(atomicsCompleted++, localRegion.getLong((long) n * slot));
         } else if (!verbs[n].needsReceive()) {
             takeData(verbs[n].fetches() ? local : remote, n);
         }
@@ -143,18 +145,18 @@ final class Flow {
         assertEquals(
                 -1,
                 Arrays.mismatch(
-                        buffer, n * SLOT, n * SLOT + lengths[n], DATA, dataOffsets[n], dataOffsets[n] + lengths[n]));
-        Arrays.fill(buffer, n * SLOT, n * SLOT + lengths[n], (byte) 0);
+                        buffer, n * slot, n * slot + lengths[n], DATA, dataOffsets[n], dataOffsets[n] + lengths[n]));
+        Arrays.fill(buffer, n * slot, n * slot + lengths[n], (byte) 0);
     }
 
     /** Asserts, once all is done and the link is empty, that nothing ran twice or wrote beyond its length. */
     void assertNothingElseHappened() {
-        byte[] zeros = new byte[SLOT];
+        byte[] zeros = new byte[slot];
         for (int n = 0; n < verbs.length; n++) {
             if (!verbs[n].isAtomic()) {
                 assertEquals(
                         -1,
-                        Arrays.mismatch(verbs[n].fetches() ? local : remote, n * SLOT, (n + 1) * SLOT, zeros, 0, SLOT));
+                        Arrays.mismatch(verbs[n].fetches() ? local : remote, n * slot, (n + 1) * slot, zeros, 0, slot));
             }
         }
         assertEquals(atomicsPosted, to.memory.getLong(0));

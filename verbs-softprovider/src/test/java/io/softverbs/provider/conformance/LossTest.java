@@ -21,6 +21,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.Mtu;
+import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.provider.Fault;
@@ -278,6 +279,25 @@ class LossTest {
         rig.simulation().inject(Fault.drop(any(Kind.NAK)));
         pair.a().post(Verb.WRITE.at(pair.a(), 0, 0));
         pair.a().sendFailed(1, RETRY_EXC_ERR, "8 tries", "belongs to no region");
+    }
+
+    @OnSimulation
+    void lateAcknowledgementsAreNotBlamedWhenAConnectionThatHasWorkedDies(Rig rig) {
+        QueuePairAttributes fromZero = attributes().sendPsn(0).receivePsn(0);
+        Pair dying = rig.pair(fromZero, fromZero);
+        Pair other = rig.pair(attributes().sendPsn(3), attributes().receivePsn(3));
+        for (Pair pair : List.of(other, dying)) {
+            rig.simulation()
+                    .inject(Fault.delay(Duration.ofMillis(10), any(Kind.ACK)).times(1));
+            pair.a().post(Verb.WRITE.between(pair));
+            rig.settle();
+            pair.a().post(pair.a().write(2, pair.b().memory, 8192));
+            rig.settle();
+        }
+        List.of(other, dying).forEach(pair -> IntStream.of(1, 2).forEach(pair.a()::sent));
+        rig.simulation().loss(1);
+        dying.a().post(Verb.WRITE.between(dying));
+        dying.a().sendFailed(1, RETRY_EXC_ERR, "may be gone");
     }
 
     @OnSimulation

@@ -4,6 +4,7 @@ import static io.softverbs.api.CompletionStatus.RETRY_EXC_ERR;
 import static io.softverbs.api.CompletionStatus.RNR_RETRY_EXC_ERR;
 import static io.softverbs.api.Errno.EINVAL;
 import static io.softverbs.api.Errno.ENOMEM;
+import static io.softverbs.api.Errno.EOPNOTSUPP;
 import static io.softverbs.api.QueuePairState.INIT;
 import static io.softverbs.api.QueuePairState.RTR;
 import static io.softverbs.api.QueuePairType.RC;
@@ -18,6 +19,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.softverbs.api.AddressVector;
+import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionChannel;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.MemoryRegion;
@@ -139,9 +141,9 @@ class MistakesTest {
     @Row("MISTAKE-10")
     void moveToRtrNamesWhatIsMissing(Rig rig) {
         End end = Moves.endIn(rig, RC, INIT);
-        QueuePairAttributes incomplete = Moves.required(end, RTR).clear(QueuePairAttributes.Field.MIN_RNR_TIMER);
+        QueuePairAttributes incomplete = Moves.required(end.qp, RTR).clear(QueuePairAttributes.Field.MIN_RNR_TIMER);
         assertRefused(EINVAL, () -> end.qp.modify(incomplete), "needs MIN_RNR_TIMER");
-        QueuePairAttributes withoutGid = Moves.required(end, RTR).addressVector(new AddressVector(null, 1, 64, 0));
+        QueuePairAttributes withoutGid = Moves.required(end.qp, RTR).addressVector(new AddressVector(null, 1, 64, 0));
         assertRefused(EINVAL, () -> end.qp.modify(withoutGid), "AV", "no GID");
         assertEquals(INIT, end.qp.state());
     }
@@ -165,6 +167,18 @@ class MistakesTest {
             assertEquals(pollsAfterArming ? 0 : 1, pair.a().soft().warnings().size());
         }
         assertOneWarning(pair.a(), "armed", "already holds completions");
+    }
+
+    @OnInfiniBand
+    @Row("MISTAKE-14")
+    void operationThatTheProfileLacksIsRefusedWithTheWayToQueryIt(Rig rig) {
+        Profile lacking = Profile.DEFAULT.withName("lacking").withCapability(Capability.ATOMICS, false);
+        Pair pair = rig.options(options -> options.profile(lacking)).pair();
+        assertRefused(
+                EOPNOTSUPP,
+                () -> pair.a().post(Verb.FETCH_ADD.between(pair)),
+                "profile is lacking",
+                "device.supports(Capability.ATOMICS)");
     }
 
     @OnRealTransports

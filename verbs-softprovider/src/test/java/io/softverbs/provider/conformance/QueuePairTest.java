@@ -114,9 +114,9 @@ class QueuePairTest {
         Moves.step(end, RTR);
         for (QueuePairState wrong : List.of(RESET, INIT, ERR, RTS)) {
             assertRefused(
-                    EINVAL, () -> end.qp.modify(Moves.required(end, RTS).currentState(wrong)), "CUR_STATE", wrong);
+                    EINVAL, () -> end.qp.modify(Moves.required(end.qp, RTS).currentState(wrong)), "CUR_STATE", wrong);
         }
-        end.qp.modify(Moves.required(end, RTS).currentState(RTR));
+        end.qp.modify(Moves.required(end.qp, RTS).currentState(RTR));
         assertEquals(RTS, end.qp.state());
     }
 
@@ -151,7 +151,7 @@ class QueuePairTest {
 
     private static void assertBadValue(End end, QueuePairState target, QueuePairAttributes bad, Object... phrases) {
         String before = end.qp.query().toString();
-        assertRefused(EINVAL, () -> end.qp.modify(Moves.required(end, target).setAll(bad)), phrases);
+        assertRefused(EINVAL, () -> end.qp.modify(Moves.required(end.qp, target).setAll(bad)), phrases);
         assertEquals(before, end.qp.query().toString());
     }
 
@@ -181,7 +181,7 @@ class QueuePairTest {
         End end = rig.end(rig.first(), RC);
         QueuePairAttributes set = attributes();
         for (QueuePairState state : List.of(INIT, RTR, RTS)) {
-            set.setAll(Moves.required(end, state));
+            set.setAll(Moves.required(end.qp, state));
             Moves.step(end, state);
             assertEquals(set.toString(), end.qp.query().toString());
         }

@@ -234,7 +234,7 @@ class ReliableTest {
     void peerThatIsNotReadyOrAbsentExhaustsTheRetries(Rig rig) {
         for (QueuePairState state : List.of(RESET, INIT, ERR)) {
             Pair pair = rig.pair(impatient(), attributes());
-            Moves.bring(pair.b(), state);
+            Moves.bring(pair.b().qp, state);
             pair.a().post(Verb.WRITE.between(pair));
             pair.a().sendFailed(1, RETRY_EXC_ERR, "2 tries");
             pair.a().assertQuietIn(ERR);

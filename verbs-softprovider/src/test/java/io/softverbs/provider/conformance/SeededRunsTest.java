@@ -25,15 +25,18 @@ import org.junit.jupiter.api.Test;
 
 /** Mixed operations over a link that loses, duplicates and reorders: each arrives once, in order and intact. */
 class SeededRunsTest {
-    private static final int OPERATIONS = 200;
+
     private static final int TRIES = 8;
     private static final Pattern UNACKNOWLEDGED = Pattern.compile("did not acknowledge PSN 0x(\\p{XDigit}+)");
 
     private final Map<String, Long> totals = new HashMap<>();
 
+    /** Each connection has that many operations, split between its two directions, of up to {@code longest} bytes. */
+    private record Load(int connections, int operations, int longest, double loss) {}
+
     @Test
     void thousandRunsUnderTenPercentLossDeliverEverything() {
-        int gaveUp = runSeeds(1000, 0.10);
+        int gaveUp = runSeeds(1000, new Load(1, 200, 1536, 0.10));
         assertTrue(gaveUp < 10, gaveUp + " runs gave up");
         for (String path : List.of(
                 "retransmits",
@@ -50,17 +53,27 @@ class SeededRunsTest {
     }
 
     @Test
+    void readsThatAreAskedForInPiecesAndWritesWiderThanTheWindowSurviveLoss() {
+        assertEquals(0, runSeeds(30, new Load(1, 20, 60_000, 0.03)));
+    }
+
+    @Test
+    void connectionsThatShareOneWindowAllFinish() {
+        assertEquals(0, runSeeds(10, new Load(20, 30, 5_000, 0.03)));
+    }
+
+    @Test
     void underHeavyLossARunGivesUpOnlyAfterEightLostTries() {
-        int gaveUp = runSeeds(100, 0.35);
+        int gaveUp = runSeeds(100, new Load(1, 200, 1536, 0.35));
         assertTrue(gaveUp > 20, gaveUp + " runs gave up, too few to check why");
     }
 
     /** Returns how many runs ended in a RETRY_EXC_ERR that the link had earned. */
-    private int runSeeds(int runs, double loss) {
+    private int runSeeds(int runs, Load load) {
         int gaveUp = 0;
         for (long seed = 1; seed <= runs; seed++) {
             try (Rig rig = new Rig(TransportKind.SIMULATED, seed)) {
-                gaveUp += run(rig, seed, loss) ? 0 : 1;
+                gaveUp += run(rig, seed, load) ? 0 : 1;
                 rig.first().counters().forEach((name, value) -> totals.merge(name, value, Long::sum));
                 rig.second().counters().forEach((name, value) -> totals.merge(name, value, Long::sum));
             } catch (AssertionError | RuntimeException e) {
@@ -70,8 +83,34 @@ class SeededRunsTest {
         return gaveUp;
     }
 
-    private static boolean run(Rig rig, long seed, double loss) {
+    private static boolean run(Rig rig, long seed, Load load) {
         SplittableRandom random = new SplittableRandom(seed);
+        List<Flow> flows = new ArrayList<>();
+        for (int i = 0; i < load.connections; i++) {
+            Pair pair = connect(rig, random);
+            int backwards = random.nextBoolean() ? 0 : random.nextInt(load.operations / 2);
+            flows.add(new Flow(pair.a(), pair.b(), load.operations - backwards, load.longest, random));
+            flows.add(new Flow(pair.b(), pair.a(), backwards, load.longest, random));
+        }
+        List<WirePacket> wire = new ArrayList<>();
+        rig.simulation().loss(load.loss).duplication(0.05).reordering(0.05).onPacket(wire::add);
+        for (int step = 0; !flows.stream().allMatch(Flow::isDone); step++) {
+            for (Flow flow : flows) {
+                flow.step();
+                if (flow.failure() != null) {
+                    assertEveryTryWasLost(wire, flow.from, flow.failure());
+                    return false;
+                }
+            }
+            rig.simulation().advance(Duration.ofNanos(20_000));
+            assertTrue(step < 20_000, "the run makes no progress");
+        }
+        rig.settle();
+        flows.forEach(Flow::assertNothingElseHappened);
+        return true;
+    }
+
+    private static Pair connect(Rig rig, SplittableRandom random) {
         int psn = random.nextBoolean() ? 0xFFFFFF - random.nextInt(300) : random.nextInt(0xFFFFFF);
         int readDepth = 1 + random.nextInt(16);
         QueuePairAttributes both = attributes()
@@ -81,29 +120,7 @@ class SeededRunsTest {
                 .receivePsn(psn)
                 .initiatorDepth(readDepth)
                 .responderResources(readDepth);
-        Pair pair = rig.pair(both, both);
-        List<WirePacket> wire = new ArrayList<>();
-        rig.simulation().loss(loss).duplication(0.05).reordering(0.05).onPacket(wire::add);
-        int backwards = random.nextBoolean() ? 0 : random.nextInt(OPERATIONS / 2);
-        Flow forth = new Flow(pair.a(), pair.b(), OPERATIONS - backwards, random);
-        Flow back = new Flow(pair.b(), pair.a(), backwards, random);
-        while (!forth.isDone() || !back.isDone()) {
-            forth.step();
-            back.step();
-            if (forth.failure() != null || back.failure() != null) {
-                assertEveryTryWasLost(
-                        wire,
-                        forth.failure() != null ? pair.a() : pair.b(),
-                        (forth.failure() != null ? forth : back).failure());
-                return false;
-            }
-            rig.simulation().advance(Duration.ofNanos(20_000));
-            assertTrue(rig.simulation().now().toSeconds() < 10, "the run makes no progress");
-        }
-        rig.settle();
-        forth.assertNothingElseHappened();
-        back.assertNothingElseHappened();
-        return true;
+        return rig.pair(both, both);
     }
 
     /** Asserts that for each of the last eight sendings of the PSN, the link dropped the request or its answer. */

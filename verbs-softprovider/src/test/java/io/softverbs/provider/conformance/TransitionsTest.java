@@ -1,83 +1,149 @@
 package io.softverbs.provider.conformance;
 
+import static io.softverbs.api.CompletionStatus.LOC_PROT_ERR;
 import static io.softverbs.api.Errno.EINVAL;
+import static io.softverbs.api.Errno.EOPNOTSUPP;
+import static io.softverbs.api.QueuePairState.INIT;
+import static io.softverbs.api.QueuePairState.RESET;
+import static io.softverbs.api.QueuePairState.RTR;
+import static io.softverbs.api.QueuePairState.RTS;
 import static io.softverbs.api.QueuePairState.SQE;
 import static io.softverbs.api.QueuePairType.RC;
 import static io.softverbs.api.QueuePairType.UC;
 import static io.softverbs.api.QueuePairType.UD;
+import static io.softverbs.api.QueuePairType.XRC_SEND;
 import static io.softverbs.provider.conformance.Outcomes.attributes;
 import static io.softverbs.provider.testing.Expect.assertRefused;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import io.softverbs.api.Errno;
+import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairAttributes.Field;
 import io.softverbs.api.QueuePairState;
+import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.testing.End;
+import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
 import io.softverbs.provider.testing.Rig;
+import io.softverbs.provider.testing.TransportKind;
 import java.util.EnumSet;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Every move between two states, with each attribute left out and each added. */
 class TransitionsTest {
     @OnInfiniBand
     @Row({"QP-4", "ST-1", "ST-2", "ST-5", "ST-7", "ST-9", "ST-10", "ST-12", "ST-14"})
     void reliableConnectionTakesExactlyItsMovesAndAttributes(Rig rig) {
-        checkAllMoves(rig.end(rig.first(), RC));
+        QueuePair qp = rig.end(rig.first(), RC).qp;
+        new Walk(qp, state -> Moves.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
     }
 
     @OnInfiniBand
-    @Row({"QP-4", "ST-1", "ST-2", "ST-4", "ST-6", "ST-9", "ST-10", "ST-11", "ST-13", "ST-14"})
-    void unreliableConnectionTakesExactlyItsMovesAndAttributes(Rig rig) {
-        checkAllMoves(rig.end(rig.first(), UC));
-    }
-
-    @OnInfiniBand
-    @Row({"QP-4", "ST-1", "ST-2", "ST-3", "ST-6", "ST-9", "ST-10", "ST-11", "ST-13", "ST-14"})
-    void datagramQueuePairTakesExactlyItsMovesAndAttributes(Rig rig) {
-        checkAllMoves(rig.end(rig.first(), UD));
-    }
-
-    private static void checkAllMoves(End end) {
-        for (QueuePairState from : QueuePairState.values()) {
-            if (from == SQE && end.qp.type() == RC) {
-                continue;
-            }
-            for (QueuePairState to : QueuePairState.values()) {
-                Moves.bring(end, from);
-                Moves.Rule rule = Moves.rule(end.qp.type(), from, to);
-                if (rule == null) {
-                    assertChangesNothing(end, attributes().state(to), "from " + from + " to " + to);
-                } else {
-                    checkMove(end, to, rule);
+    @Row({"QP-4", "ST-1", "ST-2", "ST-3", "ST-4", "ST-6", "ST-9", "ST-10", "ST-11", "ST-13", "ST-14"})
+    void unreliableServicesTakeExactlyTheirMovesAndAttributes(Rig rig) {
+        for (QueuePairType type : List.of(UC, UD)) {
+            End end = rig.end(rig.first(), type);
+            Consumer<QueuePairState> bring = state -> {
+                Moves.bring(end.qp, state == SQE ? RTS : state);
+                if (state == SQE) {
+                    end.post(BadEntry.UNKNOWN_KEY.spoil(end, type == UD ? end.sendTo(end, 1, 8) : end.send(1, 8)));
+                    end.sendFailed(1, LOC_PROT_ERR);
                 }
-            }
+            };
+            new Walk(end.qp, bring, Set.of(), Set.of()).checkAllMoves();
         }
     }
 
-    private static void checkMove(End end, QueuePairState to, Moves.Rule rule) {
-        QueuePairState from = end.qp.state();
-        for (Field field : EnumSet.complementOf(EnumSet.of(Field.STATE))) {
+    @OnInfiniBand
+    @Row({"ST-4", "ST-5", "ST-8", "ST-12"})
+    void bothHalvesOfXrcTakeExactlyTheirMovesAndAttributes(Rig rig) {
+        for (QueuePair qp : List.of(
+                rig.end(rig.first(), XRC_SEND).qp, rig.first().createXrcDomain().createReceiveQueuePair())) {
+            new Walk(qp, state -> Moves.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
+        }
+    }
+
+    @OnEachTransport(TransportKind.IWARP)
+    @Row({"QP-4", "ST-1", "ST-2", "ST-9", "ST-10", "ST-12", "ST-14"})
+    void iwarpTakesTheSameMovesApartFromRtrAndAnAddressVector(Rig rig) {
+        End end = rig.end(rig.first(), RC);
+        End peer = rig.end(rig.second(), RC);
+        Consumer<QueuePairState> bring = state -> {
+            peer.moveTo(RESET);
+            Moves.bring(end.qp, state == INIT ? INIT : RESET);
+            if (state != RESET && state != INIT) {
+                rig.connect(end, peer);
+                end.moveTo(state);
+            }
+        };
+        new Walk(end.qp, bring, Set.of(SQE, RTR), Set.of(Field.AV)).checkAllMoves();
+    }
+
+    /**
+     * Tries the moves of one queue pair.
+     *
+     * @param bring takes it to a state
+     * @param absent the states that it is never in
+     * @param unsupported the attributes that its transport has no use for
+     */
+    private record Walk(
+            QueuePair qp, Consumer<QueuePairState> bring, Set<QueuePairState> absent, Set<Field> unsupported) {
+        void checkAllMoves() {
+            for (QueuePairState from : EnumSet.allOf(QueuePairState.class)) {
+                if (!absent.contains(from)) {
+                    Stream.of(QueuePairState.values()).forEach(to -> checkMove(from, to));
+                }
+            }
+        }
+
+        private void checkMove(QueuePairState from, QueuePairState to) {
+            returnTo(from);
+            Moves.Rule rule = Moves.rule(qp.type(), from, to);
+            if (rule == null) {
+                assertChangesNothing(EINVAL, attributes().state(to), "from " + from + " to " + to);
+            } else if (absent.contains(to)) {
+                assertChangesNothing(EOPNOTSUPP, Moves.required(qp, to), to);
+            } else {
+                EnumSet.complementOf(EnumSet.of(Field.STATE)).forEach(field -> checkField(from, to, rule, field));
+                qp.modify(Moves.required(qp, to));
+                assertEquals(to, qp.state());
+            }
+        }
+
+        /** Tries the move without a field that it needs, or with one that it does not. */
+        private void checkField(QueuePairState from, QueuePairState to, Moves.Rule rule, Field field) {
             Set<Field> fields = new HashSet<>(rule.required());
             if (!fields.remove(field)) {
                 fields.add(field);
             }
-            if (rule.optional().contains(field)) {
-                end.qp.modify(Moves.with(end, to, fields));
-                assertEquals(to, end.qp.state());
-                Moves.bring(end, from);
+            QueuePairAttributes changes = Moves.with(qp, to, fields);
+            if (unsupported.contains(field)) {
+                assertChangesNothing(EOPNOTSUPP, changes, "connection manager");
+            } else if (rule.optional().contains(field)) {
+                qp.modify(changes);
+                assertEquals(to, qp.state());
+                returnTo(from);
             } else {
-                assertChangesNothing(end, Moves.with(end, to, fields), field);
+                assertChangesNothing(EINVAL, changes, field);
             }
         }
-        Moves.step(end, to);
-        assertEquals(to, end.qp.state());
-    }
 
-    private static void assertChangesNothing(End end, QueuePairAttributes changes, Object phrase) {
-        String before = end.qp.query().toString();
-        assertRefused(EINVAL, () -> end.qp.modify(changes), phrase);
-        assertEquals(before, end.qp.query().toString());
+        private void returnTo(QueuePairState state) {
+            if (qp.state() != state) {
+                bring.accept(state);
+            }
+            assertEquals(state, qp.state());
+        }
+
+        private void assertChangesNothing(Errno errno, QueuePairAttributes changes, Object phrase) {
+            String before = qp.query().toString();
+            assertRefused(errno, () -> qp.modify(changes), phrase);
+            assertEquals(before, qp.query().toString());
+        }
     }
 }

@@ -7,6 +7,7 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.Endpoint;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
+import io.softverbs.provider.testing.ChildJvm;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.Rig;

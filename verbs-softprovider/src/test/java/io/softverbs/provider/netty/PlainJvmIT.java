@@ -6,6 +6,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Verbs;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.testing.ChildJvm;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;

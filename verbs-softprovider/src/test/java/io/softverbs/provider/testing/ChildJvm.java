@@ -1,4 +1,4 @@
-package io.softverbs.provider.netty;
+package io.softverbs.provider.testing;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -17,13 +17,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Another JVM on this one's class path, with no flag but those given, which talks in lines. */
-final class ChildJvm implements AutoCloseable {
+public final class ChildJvm implements AutoCloseable {
     private final Process process;
     private final BufferedReader output;
     private final PrintStream input;
 
     /** Its standard error is mixed into its output. */
-    ChildJvm(Predicate<String> classPathFilter, List<String> flags, Class<?> main, String... arguments)
+    public ChildJvm(Predicate<String> classPathFilter, List<String> flags, Class<?> main, String... arguments)
             throws IOException {
         String classPath = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1))
                 .filter(classPathFilter)
@@ -41,17 +41,17 @@ final class ChildJvm implements AutoCloseable {
         input = new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8);
     }
 
-    String ask(Object line) throws IOException {
+    public String ask(Object line) throws IOException {
         input.println(line);
         return Objects.requireNonNull(output.readLine(), "the process has ended");
     }
 
     /** Returns all that it prints until it ends. */
-    List<String> remainingLines() {
+    public List<String> remainingLines() {
         return output.lines().toList();
     }
 
-    void signal(String name) throws IOException, InterruptedException {
+    public void signal(String name) throws IOException, InterruptedException {
         assertEquals(
                 0,
                 new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid())
@@ -59,7 +59,7 @@ final class ChildJvm implements AutoCloseable {
                         .waitFor());
     }
 
-    void kill() {
+    public void kill() {
         process.destroyForcibly().onExit().join();
     }
 
