@@ -66,9 +66,12 @@ static void reject(char *port) {
 static void knock(char *host, char *port) {
     struct rdma_cm_id *id = create(host, port);
     struct rdma_conn_param offer = offering("may I", 5);
-    rdma_connect(id, &offer);
-    MUST(id->event);
-    print_event(id->event);
+    MUST(rdma_connect(id, &offer));
+    perror("rdma_connect");
+    /* siw fails the call itself when TCP is refused, and has no event for that. */
+    if (id->event && id->event->event != RDMA_CM_EVENT_ROUTE_RESOLVED) {
+        print_event(id->event);
+    }
 }
 
 static void lend(char *port) {

@@ -96,13 +96,13 @@ class ManagerLinuxIT {
     }
 
     @ParameterizedTest
-    @CsvSource({"rxe, 28, 8", "siw, -104, -111"})
-    void linuxIsRejected(String stack, int refused, int noListener) throws IOException {
+    @CsvSource({"rxe, 28, REJECTED status 8", "siw, -104, Connection refused"})
+    void linuxIsRejected(String stack, int refused, String noListener) throws IOException {
         LinuxPeer linux = RpingLinuxIT.peer(stack);
         String knock = cmPeer(linux) + " knock " + LinuxPeer.HOST + " ";
         try (Run server = server(linux, "reject")) {
             assertContains(inGuest(linux, knock + port), "REJECTED status " + refused + " data 'no room'");
-            assertContains(inGuest(linux, knock + LinuxPeer.freshPort()), "REJECTED status " + noListener + " data ''");
+            assertContains(inGuest(linux, knock + LinuxPeer.freshPort()), noListener);
             assertContains(server.out(), "asked 'may I'");
         }
     }
