@@ -55,7 +55,11 @@ class RpingLinuxIT {
         LinuxPeer linux = LinuxPeer.rxe();
         try (LinuxPeer.Loss loss = linux.dropPackets(10)) {
             ping(linux, linux.spec(), linux.address(), 4096);
-            serve(linux, linux.spec(), LinuxPeer.HOST, 4096);
+            // Linux's client exits without resending its DREQ, so the server may never learn that it has ended.
+            String flags = flags(LinuxPeer.HOST, LinuxPeer.freshPort(), 4096);
+            try (Run server = linux.softverbs("rping -s -d " + linux.spec() + flags)) {
+                bePinged(linux, server, flags);
+            }
             assertTrue(loss.dropped().stream().allMatch(count -> count > 0));
         }
     }
@@ -76,14 +80,17 @@ class RpingLinuxIT {
     }
 
     private static void serve(LinuxPeer linux, String spec, String address, int size) {
-        int port = LinuxPeer.freshPort();
-        try (Run server = linux.softverbs("rping -s -d " + spec + flags(address, port, size))) {
-            server.awaitPort();
-            String command = "set -o pipefail; rping -c -v -C " + PINGS + flags(address, port, size) + " | cut -c 1-60";
-            try (Run client = linux.guest(command)) {
-                assertContains(client.expectSuccess(), "ping data: rdma-ping-19: TUVWXYZ");
-            }
+        String flags = flags(address, LinuxPeer.freshPort(), size);
+        try (Run server = linux.softverbs("rping -s -d " + spec + flags)) {
+            bePinged(linux, server, flags);
             assertContains(server.expectSuccess(), PINGS + " pings from");
+        }
+    }
+
+    private static void bePinged(LinuxPeer linux, Run server, String flags) {
+        server.awaitPort();
+        try (Run client = linux.guest("set -o pipefail; rping -c -v -C " + PINGS + flags + " | cut -c 1-60")) {
+            assertContains(client.expectSuccess(), "ping data: rdma-ping-19: TUVWXYZ");
         }
     }
 }

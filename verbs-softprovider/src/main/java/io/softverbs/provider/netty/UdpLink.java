@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /** RoCEv2's UDP: one socket on the device's address, and one more for each multicast group that it has joined. */
 final class UdpLink implements PacketLink {
+    // Those of a DC write with an immediate. Allowing more would refuse an MTU that Linux asks for on the same link.
+    private static final int MOST_HEADER_BYTES = 44;
     private static final int IPV4_AND_UDP_BYTES = 28;
     private static final int IPV6_AND_UDP_BYTES = 48;
 
@@ -64,7 +66,7 @@ final class UdpLink implements PacketLink {
             // Windows gives its loopback interface no MTU.
             return Mtu.MTU_4096;
         }
-        int headers = (ipv4 ? IPV4_AND_UDP_BYTES : IPV6_AND_UDP_BYTES) + MAX_PACKET - Mtu.MTU_4096.bytes() + Icrc.BYTES;
+        int headers = (ipv4 ? IPV4_AND_UDP_BYTES : IPV6_AND_UDP_BYTES) + MOST_HEADER_BYTES + Icrc.BYTES;
         int room = Math.max(Mtu.MTU_256.bytes(), Math.min(Mtu.MTU_4096.bytes(), interfaceMtu - headers));
         return Mtu.ofBytes(Integer.highestOneBit(room));
     }
