@@ -33,6 +33,8 @@
     <errorprone.version>2.42.0</errorprone.version>
     <nullaway.version>0.14.4</nullaway.version>
     <palantir.version>2.103.0</palantir.version>
+    <jazzer.version>0.30.0</jazzer.version>
+    <exec.version>3.6.4</exec.version>
 
     <!--
       Checks that are only noise here:

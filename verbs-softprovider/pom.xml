@@ -54,4 +54,70 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- Runs one fuzz target under Jazzer: see docs/security.md. -->
+    <profile>
+      <id>fuzz</id>
+      <activation>
+        <property>
+          <name>fuzz</name>
+        </property>
+      </activation>
+      <properties>
+        <fuzz.seconds>600</fuzz.seconds>
+        <fuzz.input>.</fuzz.input>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>${jazzer.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>${exec.version}</version>
+            <executions>
+              <execution>
+                <phase>test</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${java.home}/bin/java</executable>
+                  <classpathScope>test</classpathScope>
+                  <workingDirectory>${project.build.directory}/fuzz/${fuzz}</workingDirectory>
+                  <arguments>
+                    <argument>-ea</argument>
+                    <argument>-Xmx1g</argument>
+                    <argument>-XX:-OmitStackTraceInFastThrow</argument>
+                    <argument>-Dorg.slf4j.simpleLogger.defaultLogLevel=error</argument>
+                    <argument>-classpath</argument>
+                    <classpath/>
+                    <argument>com.code_intelligence.jazzer.Jazzer</argument>
+                    <argument>--target_class=io.softverbs.provider.fuzz.${fuzz}Fuzzer</argument>
+                    <argument>--instrumentation_includes=io.softverbs.**</argument>
+                    <argument>--instrumentation_excludes=io.softverbs.provider.fuzz.Arena</argument>
+                    <argument>--coverage_report=../${fuzz}-coverage.txt</argument>
+                    <argument>--reproducer_path=..</argument>
+                    <argument>-artifact_prefix=../${fuzz}-</argument>
+                    <argument>-max_total_time=${fuzz.seconds}</argument>
+                    <argument>-max_len=512</argument>
+                    <!-- The first input also pays for instrumenting every class. -->
+                    <argument>-timeout=240</argument>
+                    <argument>${fuzz.input}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -18,15 +18,23 @@ public record Endpoint(Gid gid, int lid, int queuePairNumber, int psn, Mtu mtu) 
             if (parts.length == 5) {
                 return new Endpoint(
                         Gid.parse(parts[0]),
-                        Integer.parseInt(parts[1]),
-                        Integer.parseInt(parts[2], 16),
-                        Integer.parseInt(parts[3], 16),
+                        parseField(parts[1], 10, 0xFFFF),
+                        parseField(parts[2], 16, 0xFFFFFF),
+                        parseField(parts[3], 16, 0xFFFFFF),
                         Mtu.ofBytes(Integer.parseInt(parts[4])));
             }
         } catch (NumberFormatException e) {
             throw notAnEndpoint(text);
         }
         throw notAnEndpoint(text);
+    }
+
+    private static int parseField(String text, int radix, int most) {
+        int value = Integer.parseInt(text, radix);
+        if (value < 0 || value > most) {
+            throw new NumberFormatException();
+        }
+        return value;
     }
 
     private static VerbsException notAnEndpoint(String text) {

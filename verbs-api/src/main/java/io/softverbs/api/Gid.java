@@ -34,12 +34,23 @@ public record Gid(long high, long low) {
 
     /** Reads an IPv4 or IPv6 literal, such as {@link #toString} gives. It never looks up a name. */
     public static Gid parse(String text) {
+        boolean ipv6 = text.indexOf(':') >= 0;
+        Gid gid;
         try {
             // In brackets the JDK takes a literal or fails.
-            return of(InetAddress.getByName(text.indexOf(':') >= 0 ? "[" + text + "]" : "[::ffff:" + text + "]"));
+            gid = of(InetAddress.getByName(ipv6 ? "[" + text + "]" : "[::ffff:" + text + "]"));
         } catch (UnknownHostException | IllegalArgumentException e) {
-            throw new VerbsException(Errno.EINVAL, "'" + text + "' is not an IPv4 or IPv6 address");
+            throw notAnAddress(text);
         }
+        // A word such as "cafe" or "4791" would pass for the last group of an IPv6 address.
+        if (!ipv6 && !gid.isIpv4()) {
+            throw notAnAddress(text);
+        }
+        return gid;
+    }
+
+    private static VerbsException notAnAddress(String text) {
+        return new VerbsException(Errno.EINVAL, "'" + text + "' is not an IPv4 or IPv6 address");
     }
 
     /** Returns the 16 bytes in wire order. */

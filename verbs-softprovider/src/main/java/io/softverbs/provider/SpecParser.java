@@ -1,6 +1,7 @@
 package io.softverbs.provider;
 
 import io.softverbs.api.Errno;
+import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.VerbsException;
 import java.net.InetAddress;
@@ -70,8 +71,10 @@ final class SpecParser {
         }
         try {
             // In brackets the JDK takes a literal or fails, and keeps the scope of a link-local address.
-            return InetAddress.getByName(text.startsWith("[") ? text : "[::ffff:" + text + "]");
-        } catch (UnknownHostException | IllegalArgumentException e) {
+            return text.startsWith("[")
+                    ? InetAddress.getByName(text)
+                    : Gid.parse(text).toInetAddress();
+        } catch (UnknownHostException | IllegalArgumentException | VerbsException e) {
             throw invalid("'" + text + "' is not an IPv4 address, an IPv6 address in brackets, or localhost");
         }
     }

@@ -124,6 +124,14 @@ public final class Hca {
     }
 
     public void raise(AsyncEvent.Type type, Object source, String explanation) {
+        // A DC target serves on after an error, so a peer can cause these without end. They must push no others out.
+        boolean repeatable = type == AsyncEvent.Type.DCT_KEY_VIOLATION
+                || type == AsyncEvent.Type.DCT_ACCESS_ERR
+                || type == AsyncEvent.Type.DCT_REQ_ERR;
+        if (repeatable && events.size() >= MAX_EVENTS / 2) {
+            counters.increment(Counter.LOST_EVENTS);
+            return;
+        }
         if (events.size() == MAX_EVENTS) {
             events.removeFirst();
             counters.increment(Counter.LOST_EVENTS);

@@ -1,0 +1,44 @@
+package io.softverbs.provider.sim;
+
+import io.softverbs.api.Device;
+import io.softverbs.api.Gid;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.assembly.Assembly;
+import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.link.StreamNetwork;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/** Simulated TCP that a test can use directly, beside iWARP devices that take each other for foreign stacks. */
+public final class BareTcp implements AutoCloseable {
+    public final SimulatedEngine engine = new SimulatedEngine();
+
+    private final SplittableRandom random = new SplittableRandom(1);
+    private final TcpNetwork tcp = new TcpNetwork(new Medium(engine, random.split()));
+    private final List<Device> devices = new ArrayList<>();
+    private int hosts;
+
+    /** Takes how many unread bytes each direction of a connection holds. */
+    public BareTcp(int bufferBytes) {
+        tcp.bufferBytes = bufferBytes;
+    }
+
+    public StreamNetwork addHost() {
+        return tcp.attach(new Gid(0, 0xFFFFC6120000L + ++hosts).toInetAddress());
+    }
+
+    public Device open(String query) {
+        DeviceOptions options = DeviceOptions.parse("iwarp:127.0.0.1" + query);
+        Device device =
+                new Assembly(options, engine, random.split(), new Directory()).iwarp("iwarp", addHost(), () -> {});
+        devices.add(device);
+        return device;
+    }
+
+    @Override
+    public void close() {
+        devices.forEach(Device::close);
+    }
+}
