@@ -160,11 +160,11 @@ public final class IwarpFuzzer {
     }
 
     private byte[] editHandshake(byte[] bytes) {
-ByteBuffer frame = ByteBuffer.wrap(bytes);
+        ByteBuffer frame = ByteBuffer.wrap(bytes);
         if (input.oneIn(4)) {
             int body = (int) input.near(0, 4, 512) & 0x3FF;
             frame.putChar(18, (char) body);
-return Arrays.copyOf(bytes, Leg.MPA_HEADER_BYTES + body);
+            return Arrays.copyOf(bytes, Leg.MPA_HEADER_BYTES + body);
         }
         int from = input.oneIn(8) ? 0 : 16;
         input.edit(frame, from, Math.min(24, frame.capacity()) - from, 1, 0x3FFF, 0x4001, 0x8001, 0xC001);
@@ -172,7 +172,7 @@ return Arrays.copyOf(bytes, Leg.MPA_HEADER_BYTES + body);
     }
 
     private byte[] editFrame(byte[] bytes, Leg to) {
-ByteBuffer frame = ByteBuffer.wrap(bytes);
+        ByteBuffer frame = ByteBuffer.wrap(bytes);
         Arena arena = to.application.host.arena;
         switch (input.below(8)) {
             case 0 -> {
