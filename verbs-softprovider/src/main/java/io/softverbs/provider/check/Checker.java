@@ -39,6 +39,7 @@ public final class Checker implements DmaMonitor, QueueMonitor {
     private final boolean sums;
     private final @Nullable HeldSends heldSends;
     private final Findings findings;
+    private final byte[] scratch = new byte[8192];
     private final Map<Region, WatchedRegion> regions = new HashMap<>();
     private final Map<Qp, Sends> sends = new HashMap<>();
     private final Map<ReceiveRing, Map<Integer, Posted>> receives = new HashMap<>();
@@ -143,7 +144,7 @@ public final class Checker implements DmaMonitor, QueueMonitor {
                     source == null || source instanceof MemoryRegion ? hca.keys.findRegion(request.sgeKey(i)) : null;
             long length = request.sgeLength(i);
             if (region != null && length > 0 && region.contains(request.sgeAddress(i), length)) {
-                WatchedRegion watched = regions.computeIfAbsent(region, WatchedRegion::new);
+                WatchedRegion watched = regions.computeIfAbsent(region, unused -> new WatchedRegion(region, scratch));
                 ranges.add(new Range(posted, watched, request.sgeAddress(i) - region.address(), length, ++serial));
             }
         }

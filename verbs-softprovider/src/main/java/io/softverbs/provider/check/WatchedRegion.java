@@ -24,10 +24,13 @@ final class WatchedRegion {
 
     private final Pages pages;
     private final String name;
+    private final byte[] piece;
     // By offset; they never overlap.
     private final TreeMap<Long, ByteBuffer> heldWrites = new TreeMap<>();
 
-    WatchedRegion(Region region) {
+    /** The array is scratch space, which regions may share. */
+    WatchedRegion(Region region, byte[] piece) {
+        this.piece = piece;
         pages = region.pages();
         name = region.toString();
     }
@@ -46,7 +49,6 @@ final class WatchedRegion {
                 int step =
                         (int) Math.min(range.length - done, pages.buffer(which).capacity() - index);
                 // Through a copy, which turns freed or unmapped memory into an exception.
-                byte[] piece = new byte[Math.min(step, 8192)];
                 for (int at = 0; at < step; at += piece.length) {
                     int count = Math.min(piece.length, step - at);
                     pages.buffer(which).get(index + at, piece, 0, count);
