@@ -10,6 +10,7 @@ import io.softverbs.examples.pingpong.UcPingPong;
 import io.softverbs.examples.pingpong.UdPingPong;
 import io.softverbs.examples.pingpong.XrcPingPong;
 import io.softverbs.examples.rping.Rping;
+import io.softverbs.examples.simulate.Simulate;
 import java.io.PrintWriter;
 import java.util.Arrays;
 import java.util.Objects;
@@ -42,6 +43,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             Rping.class,
             PerfCommand.class,
             ExampleCommand.class,
+            Simulate.class,
         })
 public final class Main {
     @Option(

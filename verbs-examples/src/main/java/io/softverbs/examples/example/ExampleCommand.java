@@ -36,7 +36,18 @@ public final class ExampleCommand implements Callable<Integer> {
                 new Entry("wqe", "requests as bytes in the ring, and the device obeying them", new WqeExample()),
                 new Entry("windows", "lending part of a region, and revoking the key", new WindowsExample()),
                 new Entry("multicast", "one datagram to every member of a group", new MulticastExample()),
-                new Entry("errors", "common mistakes and their explanations", new ErrorsExample()));
+                new Entry("errors", "common mistakes and their explanations", new ErrorsExample()),
+                new Entry("lso", "one large send that arrives as three TCP/IPv4 frames", new LsoExample()),
+                new Entry("lso-custom", "a large send with a rule set of one's own", new CustomLsoExample()),
+                new Entry("dc", "one initiator that reaches three targets reliably", new DcExample()),
+                new Entry(
+                        "cross-channel",
+                        "a relay that forwards with no call by its program",
+                        new CrossChannelExample()),
+                new Entry(
+                        "allreduce",
+                        "four devices that find a sum with waits, enables and calc",
+                        new AllreduceExample()));
     }
 
     @Spec

@@ -130,12 +130,9 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
 
     @Override
     void release() {
-        device.hca().sharedQueues.remove(queue.number);
+        queue.close();
         if (device.checker != null) {
             device.checker.onClosed(ring);
-        }
-        if (queue.cq != null) {
-            queue.cq.ring.purge(ring);
         }
     }
 

@@ -2,6 +2,7 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionQueueConfig;
+import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Waiters;
@@ -133,6 +134,8 @@ public final class Cq {
     /** Wakes the queue pair at the next CQE. */
     void block(Qp qp) {
         if (!blocked.contains(qp)) {
+            // Those that were reset or closed since they began to wait would pile up on a silent queue.
+            blocked.removeIf(other -> other.state() == QueuePairState.RESET);
             blocked.add(qp);
         }
     }

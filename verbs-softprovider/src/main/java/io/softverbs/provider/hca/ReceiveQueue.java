@@ -34,6 +34,7 @@ public final class ReceiveQueue {
     private final Hca hca;
     private final @Nullable Object handle;
     private int limit;
+    private boolean closed;
 
     private ReceiveQueue(
             Hca hca,
@@ -110,9 +111,12 @@ public final class ReceiveQueue {
         limit = newLimit;
     }
 
-    /** Begins the CQE of a taken receive, and returns its queue, or null if that has overrun. */
+    /** Begins the CQE of a taken receive, and returns its queue, or null if there is to be none. */
     @Nullable
     Cq begin(Qp qp, int slot, CompletionStatus status) {
+        if (closed) {
+            return null;
+        }
         Cq target = Objects.requireNonNull(cq != null ? cq : qp.receiveCq);
         boolean begun = target.begin(qp, freesWithoutPoll ? null : ring.slots(), slot, ring.id(slot));
         if (freesWithoutPoll) {
@@ -141,6 +145,15 @@ public final class ReceiveQueue {
             qp.counters.increment(Counter.ERROR_COMPLETIONS);
             target.ring.publishError(qp.number, slot, false, status, explanation);
             target.announce(true);
+        }
+    }
+
+    /** Closes a shared queue. An XRC queue can close while a message is landing in it. */
+    public void close() {
+        closed = true;
+        hca.sharedQueues.remove(number);
+        if (cq != null) {
+            cq.ring.purge(ring.slots());
         }
     }
 

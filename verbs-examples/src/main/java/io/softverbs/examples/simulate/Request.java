@@ -1,0 +1,65 @@
+package io.softverbs.examples.simulate;
+
+import io.softverbs.api.CompletionOpcode;
+import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Opcode;
+import io.softverbs.api.SendRequest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A send request, and what the model expects of it. */
+final class Request {
+    final Flow flow;
+    final SendRequest work;
+    /** The receives that it completes, in order. */
+    final List<Message> messages = new ArrayList<>(1);
+
+    /** Where it takes effect; null if it sends nothing or must be refused. */
+    @Nullable
+    Lane lane;
+    // The part of the lane's memory that it touches, and what it leaves there if it changes that.
+    int offset;
+    int length;
+    byte @Nullable [] stored;
+    /** Where the answer to a read or an atomic goes. */
+    @Nullable
+    Scatter sink;
+    /** How it must fail, if it is a deliberate mistake. */
+    @Nullable
+    CompletionStatus doom;
+    /** Checks, and notes, what its success implies. */
+    Runnable onSuccess = () -> {};
+
+    // Its place in its queue, and among the requests of its lane.
+    int ordinal;
+    int placeInLane;
+
+    Request(World world, Flow flow) {
+        this.flow = flow;
+        work = new SendRequest()
+                .id(world.nextId())
+                .signaled(world.chance(60))
+                .solicited(world.chance(10))
+                .fenced(world.chance(5));
+    }
+
+    Opcode opcode() {
+        return Objects.requireNonNull(work.opcode());
+    }
+
+    CompletionOpcode completionOpcode() {
+        return switch (opcode()) {
+            case SEND_WITH_IMM, SEND_WITH_INVALIDATE -> CompletionOpcode.SEND;
+            case RDMA_WRITE_WITH_IMM -> CompletionOpcode.RDMA_WRITE;
+            default -> CompletionOpcode.valueOf(opcode().name());
+        };
+    }
+
+    @Override
+    public String toString() {
+        return work + " of " + flow + " (" + length + " bytes at offset " + offset + (work.isFenced() ? ", fenced" : "")
+                + (work.isSignaled() ? "" : ", unsignaled") + (doom == null ? "" : ", meant to give " + doom) + ")";
+    }
+}
