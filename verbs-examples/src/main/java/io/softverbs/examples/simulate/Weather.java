@@ -35,7 +35,7 @@ final class Weather {
     private final List<WirePacket> remembered = new ArrayList<>();
     private final Set<Device> corrupted = new LinkedHashSet<>();
     private Severity severity;
-private boolean outage;
+    private boolean outage;
 
     Weather(World world) {
         this.world = world;
@@ -86,11 +86,11 @@ private boolean outage;
     }
 
     /** Returns how long the application is to make no call. In an outage that can be longer than all retries. */
-Duration pause() {
-return Duration.ofNanos(world.between(0, !world.chance(10) ? 200_000 : outage ? 120_000_000 : 8_000_000));
-}
+    Duration pause() {
+        return Duration.ofNanos(world.between(0, !world.chance(10) ? 200_000 : outage ? 120_000_000 : 8_000_000));
+    }
 
-private Device anyDevice() {
+    private Device anyDevice() {
         return world.anyOf(world.nodes).device;
     }
 
@@ -107,7 +107,7 @@ private Device anyDevice() {
 
     private void beginOutage() {
         outage = true;
-int kind = world.between(0, 4);
+        int kind = world.between(0, 4);
         world.note("an outage of kind", kind, "begins");
         switch (kind) {
             case 0 -> simulation.partition(anyDevice(), anyDevice());
@@ -164,7 +164,7 @@ int kind = world.between(0, 4);
 
     private void endOutages() {
         world.note("outages end");
-outage = false;
+        outage = false;
         simulation.heal();
         world.nodes.forEach(node -> SoftDevice.of(node.device).setPortActive(true));
     }
