@@ -130,7 +130,7 @@ final class Connector {
         if (failure != null) {
             world.note("could not connect:", failure);
             Violation.require(
-                    weather.mayStopHandshakes(), "connecting ", a, " to ", b, " had no reason to fail: ", failure);
+                    weather.mayBreakConnections(), "connecting ", a, " to ", b, " had no reason to fail: ", failure);
             handshake.close();
             return false;
         }

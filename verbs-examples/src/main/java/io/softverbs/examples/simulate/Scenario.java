@@ -34,7 +34,10 @@ final class Scenario {
         this.world = world;
         weather = new Weather(world);
         workload = new Workload(world);
-        connector = new Connector(world, weather, this::serve);
+        connector = new Connector(world, weather, () -> {
+            weather.onLongWait();
+            serve();
+        });
         Profile profile = Profile.DEFAULT.withLimit(Limit.MAX_DC_CONNECTIONS, world.between(1, 4));
         DeviceOptions options = world.iwarp
                 ? DeviceOptions.iwarp(InetAddress.getLoopbackAddress())

@@ -56,9 +56,11 @@ final class Weather {
         return severity == Severity.STORM;
     }
 
-    /** A stalled stream harms no connection, but a handshake has a timeout. */
-    boolean mayStopHandshakes() {
-        return world.iwarp ? !isCalm() : mayBreakConnections();
+    /** Ends the stalls of mild weather, which would break connections if they outlasted iWARP's timeouts. */
+    void onLongWait() {
+        if (world.iwarp && !mayBreakConnections()) {
+            endOutages();
+        }
     }
 
     private void remember(WirePacket packet) {

@@ -53,6 +53,10 @@ final class Requests extends Outflow {
 
     @Override
     boolean frame(Batch batch) {
+        // Going back to the start of a batch can lead to before the local operations that its first fetch ran.
+        if (next - queue.head() < 0) {
+            next = queue.head();
+        }
         if (next == queue.tail() && !fetch()) {
             return false;
         }

@@ -247,7 +247,12 @@ final class Responder extends Task {
                 qp.hca.engine.schedule(this);
                 return;
             }
-            if (!replies.sendNext(reply)) {
+            if (replies.sendNext(reply)) {
+                continue;
+            }
+            if (reply.answered) {
+                refuseDuplicate(reply);
+            } else {
                 replies.clear();
                 refuse(reply.psn + reply.next, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, qp.hca.gate.fault());
                 return;
@@ -259,23 +264,36 @@ final class Responder extends Task {
         }
     }
 
+    /**
+     * Refuses to answer a read again, and serves on: the duplicate may come long after the read completed and its key
+     * was rightly revoked. Then the requester ignores the NAK.
+     */
+    private void refuseDuplicate(Replies.Reply reply) {
+        connection.port.report(connection.peer, qp.number, reply.psn + reply.next, qp.hca.gate.fault());
+        acknowledge(Aeth.ACCESS_ERROR, reply.psn + reply.next);
+        reply.next = reply.end;
+    }
+
     private void sendOwed() {
-        if (owedSyndrome == NOTHING) {
-            return;
+        if (owedSyndrome != NOTHING) {
+            acknowledge(owedSyndrome, owedPsn);
+            owedSyndrome = NOTHING;
         }
-        Packet packet = connection.packet(Op.ACKNOWLEDGE, owedPsn);
-        packet.syndrome = owedSyndrome;
+    }
+
+    private void acknowledge(int syndrome, int psn) {
+        Packet packet = connection.packet(Op.ACKNOWLEDGE, psn);
+        packet.syndrome = syndrome;
         packet.msn = msn;
         connection.send(packet);
         qp.counters.increment(
-                owedSyndrome == Aeth.ACK
+                syndrome == Aeth.ACK
                         ? Counter.ACKS_SENT
-                        : Aeth.isRnr(owedSyndrome)
+                        : Aeth.isRnr(syndrome)
                                 ? Counter.RNR_NAKS_SENT
-                                : owedSyndrome == Aeth.SEQUENCE_ERROR
+                                : syndrome == Aeth.SEQUENCE_ERROR
                                         ? Counter.SEQUENCE_NAKS_SENT
                                         : Counter.ERROR_NAKS_SENT);
-        owedSyndrome = NOTHING;
     }
 
     /** Sends the NAK that ended the connection again. */

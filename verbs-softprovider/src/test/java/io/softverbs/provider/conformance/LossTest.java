@@ -22,6 +22,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.provider.Fault;
@@ -257,6 +258,21 @@ class LossTest {
         pair.a().sent(1);
         assertEquals(2, pair.a().memory.getLong(0));
         assertEquals(1, pair.b().counter("read_replays"));
+    }
+
+    @OnSimulation
+    void lateDuplicateOfAReadDoesNoHarmOnceItsRegionHasClosed(Rig rig) {
+        Pair pair = rig.pair();
+        MemoryRegion source = pair.b().register(8);
+        rig.simulation()
+                .inject(Fault.delay(Duration.ofSeconds(1), any(Kind.READ_REQUEST))
+                        .times(1));
+        pair.a().run(pair.a().read(1, source, 8));
+        source.close();
+        rig.simulation().advance(Duration.ofSeconds(1));
+        assertEquals(1, pair.b().counter("duplicate_requests"));
+        pair.b().assertQuietIn(QueuePairState.RTS);
+        pair.a().run(Verb.READ.between(pair));
     }
 
     @OnSimulation

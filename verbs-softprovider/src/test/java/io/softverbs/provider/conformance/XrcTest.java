@@ -205,15 +205,15 @@ class XrcTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-void iwarpHasNeitherXrcNorDc(Rig rig) {
-assertFalse(rig.first().supports(Capability.XRC) || rig.first().supports(Capability.DC));
-assertRefused(Errno.EOPNOTSUPP, rig.first()::createXrcDomain, "XRC");
-assertRefused(Errno.EOPNOTSUPP, () -> rig.end(rig.first(), XRC_SEND), "XRC");
-assertRefused(Errno.EOPNOTSUPP, () -> rig.end(rig.first(), QueuePairType.DC_INITIATOR), "DC");
-}
+    void iwarpHasNeitherXrcNorDc(Rig rig) {
+        assertFalse(rig.first().supports(Capability.XRC) || rig.first().supports(Capability.DC));
+        assertRefused(Errno.EOPNOTSUPP, rig.first()::createXrcDomain, "XRC");
+        assertRefused(Errno.EOPNOTSUPP, () -> rig.end(rig.first(), XRC_SEND), "XRC");
+        assertRefused(Errno.EOPNOTSUPP, () -> rig.end(rig.first(), QueuePairType.DC_INITIATOR), "DC");
+    }
 
-@OnSimulation
-void aQueueThatClosesInTheMiddleOfAMessageGetsNoCompletion(Rig rig) {
+    @OnSimulation
+    void aQueueThatClosesInTheMiddleOfAMessageGetsNoCompletion(Rig rig) {
         Route route = new Route(rig, XRC_SEND);
         rig.simulation()
                 .inject(Fault.drop(packet -> packet.kind() == WirePacket.Kind.SEND)

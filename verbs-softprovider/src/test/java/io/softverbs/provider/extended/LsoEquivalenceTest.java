@@ -156,25 +156,29 @@ class LsoEquivalenceTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-void onIwarpRunningOutOfReceivesEndsTheConnectionAsItDoesForTheSends(Rig rig) {
-for (LsoRuleSet ruleSet : Frames.RULE_SETS) {
-for (boolean large : List.of(true, false)) {
-Route route = route(rig, RC);
-Case sample = draw(route, ruleSet, 2);
-int half = sample.messages.size() / 2;
-postReceives(route, sample, 0, half);
-if (large) { route.post(sample.request); } else { postAsSends(route, sample); }
-assertArrive(route, sample, 0, half);
-assertEvent(rig.second(), AsyncEvent.Type.QP_REQ_ERR, route.receiver, "no receive");
-route.sender.awaitState(ERR);
-assertEquals(ERR, route.receiver.state());
-assertEmpty(route.receives);
-}
-}
-}
+    void onIwarpRunningOutOfReceivesEndsTheConnectionAsItDoesForTheSends(Rig rig) {
+        for (LsoRuleSet ruleSet : Frames.RULE_SETS) {
+            for (boolean large : List.of(true, false)) {
+                Route route = route(rig, RC);
+                Case sample = draw(route, ruleSet, 2);
+                int half = sample.messages.size() / 2;
+                postReceives(route, sample, 0, half);
+                if (large) {
+                    route.post(sample.request);
+                } else {
+                    postAsSends(route, sample);
+                }
+                assertArrive(route, sample, 0, half);
+                assertEvent(rig.second(), AsyncEvent.Type.QP_REQ_ERR, route.receiver, "no receive");
+                route.sender.awaitState(ERR);
+                assertEquals(ERR, route.receiver.state());
+                assertEmpty(route.receives);
+            }
+        }
+    }
 
-@OnInfiniBand
-void anUnreliableSenderLosesTheSegmentsThatFindNoReceive(Rig rig) {
+    @OnInfiniBand
+    void anUnreliableSenderLosesTheSegmentsThatFindNoReceive(Rig rig) {
         for (QueuePairType type : List.of(UC, UD)) {
             Route route = route(rig, type);
             Case sample = draw(route, LsoRuleSet.UDP_IPV6, MAX_SEGMENTS);

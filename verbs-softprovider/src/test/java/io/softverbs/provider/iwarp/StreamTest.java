@@ -7,12 +7,15 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.softverbs.api.Access;
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.MemoryWindow;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.WindowBinding;
 import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
@@ -74,6 +77,22 @@ class StreamTest {
         }
         for (int i = 2; i < posted; i++) {
             end.sent(i);
+        }
+    }
+
+    @Test
+    void aSendBehindALocalOperationIsFramedAgainWhenTheSocketTakesNothing() {
+        MemoryWindow window = end.pd.allocateWindow(MemoryWindow.Type.TYPE_2);
+        peer.allow(0);
+        end.post(
+                new SendRequest().bindWindow(window, 1, WindowBinding.of(region, 0, 8, Access.REMOTE_READ)),
+                end.send(1, 8),
+                end.send(2, 16));
+        end.post(end.send(3, 24));
+        peer.allow(Long.MAX_VALUE);
+        for (int id = 1; id <= 3; id++) {
+            assertArrayEquals(Frames.send(id, new byte[8 * id]), peer.readFrame());
+            end.sent(id);
         }
     }
 
