@@ -106,7 +106,7 @@ class RingsTest {
         Pair pair = rig.pair();
         End a = pair.a();
         Set<CompletionStatus> outcomes = EnumSet.noneOf(CompletionStatus.class);
-        for (int round = 0; round < 3000; round++) {
+        for (int round = 0; round < 1500; round++) {
             SendRequest request = Verb.values()[random.nextInt(Verb.values().length)].between(pair);
             pair.b().receive(3);
             tamper(

@@ -73,7 +73,10 @@ class SeededRunsTest {
         int gaveUp = 0;
         for (long seed = 1; seed <= runs; seed++) {
             try (Rig rig = new Rig(TransportKind.SIMULATED, seed)) {
-                gaveUp += run(rig, seed, load) ? 0 : 1;
+                if (run(rig, seed, load) != null) {
+gaveUp++;
+replayAndJudge(seed, load);
+}
                 rig.first().counters().forEach((name, value) -> totals.merge(name, value, Long::sum));
                 rig.second().counters().forEach((name, value) -> totals.merge(name, value, Long::sum));
             } catch (AssertionError | RuntimeException e) {
@@ -83,7 +86,18 @@ class SeededRunsTest {
         return gaveUp;
     }
 
-    private static boolean run(Rig rig, long seed, Load load) {
+    /** Recording is slow, so only a run that gave up is recorded; its seed repeats it exactly. */
+private static void replayAndJudge(long seed, Load load) {
+try (Rig rig = new Rig(TransportKind.SIMULATED, seed)) {
+List<WirePacket> wire = new ArrayList<>();
+rig.simulation().onPacket(wire::add);
+Flow failed = run(rig, seed, load);
+assertEveryTryWasLost(wire, failed.from, failed.failure());
+}
+}
+
+/** Returns the flow that got an error completion, or null if all was delivered. */
+private static Flow run(Rig rig, long seed, Load load) {
         SplittableRandom random = new SplittableRandom(seed);
         List<Flow> flows = new ArrayList<>();
         for (int i = 0; i < load.connections; i++) {
@@ -92,14 +106,12 @@ class SeededRunsTest {
             flows.add(new Flow(pair.a(), pair.b(), load.operations - backwards, load.longest, random));
             flows.add(new Flow(pair.b(), pair.a(), backwards, load.longest, random));
         }
-        List<WirePacket> wire = new ArrayList<>();
-        rig.simulation().loss(load.loss).duplication(0.05).reordering(0.05).onPacket(wire::add);
+        rig.simulation().loss(load.loss).duplication(0.05).reordering(0.05);
         for (int step = 0; !flows.stream().allMatch(Flow::isDone); step++) {
             for (Flow flow : flows) {
                 flow.step();
                 if (flow.failure() != null) {
-                    assertEveryTryWasLost(wire, flow.from, flow.failure());
-                    return false;
+                    return flow;
                 }
             }
             rig.simulation().advance(Duration.ofNanos(20_000));
@@ -107,7 +119,7 @@ class SeededRunsTest {
         }
         rig.settle();
         flows.forEach(Flow::assertNothingElseHappened);
-        return true;
+return null;
     }
 
     private static Pair connect(Rig rig, SplittableRandom random) {

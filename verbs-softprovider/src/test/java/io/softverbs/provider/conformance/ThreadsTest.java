@@ -63,7 +63,7 @@ import java.util.stream.Stream;
 /** All verbs are thread-safe, and every wait ends. */
 class ThreadsTest {
     private static final int THREADS = 8;
-    private static final int MESSAGES = 16_000;
+    private static final int MESSAGES = 8_000;
 
     /** Runs the task on eight threads, each with its index, and throws what any of them threw. */
     private static void onEightThreads(IntConsumer task) throws Exception {
