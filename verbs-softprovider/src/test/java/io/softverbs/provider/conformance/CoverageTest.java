@@ -60,7 +60,6 @@ class CoverageTest {
                 .removeIf(kinds -> kinds.contains(TransportKind.IWARP)
                         && (kinds.contains(TransportKind.SIMULATED)
                                 || kinds.containsAll(Set.of(TransportKind.LOOP, TransportKind.ROCE))));
-        tested.keySet().removeIf(id -> id.startsWith("XRC"));
         assertEquals(Map.of(), tested, "these ids run on too few transports");
     }
 }

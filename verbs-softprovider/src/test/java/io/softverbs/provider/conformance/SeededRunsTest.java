@@ -74,9 +74,9 @@ class SeededRunsTest {
         for (long seed = 1; seed <= runs; seed++) {
             try (Rig rig = new Rig(TransportKind.SIMULATED, seed)) {
                 if (run(rig, seed, load) != null) {
-gaveUp++;
-replayAndJudge(seed, load);
-}
+                    gaveUp++;
+                    replayAndJudge(seed, load);
+                }
                 rig.first().counters().forEach((name, value) -> totals.merge(name, value, Long::sum));
                 rig.second().counters().forEach((name, value) -> totals.merge(name, value, Long::sum));
             } catch (AssertionError | RuntimeException e) {
@@ -87,17 +87,17 @@ replayAndJudge(seed, load);
     }
 
     /** Recording is slow, so only a run that gave up is recorded; its seed repeats it exactly. */
-private static void replayAndJudge(long seed, Load load) {
-try (Rig rig = new Rig(TransportKind.SIMULATED, seed)) {
-List<WirePacket> wire = new ArrayList<>();
-rig.simulation().onPacket(wire::add);
-Flow failed = run(rig, seed, load);
-assertEveryTryWasLost(wire, failed.from, failed.failure());
-}
-}
+    private static void replayAndJudge(long seed, Load load) {
+        try (Rig rig = new Rig(TransportKind.SIMULATED, seed)) {
+            List<WirePacket> wire = new ArrayList<>();
+            rig.simulation().onPacket(wire::add);
+            Flow failed = run(rig, seed, load);
+            assertEveryTryWasLost(wire, failed.from, failed.failure());
+        }
+    }
 
-/** Returns the flow that got an error completion, or null if all was delivered. */
-private static Flow run(Rig rig, long seed, Load load) {
+    /** Returns the flow that got an error completion, or null if all was delivered. */
+    private static Flow run(Rig rig, long seed, Load load) {
         SplittableRandom random = new SplittableRandom(seed);
         List<Flow> flows = new ArrayList<>();
         for (int i = 0; i < load.connections; i++) {
@@ -119,7 +119,7 @@ private static Flow run(Rig rig, long seed, Load load) {
         }
         rig.settle();
         flows.forEach(Flow::assertNothingElseHappened);
-return null;
+        return null;
     }
 
     private static Pair connect(Rig rig, SplittableRandom random) {
