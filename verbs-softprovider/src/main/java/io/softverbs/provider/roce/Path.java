@@ -18,6 +18,7 @@ final class Path extends Timer {
     private static final int GROWTH_PER_WINDOW = 8 * 1024;
     private static final long STALL_NANOS = 20_000_000;
 
+    final LossHistory losses = new LossHistory();
     int users;
 
     private final Engine engine;

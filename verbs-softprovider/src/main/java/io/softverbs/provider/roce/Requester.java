@@ -55,6 +55,10 @@ final class Requester {
         return retries;
     }
 
+    LossHistory losses() {
+        return path.losses;
+    }
+
     int unackedPsn() {
         return unackedPsn;
     }

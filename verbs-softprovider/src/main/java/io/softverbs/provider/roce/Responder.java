@@ -113,7 +113,7 @@ final class Responder extends Task {
                 connection.peer,
                 packet,
                 qp + " expects " + Psn.show(expectedPsn) + " first, so it dropped " + Psn.show(packet.psn) + " as "
-                        + treatment + "; its RQ_PSN must be the sender's SQ_PSN");
+                        + treatment + "; unless packets were lost, its RQ_PSN must be the sender's SQ_PSN");
     }
 
     private void execute(Packet packet, ByteBuffer buffer) {

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** Decides when a requester tries again and when it gives up, and explains the latter. */
 final class Retries extends Timer {
     private static final int ENDLESS = 7;
+    private static final int MOST_RETRIES = 7;
     private static final int NONE = -1;
 
     private final Connection connection;
@@ -29,10 +30,15 @@ final class Retries extends Timer {
     // It has gone back and nothing has been acknowledged since, so more signs of the same loss mean nothing.
     private boolean recovering;
     private boolean awaitingReceive;
-    // After an RNR NAK one packet goes alone, since the rest would be dropped with it.
+    // After an RNR NAK or a short silence one packet goes alone, since the rest might be dropped with it.
     private boolean probing;
     // Once anything is acknowledged the two ends are known to match, and stray responses are only late ones.
     private boolean proven;
+    // The timer is set this far ahead for a probe, or for the timeout itself if this is 0.
+    private long probeNanos;
+    private long timeoutAt;
+    // When the wait for an answer began, if it began with nothing outstanding and is one that probes cut short.
+    private long flightStart = NONE;
 
     Retries(Connection connection, Requester requester) {
         this.connection = connection;
@@ -64,16 +70,46 @@ final class Retries extends Timer {
     void onSent() {
         if (!isArmed()) {
             startTimer();
+            flightStart = probeNanos == 0 ? NONE : qp.hca.engine.now();
         }
     }
 
     private void startTimer() {
         if (timeoutNanos != 0) {
-            qp.hca.engine.arm(this, timeoutNanos);
+            long now = qp.hca.engine.now();
+            // Senders that overran a socket together must not all come back together. Verbs allow four times the wait.
+            long stagger = qp.hca.engine.hasSockets() ? timeoutNanos * (qp.number & 0xFF) >> 11 : 0;
+            timeoutAt = now + timeoutNanos + stagger;
+            // A program that asks for fewer retries than it could have gets no more than those.
+            boolean eager = retryCount == MOST_RETRIES && requester.losses().isLossy(now);
+            armFor(eager ? Math.min(requester.losses().probeNanos(), Math.max(LossHistory.MIN_PROBE_NANOS, timeoutNanos / 8)) : 0, now);
         }
     }
 
+    private void armFor(long probe, long now) {
+        long left = Math.max(0, timeoutAt - now);
+        probeNanos = probe < left ? probe : 0;
+        qp.hca.engine.arm(this, probeNanos != 0 ? probeNanos : left);
+    }
+
+    /** Sends the oldest unacknowledged packet again before the timeout, which costs no retry and does not delay one. */
+    private void probe() {
+        qp.counters.increment(Counter.LOSS_PROBES);
+        recovering = true;
+        probing = true;
+        requester.goBack(true);
+        armFor(2 * probeNanos, qp.hca.engine.now());
+    }
+
     void onProgress(boolean hasOutstanding) {
+        if (recovering && retries > 0 && qp.hca.engine.hasSockets()) {
+            // An overrun socket drops whole runs of packets, so the only sign may be a timeout that a resend mended.
+            requester.losses().onLoss(qp.hca.engine.now());
+        }
+        if (flightStart != NONE) {
+            requester.losses().onAnswered(qp.hca.engine.now() - flightStart);
+            flightStart = NONE;
+        }
         retries = 0;
         rnrRetries = 0;
         firstTry = NONE;
@@ -96,6 +132,7 @@ final class Retries extends Timer {
     void onGap(Counter sign) {
         if (!recovering) {
             qp.counters.increment(sign);
+            requester.losses().onLoss(qp.hca.engine.now());
             retry(0);
         }
     }
@@ -155,6 +192,7 @@ final class Retries extends Timer {
         firstTry = NONE;
         recovering = true;
         awaitingReceive = true;
+        flightStart = NONE;
         probing = true;
         requester.goBack(false);
         qp.hca.engine.arm(this, Aeth.rnrNanos(syndrome));
@@ -165,8 +203,12 @@ final class Retries extends Timer {
         if (awaitingReceive) {
             awaitingReceive = false;
             requester.wake();
+        } else if (qp.transport() != null && probeNanos != 0) {
+            probe();
         } else if (qp.transport() != null) {
             qp.counters.increment(Counter.ACK_TIMEOUTS);
+            // The peer's socket may be overrun, and a whole flight would only add to that.
+            probing |= qp.hca.engine.hasSockets();
             retry(timeoutNanos);
         }
     }
