@@ -82,7 +82,13 @@ final class Retries extends Timer {
             timeoutAt = now + timeoutNanos + stagger;
             // A program that asks for fewer retries than it could have gets no more than those.
             boolean eager = retryCount == MOST_RETRIES && requester.losses().isLossy(now);
-            armFor(eager ? Math.min(requester.losses().probeNanos(), Math.max(LossHistory.MIN_PROBE_NANOS, timeoutNanos / 8)) : 0, now);
+            armFor(
+                    eager
+                            ? Math.min(
+                                    requester.losses().probeNanos(),
+                                    Math.max(LossHistory.MIN_PROBE_NANOS, timeoutNanos / 8))
+                            : 0,
+                    now);
         }
     }
 

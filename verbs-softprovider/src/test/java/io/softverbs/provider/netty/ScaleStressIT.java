@@ -68,20 +68,28 @@ class ScaleStressIT {
         try (Rig rig = rig(io)) {
             Pair pair = rig.pair();
             End end = pair.a();
-            MemoryRegion remote = pair.b().pd.register(written, Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);
+            MemoryRegion remote =
+                    pair.b().pd.register(written, Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);
 
-            end.post(new SendRequest().write(remote.address(), remote.remoteKey()).sge(end.pd.register(original), 0, GIB).signaled());
+            end.post(new SendRequest()
+                    .write(remote.address(), remote.remoteKey())
+                    .sge(end.pd.register(original), 0, GIB)
+                    .signaled());
             awaitSuccesses(end.sends, 1);
             assertEquals(-1, original.mismatch(written));
 
-            end.post(new SendRequest().read(remote.address(), remote.remoteKey()).sge(end.pd.register(read, Access.LOCAL_WRITE), 0, GIB).signaled());
+            end.post(new SendRequest()
+                    .read(remote.address(), remote.remoteKey())
+                    .sge(end.pd.register(read, Access.LOCAL_WRITE), 0, GIB)
+                    .signaled());
             awaitSuccesses(end.sends, 1);
             assertEquals(-1, original.mismatch(read));
         }
     }
 
     private static MappedByteBuffer map(Path file) throws IOException {
-        try (FileChannel channel = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+        try (FileChannel channel =
+                FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
             return channel.map(FileChannel.MapMode.READ_WRITE, 0, GIB);
         }
     }
@@ -99,14 +107,18 @@ class ScaleStressIT {
             List<Device> senders = Stream.generate(rig::open).limit(devices).toList();
             List<Pair> pairs = new ArrayList<>();
             for (int i = 0; i < 64; i++) {
-                Pair pair = rig.connect(rig.end(senders.get(i % devices), QueuePairType.RC), rig.end(rig.first(), QueuePairType.RC));
+                Pair pair = rig.connect(
+                        rig.end(senders.get(i % devices), QueuePairType.RC), rig.end(rig.first(), QueuePairType.RC));
                 IntStream.range(0, messages).forEach(pair.b()::receive);
                 pair.a().fill(0, End.MEMORY_BYTES);
                 pairs.add(pair);
             }
 
             for (Pair pair : pairs) {
-                pair.a().post(IntStream.range(0, messages).mapToObj(id -> pair.a().send(id, End.MEMORY_BYTES)).toArray(SendRequest[]::new));
+                pair.a()
+                        .post(IntStream.range(0, messages)
+                                .mapToObj(id -> pair.a().send(id, End.MEMORY_BYTES))
+                                .toArray(SendRequest[]::new));
             }
 
             for (Pair pair : pairs) {
@@ -165,8 +177,13 @@ class ScaleStressIT {
             ProtectionDomain domain = device.allocateProtectionDomain();
             completions = device.createCompletionQueue(2 * count);
             inbox = domain.register(ByteBuffer.allocateDirect(8 * count), Access.LOCAL_WRITE);
-            QueuePairConfig config = QueuePairConfig.reliable(completions).maxSendRequests(4).maxReceiveRequests(4).maxInlineData(8);
-            queuePairs = Stream.generate(() -> domain.createQueuePair(config)).limit(count).toList();
+            QueuePairConfig config = QueuePairConfig.reliable(completions)
+                    .maxSendRequests(4)
+                    .maxReceiveRequests(4)
+                    .maxInlineData(8);
+            queuePairs = Stream.generate(() -> domain.createQueuePair(config))
+                    .limit(count)
+                    .toList();
         }
 
         void expect(int index) {
@@ -174,8 +191,11 @@ class ScaleStressIT {
         }
 
         void greet(int index) {
-            ByteBuffer greeting = ByteBuffer.allocate(8).order(ByteOrder.nativeOrder()).putLong(0, index + 1);
-            queuePairs.get(index).postSend(new SendRequest().send().inline(greeting).signaled());
+            ByteBuffer greeting =
+                    ByteBuffer.allocate(8).order(ByteOrder.nativeOrder()).putLong(0, index + 1);
+            queuePairs
+                    .get(index)
+                    .postSend(new SendRequest().send().inline(greeting).signaled());
         }
     }
 }

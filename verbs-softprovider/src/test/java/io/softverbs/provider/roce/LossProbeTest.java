@@ -33,7 +33,9 @@ class LossProbeTest {
         writeLosing(rig, pair, 1);
 
         assertTrue(writeLosing(rig, pair, 2).toMillis() < 10);
-        assertEquals(List.of(1L, 0L), List.of(pair.a().counter("loss_probes"), pair.a().counter("ack_timeouts")));
+        assertEquals(
+                List.of(1L, 0L),
+                List.of(pair.a().counter("loss_probes"), pair.a().counter("ack_timeouts")));
     }
 
     @OnSimulation
@@ -72,7 +74,10 @@ class LossProbeTest {
         End a = pair.a();
         byte[] data = Expect.pattern(index, THREE_PACKETS);
         a.memory.put(0, data);
-        rig.simulation().inject(Fault.drop(packet -> packet.kind() == WirePacket.Kind.WRITE).skip(index).times(1));
+        rig.simulation()
+                .inject(Fault.drop(packet -> packet.kind() == WirePacket.Kind.WRITE)
+                        .skip(index)
+                        .times(1));
         Duration start = rig.simulation().now();
         a.run(a.write(1, pair.b().memory, THREE_PACKETS));
         Expect.assertHolds(pair.b().memory, 0, data);
