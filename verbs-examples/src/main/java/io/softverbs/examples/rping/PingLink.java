@@ -61,7 +61,6 @@ final class PingLink implements AutoCloseable {
                         .maxReceiveRequests(1)
                         .maxInlineData(MESSAGE_BYTES));
         inbox = register(MESSAGE_BYTES, Access.LOCAL_WRITE);
-        // If the client has gone already the queue pair is in ERR, which takes this too.
         listen();
     }
 

@@ -149,7 +149,7 @@ public final class Rping implements Callable<Integer> {
     }
 
     private void answerAndCarryOn(End end, Connection request) {
-        try {
+        try (request) {
             answer(end, request);
         } catch (InterruptedException | RuntimeException e) {
             end.err().println("warning: a client was lost: " + Failure.of(e).getMessage());

@@ -27,6 +27,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
 import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
@@ -88,6 +89,21 @@ class DisconnectingTest {
         ids.passive().disconnect();
         assertSuccess(client.cq, 2);
         client.expect(DISCONNECTED);
+    }
+
+    @OnEachTransport
+    void aQueuePairThatFailsEndsItsConnectionOnlyOnIwarp(Rig rig) {
+        meet(rig);
+        Party.Ids ids = client.connectTo(server);
+        ids.active().queuePair().modify(new QueuePairAttributes().state(ERR));
+        if (!rig.isIwarp()) {
+            rig.settle();
+            assertNull(client.poll());
+            assertNull(server.poll());
+            ids.active().disconnect();
+        }
+        client.expect(DISCONNECTED);
+        server.expect(DISCONNECTED);
     }
 
     @OnEachTransport
