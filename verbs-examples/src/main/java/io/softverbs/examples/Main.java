@@ -19,6 +19,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
@@ -46,18 +47,24 @@ import picocli.CommandLine.UnmatchedArgumentException;
             Simulate.class,
         })
 public final class Main {
-    @Option(
-            names = {"-h", "--help"},
-            usageHelp = true,
-            scope = ScopeType.INHERIT,
-            order = 1000,
-            description = "Show this help.")
-    boolean help;
+    @Mixin
+    Root root = new Root();
 
     @Option(names = "--version", versionHelp = true, description = "Show the version.")
     boolean version;
 
     private Main() {}
+
+    /** What every command inherits. */
+    @Command(name = "softverbs")
+    static final class Root {
+        @Option(
+                names = {"-h", "--help"},
+                usageHelp = true,
+                scope = ScopeType.INHERIT,
+                description = "Show this help.")
+        boolean help;
+    }
 
     /** Runs the command and exits with its status. */
     @SuppressWarnings("DefaultCharset") // a terminal expects the platform's
@@ -67,7 +74,7 @@ public final class Main {
 
     /** Runs the command and returns its exit status. */
     public static int run(PrintWriter out, PrintWriter err, String... args) {
-        CommandLine commands = new CommandLine(new Main())
+        CommandLine commands = commandsFor(args)
                 .registerConverter(Mtu.class, Main::mtu)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setOut(out)
@@ -82,7 +89,24 @@ public final class Main {
             commands.usage(err);
             return ExitCode.USAGE;
         }
-        return commands.execute(args);
+        try {
+            return commands.execute(args);
+        } catch (OutOfMemoryError e) {
+            return report(
+                    commands,
+                    new Failure("out of memory (" + e.getMessage()
+                            + "); ask for less, or raise the JVM's limit in JAVA_OPTS"));
+        }
+    }
+
+    /** Reading every command's annotations is a good part of the start-up time, so read only the one that is named. */
+    private static CommandLine commandsFor(String[] args) {
+        for (Class<?> command : Main.class.getAnnotation(Command.class).subcommands()) {
+            if (args.length > 0 && command.getAnnotation(Command.class).name().equals(args[0])) {
+                return new CommandLine(new Root()).addSubcommand(command);
+            }
+        }
+        return new CommandLine(new Main());
     }
 
     private static Mtu mtu(String text) {

@@ -12,6 +12,8 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import picocli.CommandLine.Option;
 
 /** The ping-pongs that exchange 52-byte address records, play a {@link Rally} and print its speed. */
@@ -89,6 +91,17 @@ abstract class TimedPingPong extends PingPongCommand {
             }
             rally.play();
             control.finish();
+            lingerAfterLoss(end);
+        }
+    }
+
+    /** A Linux peer does not wait for us, but resends for ever if our last acknowledgement was lost. */
+    private static void lingerAfterLoss(End end) throws InterruptedException {
+        Map<String, Long> counters = end.device().counters();
+        if (!end.isPaired()
+                && Stream.of("retransmits", "duplicate_requests", "sequence_naks_sent")
+                        .anyMatch(name -> counters.getOrDefault(name, 0L) > 0)) {
+            Thread.sleep(1000);
         }
     }
 

@@ -112,24 +112,21 @@ class PingPongLinuxIT {
     @CsvSource({
         "CLIENT, 1, 400",
         "SERVER, 1, 400",
-        "CLIENT, 16384, 50",
-        "SERVER, 16384, 50",
+        "CLIENT, 16384, 60",
+        "SERVER, 16384, 60",
         "CLIENT, 1048576, 2",
         "SERVER, 1048576, 2"
     })
     void reliableWithTwoPercentLostEachWay(Role role, int size, int iterations) {
         try (LinuxPeer.Loss loss = linux.dropPackets(2);
                 Match match = start(role, "rc", "-s " + size + " -n " + iterations, false)) {
-            // The very last acknowledgement can be lost after its sender has exited, so judge by what was delivered.
-            // Whichever end is the client, its having every reply shows that every message arrived.
+            // The very last acknowledgement can be lost after Linux has exited, so judge by what was delivered.
             assertTrue(
                     match.ours.status() == 0
                             || match.ours.err().contains("received " + iterations + " of " + iterations),
                     match::toString);
-            if (role == Role.SERVER) {
-                assertContains(match.theirs.expectSuccess(), iterations + " iters in");
-            }
-            assertTrue(loss.dropped().stream().allMatch(count -> count > 0), "packets were dropped each way");
+            assertContains(match.theirs.expectSuccess(), iterations + " iters in");
+            assertEquals(2, loss.dropped().stream().filter(count -> count > 0).count(), "directions that lost packets");
         }
     }
 }
