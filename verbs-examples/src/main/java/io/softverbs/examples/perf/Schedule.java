@@ -47,13 +47,13 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
             done += steps;
             long before = total.nanos();
             total = total.plus(cost);
-            if (before / PROGRESS_EVERY != total.nanos() / PROGRESS_EVERY) {
-                double share = iterations == null ? (double) total.nanos() / measureNanos : (double) done / goal;
+            double share = iterations == null ? (double) total.nanos() / measureNanos : (double) done / goal;
+            if (share < 1 && before / PROGRESS_EVERY != total.nanos() / PROGRESS_EVERY) {
                 end.err()
                         .printf(
                                 Locale.ROOT,
                                 "%.0f%% done, %.0f messages/s%n",
-                                100 * Math.min(1, share),
+                                100 * share,
                                 1e9 * steps * plan.messagesPerStep() / cost.nanos());
             }
             steps = scale(
