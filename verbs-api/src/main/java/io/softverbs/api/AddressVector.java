@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param gid the destination; RoCE refuses a vector without one ({@code is_global} 0)
  * @param lid the destination's {@link PortAttributes#lid}
- * @param hopLimit the IP hop limit to ask for
+ * @param hopLimit the IP hop limit of multicast; RoCE gives unicast that of the host's route
  * @param trafficClass the IP traffic class to ask for
  */
 public record AddressVector(@Nullable Gid gid, int lid, int hopLimit, int trafficClass) {

@@ -32,7 +32,10 @@ public interface QueuePair extends AutoCloseable {
      */
     void modify(QueuePairAttributes attributes);
 
-    /** Returns what a peer needs for {@link #connect}. */
+    /**
+     * Returns what a peer needs for {@link #connect}. The PSN may be the same again after RESET, so if packets of the
+     * last connection can still be on their way, connect with another {@code sendPsn} and {@code receivePsn}.
+     */
     Endpoint endpoint();
 
     /**
@@ -67,13 +70,21 @@ public interface QueuePair extends AutoCloseable {
      */
     void postSend(SendRequest request);
 
-    /** As {@link #postSend}, but posts nothing and returns false if the whole chain does not fit. */
+    /**
+     * As {@link #postSend}, but posts nothing and returns false if the whole chain does not fit now.
+     *
+     * @throws VerbsException ENOMEM if it would not fit the empty queue either
+     */
     boolean tryPostSend(SendRequest request);
 
     /** Posts a chain of receives, from INIT onwards ({@code ibv_post_recv}). */
     void postReceive(ReceiveRequest request);
 
-    /** As {@link #postReceive}, but posts nothing and returns false if the whole chain does not fit. */
+    /**
+     * As {@link #postReceive}, but posts nothing and returns false if the whole chain does not fit now.
+     *
+     * @throws VerbsException ENOMEM if it would not fit the empty queue either
+     */
     boolean tryPostReceive(ReceiveRequest request);
 
     /** Posts the bind of a type 1 window and returns its new key ({@code ibv_bind_mw}). */

@@ -23,7 +23,11 @@ public interface SharedReceiveQueue extends AutoCloseable {
     /** Posts a chain of receives ({@code ibv_post_srq_recv}). */
     void postReceive(ReceiveRequest request);
 
-    /** As {@link #postReceive}, but posts nothing and returns false if the whole chain does not fit. */
+    /**
+     * As {@link #postReceive}, but posts nothing and returns false if the whole chain does not fit now.
+     *
+     * @throws VerbsException ENOMEM if it would not fit the empty queue either
+     */
     boolean tryPostReceive(ReceiveRequest request);
 
     /** Returns the posted WQEs, segment by segment, for a person to read. */

@@ -28,6 +28,16 @@ final class Chains {
         return length;
     }
 
+    /** Throws ENOMEM for a chain that an empty queue would not hold, since trying again could never help. */
+    static void requireCapacity(Resource owner, int length, int capacity) {
+        if (length > capacity) {
+            throw new VerbsException(
+                    Errno.ENOMEM,
+                    "the chain can never fit, because the queue of " + owner + " holds " + capacity
+                            + " requests; nothing was posted");
+        }
+    }
+
     /** Adds the request and its place to a refusal. */
     static VerbsException place(VerbsException refusal, WorkRequest<?> request, int index, int length) {
         return new VerbsException(

@@ -41,6 +41,7 @@ final class ReceivePoster {
                         Errno.EINVAL, owner + " is in RESET; receives can be posted from INIT onwards");
             }
             if (wholeOrNothing && ring.room() < length) {
+                Chains.requireCapacity(owner, length, ring.capacity());
                 return false;
             }
             while (true) {

@@ -111,6 +111,7 @@ final class SendPoster {
             }
             int room = ring.room();
             if (wholeOrNothing && room < length) {
+                Chains.requireCapacity(owner, length, ring.capacity());
                 return false;
             }
             while (true) {

@@ -38,6 +38,8 @@ public final class Message extends Extent {
     public long destinationGidHigh;
     public long destinationGidLow;
     public int destinationLid;
+    public int trafficClass;
+    public int hopLimit;
 
     /** For the transport: the first sequence number that it took, and how many. */
     public int firstSequence;

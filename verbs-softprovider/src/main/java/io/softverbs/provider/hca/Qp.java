@@ -153,6 +153,10 @@ public final class Qp extends Task {
 
     /** Does {@code ibv_modify_qp}, or throws and changes nothing. */
     public void modify(QueuePairAttributes changes) {
+        if (state == QueuePairState.SQE) {
+            // What was posted in SQE is flushed, even if its doorbell has not been served yet.
+            settle();
+        }
         QueuePairState target = Transitions.check(this, changes);
         if (target == QueuePairState.RESET) {
             reset();

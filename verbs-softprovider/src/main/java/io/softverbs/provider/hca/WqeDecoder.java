@@ -76,6 +76,9 @@ final class WqeDecoder {
             message.destinationKey = qp.type == QueuePairType.UD ? ring.intAt(start) : ring.longAt(start);
             message.destinationNumber = ring.intAt(start + Wqe.DESTINATION_QPN) & 0xFFFFFF;
             message.destinationLid = ring.charAt(start + Wqe.DESTINATION_LID);
+            int classAndHops = ring.charAt(start + Wqe.DESTINATION_CLASS_HOPS);
+            message.trafficClass = classAndHops >>> 8;
+            message.hopLimit = classAndHops & 0xFF;
             message.destinationGidHigh = ring.longAt(start + Wqe.DESTINATION_GID);
             message.destinationGidLow = ring.longAt(start + Wqe.DESTINATION_GID + Long.BYTES);
         }

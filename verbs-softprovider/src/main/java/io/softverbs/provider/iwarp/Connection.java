@@ -7,11 +7,11 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.Refusals;
 import io.softverbs.provider.hca.Transport;
 import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.memory.Grant;
 import io.softverbs.provider.memory.RemoteRange;
-import io.softverbs.provider.memory.Rights;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -233,7 +233,7 @@ final class Connection extends Timer implements Transport, ByteStream.Handler {
     /** Returns whether the queue pair's access flags have a right, and refuses the request if not. */
     boolean allows(Fpdu request, int right) {
         if (!qp.allows(right)) {
-            refuse(Cause.NO_RIGHT, request, "the access flags of " + qp + " lack " + Rights.name(right));
+            refuse(Cause.NO_RIGHT, request, Refusals.lackOf(qp, right));
         }
         return qp.allows(right);
     }

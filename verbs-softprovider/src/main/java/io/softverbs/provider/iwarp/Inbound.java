@@ -306,7 +306,7 @@ final class Inbound {
         Message atomic = requests.unanswered();
         if (atomic == null || atomic.operation == Operation.READ || header.requestId != atomic.firstSequence) {
             failResponse(atomic, Cause.UNEXPECTED_OPCODE, header, "an Atomic Response came that no atomic asked for");
-        } else if (atomic.write(0, connection.port.inNativeOrder(header.value), 0, Long.BYTES, true)) {
+        } else if (atomic.writeWord(header.value)) {
             completeRequest();
         } else {
             failResult(atomic, header);

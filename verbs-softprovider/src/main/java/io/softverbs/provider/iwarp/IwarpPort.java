@@ -19,7 +19,6 @@ import io.softverbs.provider.link.StreamNetwork;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -43,7 +42,6 @@ public final class IwarpPort implements Port, Mpa {
     private final Mtu mtu;
     private final boolean rfc7306;
     private final Set<Wire> lingering = new LinkedHashSet<>();
-    private final ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
     private @Nullable Batch batch;
     private @Nullable ByteBuffer inbox;
 
@@ -205,11 +203,6 @@ public final class IwarpPort implements Port, Mpa {
             inbox = ByteBuffer.allocateDirect(Deframer.INBOX_BYTES);
         }
         return inbox;
-    }
-
-    /** Returns the bytes that an atomic's result has in memory, valid until the next call. */
-    ByteBuffer inNativeOrder(long value) {
-        return word.putLong(0, value);
     }
 
     static String show(InetSocketAddress address) {

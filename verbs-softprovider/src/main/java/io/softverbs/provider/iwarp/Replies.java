@@ -1,8 +1,7 @@
 package io.softverbs.provider.iwarp;
 
-import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.Refusals;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
 import org.jspecify.annotations.Nullable;
@@ -70,20 +69,13 @@ final class Replies extends Outflow {
         int depth = qp.responderResources();
         // Linux rounds its ORD up to a power of two.
         if (count - next >= (depth <= 1 ? depth : Integer.highestOneBit(depth - 1) << 1)) {
-            return qp + " got more reads and atomics at a time than its max_dest_rd_atomic of " + depth;
+            return Refusals.tooManyReads(qp, depth);
         }
-        if (length > Hca.MAX_MESSAGE) {
-            return "a READ of " + length + " bytes is longer than max_msg_sz, " + Hca.MAX_MESSAGE;
-        }
-        if (request.opcode == Fpdu.READ_REQUEST) {
-            return null;
-        }
-        if (request.atomicOperation != Fpdu.FETCH_ADD && request.atomicOperation != Fpdu.COMPARE_SWAP) {
+        boolean atomic = request.opcode == Fpdu.ATOMIC_REQUEST;
+        if (atomic && request.atomicOperation != Fpdu.FETCH_ADD && request.atomicOperation != Fpdu.COMPARE_SWAP) {
             return "the atomic operation " + request.atomicOperation + " is unknown";
         }
-        return request.sourceAddress % Long.BYTES == 0
-                ? null
-                : "the atomic's address " + Hex.of(request.sourceAddress) + " is not aligned to 8 bytes";
+        return Refusals.ofReadOrAtomic(atomic, request.sourceAddress, length);
     }
 
     private static boolean runAtomic(RemoteRange word, Fpdu request) {

@@ -33,6 +33,12 @@ public interface PacketLink {
      */
     ByteBuffer claim(Peer destination, int length);
 
+    /**
+     * Sets the IP fields of the packets claimed from now on, where the link has them: the traffic class in bits 8 to 15,
+     * and below it the hop limit of multicast, of which 0 counts as 1. It starts as 0.
+     */
+    default void mark(int marking) {}
+
     /** Sends the claimed packet, at the latest when the engine's cycle ends. */
     void commit();
 

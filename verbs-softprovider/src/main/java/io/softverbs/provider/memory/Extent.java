@@ -76,6 +76,11 @@ public abstract class Extent {
         }
     }
 
+    /** Writes the result of an atomic, which memory holds in native order. */
+    public final boolean writeWord(long value) {
+        return write(0, gate.word.putLong(0, value), 0, Long.BYTES, true);
+    }
+
     private void writeWithRelease(ByteBuffer source, int index) {
         ByteBuffer memory = gate.memory();
         // One store of a whole word, so that a reader who waits on the last long never sees half of it.

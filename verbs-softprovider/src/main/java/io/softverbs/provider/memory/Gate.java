@@ -2,6 +2,7 @@ package io.softverbs.provider.memory;
 
 import io.softverbs.provider.engine.Hex;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Gate {
     private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
+
+    /** Holds the result of an atomic on its way to memory. */
+    final ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
 
     private final KeyTable keys;
     private ByteBuffer memory = NOTHING;

@@ -18,10 +18,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class EpollUdpSocket implements UdpSocket {
     private static final int SOL_IP = 0;
+    private static final int IP_TOS = 1;
     private static final int IP_MTU_DISCOVER = 10;
+    private static final int IP_MULTICAST_TTL = 33;
     private static final int IP_MULTICAST_ALL = 49;
     private static final int SOL_IPV6 = 41;
+    private static final int IPV6_MULTICAST_HOPS = 18;
     private static final int IPV6_MTU_DISCOVER = 23;
+    private static final int IPV6_TCLASS = 67;
     private static final int PMTUDISC_DO = 2;
     private static final int SOL_UDP = 17;
     private static final int UDP_NO_CHECK6_RX = 102;
@@ -35,6 +39,7 @@ final class EpollUdpSocket implements UdpSocket {
     private final EpollDatagramChannel channel;
     private final Socket socket;
     private final EpollReader reader;
+    private final boolean ipv4;
     private final int port;
     private final int receiveCapacity;
     private final int maxSegments;
@@ -46,6 +51,7 @@ final class EpollUdpSocket implements UdpSocket {
             throws IOException {
         this.io = io;
         this.channel = channel;
+        ipv4 = settings.isIpv4();
         socket = (Socket) channel.fd();
         configure(socket, settings);
         maxSegments = trySet(socket, UDP_SEGMENT, 0) ? MAX_SEGMENTS : 1;
@@ -121,6 +127,12 @@ final class EpollUdpSocket implements UdpSocket {
     @Override
     public int maxSegments() {
         return maxSegments;
+    }
+
+    @Override
+    public void mark(int trafficClass, int multicastHops) throws IOException {
+        socket.setIntOpt(ipv4 ? SOL_IP : SOL_IPV6, ipv4 ? IP_TOS : IPV6_TCLASS, trafficClass);
+        socket.setIntOpt(ipv4 ? SOL_IP : SOL_IPV6, ipv4 ? IP_MULTICAST_TTL : IPV6_MULTICAST_HOPS, multicastHops);
     }
 
     @Override

@@ -86,6 +86,12 @@ final class NioUdpSocket implements UdpSocket {
     }
 
     @Override
+    public void mark(int trafficClass, int multicastHops) throws IOException {
+        channel.setOption(StandardSocketOptions.IP_TOS, trafficClass);
+        channel.setOption(StandardSocketOptions.IP_MULTICAST_TTL, multicastHops);
+    }
+
+    @Override
     public String limitation() {
         return limitation;
     }

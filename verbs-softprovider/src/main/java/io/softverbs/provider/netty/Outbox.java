@@ -35,6 +35,8 @@ final class Outbox {
     private int sent;
     private int used;
     private boolean blocked;
+    private int marking;
+    private int socketMarking;
 
     private Peer claimedDestination;
     private int claimedSize;
@@ -60,10 +62,16 @@ final class Outbox {
         return !blocked;
     }
 
+    void mark(int newMarking) {
+        marking = newMarking;
+    }
+
     ByteBuffer claim(Peer destination, int length) {
         claimedSize = length + Icrc.BYTES;
         claimedDestination = destination;
-        claimJoins = queued > 0 && runs[queued - 1].accepts(destination, claimedSize, maxSegments);
+        claimJoins = queued > 0
+                && runs[queued - 1].marking == marking
+                && runs[queued - 1].accepts(destination, claimedSize, maxSegments);
         if (!claimJoins && !blocked) {
             flush();
         }
@@ -76,7 +84,7 @@ final class Outbox {
             return;
         }
         if (!claimJoins) {
-            runs[queued++].start(routes.to(claimedDestination), used, claimedSize);
+            runs[queued++].start(routes.to(claimedDestination), used, claimedSize, marking);
         }
         Run run = runs[queued - 1];
         icrc.append(buffer, used, claimedSize - Icrc.BYTES, source, run.route.peer(), run.packets++);
@@ -100,6 +108,10 @@ final class Outbox {
     /** Returns false if the run has to wait for room. */
     private boolean send(Run run) {
         try {
+            if (run.marking != socketMarking) {
+                socket.mark(run.marking >>> 8, Math.max(1, run.marking & 0xFF));
+                socketMarking = run.marking;
+            }
             boolean taken = socket.send(buffer, run.start, run.end, run.segmentSize, run.route.address());
             if (run.packets > 1) {
                 refusals = 0;
@@ -153,12 +165,14 @@ final class Outbox {
         int end;
         int segmentSize;
         int packets;
+        int marking;
 
         Run(Routes.Route route) {
             this.route = route;
         }
 
-        void start(Routes.Route newRoute, int offset, int size) {
+        void start(Routes.Route newRoute, int offset, int size, int newMarking) {
+            marking = newMarking;
             route = newRoute;
             start = offset;
             end = offset;

@@ -102,6 +102,11 @@ final class UdpLink implements PacketLink {
     }
 
     @Override
+    public void mark(int marking) {
+        outbox.mark(marking);
+    }
+
+    @Override
     public void commit() {
         outbox.commit();
     }

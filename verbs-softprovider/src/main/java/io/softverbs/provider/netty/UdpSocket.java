@@ -38,6 +38,9 @@ interface UdpSocket {
     /** Returns how many packets one {@link #send} can take. */
     int maxSegments();
 
+    /** Sets these fields of the IP header for what is sent from now on. */
+    void mark(int trafficClass, int multicastHops) throws IOException;
+
     /** See {@link PacketLink#limitation}. */
     String limitation();
 

@@ -132,13 +132,15 @@ public final class CompletionRing {
                 count++;
                 ring.explanations[index] = null;
                 SlotOwner owner = ring.owners[index];
+                int slot = ring.slot(index);
+                // The entry goes back first: another thread may fill the slot at once, and its completion needs room.
+                setConsumed(first + count);
                 if (owner != null) {
-                    owner.release(ring.slot(index));
+                    owner.release(slot);
                 }
             }
             return count;
         } finally {
-            setConsumed(first + count);
             lock.unlock();
         }
     }

@@ -2,6 +2,7 @@ package io.softverbs.provider.roce;
 
 import io.softverbs.api.AddressVector;
 import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Message;
@@ -18,6 +19,7 @@ abstract class Connection {
     Peer peer;
     int remoteQueuePair;
     int mtu;
+    int trafficClass;
 
     /** The number that a DC target gave the connection. */
     long id;
@@ -28,6 +30,9 @@ abstract class Connection {
         this.service = service;
         peer = port.address();
         mtu = qp.attributes().pathMtu().bytes();
+        if (qp.attributes().has(QueuePairAttributes.Field.AV)) {
+            trafficClass = qp.attributes().addressVector().trafficClass();
+        }
     }
 
     /** Takes the peer from the queue pair's attributes. */
@@ -35,6 +40,7 @@ abstract class Connection {
         AddressVector vector = qp.attributes().addressVector();
         peer = port.peer(Objects.requireNonNull(vector.gid()), vector.lid());
         remoteQueuePair = qp.attributes().remoteQueuePair();
+        trafficClass = vector.trafficClass();
     }
 
     /** Returns whether a packet is from the peer, and drops it if not. Other stacks send from any UDP port. */
@@ -52,6 +58,7 @@ abstract class Connection {
     final Packet packet(int operation, int psn) {
         Packet packet = port.outgoing.start(service | operation, remoteQueuePair, psn);
         packet.connectionId = id;
+        packet.marking = trafficClass << 8;
         packet.sourceQueuePair = qp.number;
         return packet;
     }

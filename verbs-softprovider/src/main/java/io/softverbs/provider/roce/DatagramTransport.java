@@ -74,7 +74,10 @@ final class DatagramTransport implements RoceTransport {
         packet.sourceQueuePair = qp.number;
         packet.immediate = message.immediate;
         packet.payloadLength = (int) message.length;
-        return port.send(qp.counters, port.destinationOf(message), packet, message, 0);
+        Peer destination = port.destinationOf(message);
+        // Linux too replaces the hop limit of unicast with the route's.
+        packet.marking = message.trafficClass << 8 | (destination.gid().isMulticast() ? message.hopLimit : 0);
+        return port.send(qp.counters, destination, packet, message, 0);
     }
 
     @Override

@@ -76,6 +76,7 @@ final class DcInitiator extends Connection implements RoceTransport {
 
     @Override
     boolean isReadyFor(Message message, boolean oldest) {
+        trafficClass = message.trafficClass;
         if (phase == Phase.CONNECTING || phase == Phase.BACKING_OFF) {
             return false;
         }

@@ -5,6 +5,7 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Landing;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReceiveQueue;
+import io.softverbs.provider.hca.Refusals;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
 import java.nio.ByteBuffer;
@@ -98,7 +99,7 @@ final class Inbound {
 
     private Verdict placeWrite(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
         if (!qp.allows(Rights.REMOTE_WRITE)) {
-            return refuse(Verdict.INVALID, explainLackOf(qp, Rights.REMOTE_WRITE));
+            return refuse(Verdict.INVALID, Refusals.lackOf(qp, Rights.REMOTE_WRITE));
         }
         boolean immediate = packet.has(Op.IMMEDIATE);
         if (immediate && !landing.isHeld() && !queue.hasReceive()) {
@@ -122,10 +123,6 @@ final class Inbound {
             landing.hold(queue);
         }
         return Verdict.PLACED;
-    }
-
-    static String explainLackOf(Qp qp, int right) {
-        return "the access flags of " + qp + " lack " + Rights.name(right);
     }
 
     private Verdict refuse(Verdict verdict, String why) {

@@ -52,6 +52,9 @@ public final class Packet {
     /** The immediate, or the key to invalidate. */
     public int immediate;
 
+    /** For the IP header of an outgoing packet; see {@code PacketLink.mark}. */
+    int marking;
+
     /** Where the payload starts in the buffer that was decoded. */
     public int payloadIndex;
 
@@ -67,6 +70,7 @@ public final class Packet {
         destination = newDestination;
         ackRequest = false;
         fromOwnPort = false;
+        marking = 0;
         psn = newPsn & Psn.MASK;
         payloadLength = 0;
         return this;

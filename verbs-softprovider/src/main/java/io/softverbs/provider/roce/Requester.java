@@ -258,7 +258,7 @@ final class Requester {
         }
         boolean ends = index + 1 == message.sequenceCount;
         boolean written = atomic
-                ? message.write(0, connection.port.inNativeOrder(packet.original), 0, length, true)
+                ? message.writeWord(packet.original)
                 : message.write((long) index * connection.mtu, buffer, packet.payloadIndex, length, false);
         if (!written) {
             queue.fail(CompletionStatus.LOC_PROT_ERR, message.explainFault());

@@ -6,9 +6,9 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Task;
-import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReceiveQueue;
+import io.softverbs.provider.hca.Refusals;
 import io.softverbs.provider.memory.Rights;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -174,19 +174,16 @@ final class Responder extends Task {
         int right = atomic ? Rights.REMOTE_ATOMIC : Rights.REMOTE_READ;
         long length = atomic ? Long.BYTES : packet.dmaLength;
         if (!qp.allows(right) || (atomic && !qp.hca.profile.supports(Capability.ATOMICS))) {
-            refuseAsInvalid(
-                    packet, qp.allows(right) ? qp.hca.name + " has no atomics" : Inbound.explainLackOf(qp, right));
+            refuseAsInvalid(packet, qp.allows(right) ? qp.hca.name + " has no atomics" : Refusals.lackOf(qp, right));
             return;
         }
         int depth = connection.responderResources();
         Replies.Reply reply = replies.claim(depth);
+        String fault = Refusals.ofReadOrAtomic(atomic, packet.address, length);
         if (reply == null) {
-            refuseAsInvalid(
-                    packet, qp + " got more reads and atomics at a time than its max_dest_rd_atomic of " + depth);
-        } else if (length > Hca.MAX_MESSAGE) {
-            refuseAsInvalid(packet, "a READ of " + length + " bytes is longer than max_msg_sz, " + Hca.MAX_MESSAGE);
-        } else if (atomic && packet.address % Long.BYTES != 0) {
-            refuseAsInvalid(packet, "the atomic's address " + Hex.of(packet.address) + " is not aligned to 8 bytes");
+            refuseAsInvalid(packet, Refusals.tooManyReads(qp, depth));
+        } else if (fault != null) {
+            refuseAsInvalid(packet, fault);
         } else if (!reply.range.point(domain, packet.remoteKey, packet.address, length, right)
                 || (atomic
                         && !reply.range.runAtomic(

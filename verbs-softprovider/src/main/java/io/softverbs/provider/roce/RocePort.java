@@ -23,7 +23,6 @@ import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.memory.Extent;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -46,10 +45,10 @@ public final class RocePort implements Port, PacketReceiver {
     private final PeerCache peers = new PeerCache();
     private final MulticastGroups groups;
     private final Map<Peer, Path> paths = new HashMap<>();
-    private final ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
     private @Nullable ManagementReceiver management;
     private int managementPsn;
     private int idlePaths;
+    private int marking;
     private long dcSerial;
 
     /** Takes the datagrams sent to QP 1. */
@@ -244,7 +243,7 @@ public final class RocePort implements Port, PacketReceiver {
         packet.queueKey = MANAGEMENT_QUEUE_KEY;
         packet.sourceQueuePair = MANAGEMENT_QP;
         packet.payloadLength = datagram.limit();
-        ByteBuffer buffer = link.claim(peer, packet.length());
+        ByteBuffer buffer = claim(peer, packet);
         buffer.put(packet.encode(buffer, buffer.position()), datagram, 0, datagram.limit());
         commit(hca.counters);
     }
@@ -260,19 +259,27 @@ public final class RocePort implements Port, PacketReceiver {
 
     /** Sends a packet that has no payload. */
     void send(Counters counters, Peer peer, Packet packet) {
-        ByteBuffer buffer = link.claim(peer, packet.length());
+        ByteBuffer buffer = claim(peer, packet);
         packet.encode(buffer, buffer.position());
         commit(counters);
     }
 
     /** Sends a packet with its payload from an offset, or returns false if the gate refuses that. */
     boolean send(Counters counters, Peer peer, Packet packet, Extent payload, long offset) {
-        ByteBuffer buffer = link.claim(peer, packet.length());
+        ByteBuffer buffer = claim(peer, packet);
         if (!payload.read(offset, buffer, packet.encode(buffer, buffer.position()), packet.payloadLength)) {
             return false;
         }
         commit(counters);
         return true;
+    }
+
+    private ByteBuffer claim(Peer peer, Packet packet) {
+        if (packet.marking != marking) {
+            marking = packet.marking;
+            link.mark(marking);
+        }
+        return link.claim(peer, packet.length());
     }
 
     private void commit(Counters counters) {
@@ -342,10 +349,5 @@ public final class RocePort implements Port, PacketReceiver {
 
     long nextDcSerial() {
         return ++dcSerial;
-    }
-
-    /** Returns the bytes that an atomic's result has in memory, valid until the next call. */
-    ByteBuffer inNativeOrder(long value) {
-        return word.putLong(0, value);
     }
 }

@@ -62,6 +62,11 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     }
 
     @Override
+    public void mark(int marking) {
+        link.mark(marking);
+    }
+
+    @Override
     public void commit() {
         boolean lost = loss > 0 && random.nextDouble() < loss;
         if (!watchers.isEmpty()) {

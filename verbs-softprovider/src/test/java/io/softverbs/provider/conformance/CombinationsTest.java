@@ -11,6 +11,7 @@ import static io.softverbs.api.Errno.EINVAL;
 import static io.softverbs.api.MemoryWindow.Type.TYPE_2;
 import static io.softverbs.api.QueuePairState.ERR;
 import static io.softverbs.api.QueuePairState.RESET;
+import static io.softverbs.api.QueuePairState.RTS;
 import static io.softverbs.api.QueuePairType.RC;
 import static io.softverbs.api.QueuePairType.UC;
 import static io.softverbs.provider.conformance.Outcomes.assertAccessError;
@@ -43,6 +44,7 @@ import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -254,5 +256,21 @@ class CombinationsTest {
         Pair pair = rig.connect(rig.end(rig.first(), UC), rig.end(rig.second(), RC));
         pair.b().receive(2);
         assertDropped(pair, pair.a().send(1, 8), "drop_wrong_type");
+    }
+
+    @OnInfiniBand
+    void sendPostedInSqeIsFlushedHoweverSoonRtsFollows(Rig rig) {
+        Pair pair = rig.pair(UC);
+        End a = pair.a();
+        for (int round = 0; round < 10; round++) {
+            a.post(BadEntry.UNKNOWN_KEY.spoil(a, a.send(1, 8)));
+            a.sendFailed(1, LOC_PROT_ERR);
+            // A device with sockets now falls asleep, so that it has not seen the post when the move comes.
+            LockSupport.parkNanos(3_000_000);
+            a.post(a.send(2, 8));
+            a.moveTo(RTS);
+            a.sendFailed(2, WR_FLUSH_ERR, "SQE");
+        }
+        assertEquals(0, a.counter("packets_sent"));
     }
 }

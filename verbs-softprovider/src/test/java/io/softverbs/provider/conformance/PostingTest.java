@@ -29,6 +29,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkRequest;
 import io.softverbs.provider.testing.End;
@@ -151,10 +152,25 @@ class PostingTest {
         for (int id = depth; id >= 0; id--) {
             chain = a.write(id, pair.b().memory, 8).next(chain);
         }
-        assertFalse(a.qp.tryPostSend(chain));
+        SendRequest tooLong = chain;
+        assertRefused(ENOMEM, () -> a.qp.tryPostSend(tooLong), "never fit", "of " + (depth + 1), "holds " + depth);
+        a.post(a.write(99, pair.b().memory, 8));
+        assertFalse(a.qp.tryPostSend(chain.next()));
+        a.sent(99);
         a.assertQuietIn(RTS);
         assertTrue(a.qp.tryPostSend(chain.next()));
         IntStream.rangeClosed(1, depth).forEach(a::sent);
+    }
+
+    @OnEachTransport
+    void tryPostRefusesReceivesThatCanNeverFit(Rig rig) {
+        End b = rig.pair(RC, config -> config.maxReceiveRequests(1)).b();
+        SharedReceiveQueue srq = b.pd.createSharedReceiveQueue(1, 1);
+        ReceiveRequest two = new ReceiveRequest().next(new ReceiveRequest());
+        assertRefused(ENOMEM, () -> b.qp.tryPostReceive(two), "never fit", "holds 1");
+        assertRefused(ENOMEM, () -> srq.tryPostReceive(two), "never fit", "holds 1");
+        assertTrue(b.qp.tryPostReceive(two.next()));
+        assertTrue(srq.tryPostReceive(two.next()));
     }
 
     @OnEachTransport

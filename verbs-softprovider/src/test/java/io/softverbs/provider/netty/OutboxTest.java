@@ -59,6 +59,21 @@ class OutboxTest {
     }
 
     @Test
+    void eachPacketLeavesWithItsOwnMarkingAndTheSocketIsToldOnlyOfChanges() {
+        socket.full = true;
+        send(ONE, 100);
+        outbox.mark(0x6805);
+        send(ONE, 100, 100, 200);
+        outbox.mark(0);
+        send(ONE, 200);
+        socket.full = false;
+        outbox.flush();
+
+        assertEquals(List.of(1, 2, 1, 1), socket.runs);
+        assertEquals(List.of("from packet 1: class 104, hops 5", "from packet 4: class 0, hops 1"), socket.marks);
+    }
+
+    @Test
     void aRunStaysWithinTheKernelsLimits() {
         send(ONE, IntStream.range(0, 70).map(i -> 80).toArray());
         send(OTHER, IntStream.range(0, 20).map(i -> 4108).toArray());
@@ -146,6 +161,7 @@ class OutboxTest {
     /** Checks that packets come in order, each with the ICRC for its place in its run. */
     private static final class FakeSocket implements UdpSocket {
         final List<Integer> runs = new ArrayList<>();
+        final List<String> marks = new ArrayList<>();
         int packets;
         int refusals;
         int longestRun = 64;
@@ -169,6 +185,11 @@ class OutboxTest {
                         .matches(buffer, at, Math.min(segmentSize, to - at) - Icrc.BYTES, SOURCE, peer, index++));
             }
             return runs.add(index);
+        }
+
+        @Override
+        public void mark(int trafficClass, int multicastHops) {
+            marks.add("from packet " + packets + ": class " + trafficClass + ", hops " + multicastHops);
         }
 
         @Override

@@ -200,6 +200,19 @@ class UdpDeviceTest {
     }
 
     @OnEachSocket
+    void aTrafficClassIsTakenByTheSocketAndSpoilsNoIcrc(SocketKind kind) {
+        try (Rig rig = kind.rig()) {
+            Pair pair = rig.pair(QueuePairType.UD);
+            End a = pair.a();
+            AddressHandle marked = a.pd.createAddressHandle(
+                    new AddressVector(kind.gid(), rig.second().queryPort().lid(), 1, 0x68));
+            pair.b().receive(2);
+            a.run(a.send(1, 8).to(marked, pair.b().qp.number(), End.QUEUE_KEY));
+            assertEquals(48, pair.b().received(2).byteLength());
+        }
+    }
+
+    @OnEachSocket
     void aSmallReceiveBufferIsNotOverrun(SocketKind kind) {
         try (Rig rig = kind.rig("&rcvbuf=106496")) {
             Pair pair = rig.pair(new QueuePairAttributes().timeout(21), new QueuePairAttributes());
