@@ -8,7 +8,10 @@ public enum Access {
     REMOTE_WRITE(2),
     /** Peers may read. */
     REMOTE_READ(4),
-    /** Peers may run atomics. A region needs {@link #LOCAL_WRITE} with it, and aligned direct memory. */
+    /**
+     * Peers may run atomics. A region needs {@link #LOCAL_WRITE} with it, and direct memory whose
+     * real and registered addresses agree modulo 8, as they do when the device picks the address.
+     */
     REMOTE_ATOMIC(8),
     /** Memory windows may be bound to the region. */
     WINDOW_BIND(16),

@@ -3,7 +3,11 @@ package io.softverbs.api;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** Where the device reports finished requests ({@code ibv_cq}). One that overflows fails for good. */
+/**
+ * Where the device reports finished requests ({@code ibv_cq}). A request that failed is reported here too, and not by
+ * an exception, so check {@link WorkCompletion#isSuccess}. A queue that overflows fails for good: make it as large as
+ * all the requests that can report to it.
+ */
 public interface CompletionQueue extends AutoCloseable {
     /** Returns how many completions it holds, which is at least what was asked ({@code cqe}). */
     int capacity();
@@ -15,6 +19,7 @@ public interface CompletionQueue extends AutoCloseable {
     /**
      * Takes the oldest completions without waiting, and lets the device make progress ({@code ibv_poll_cq}).
      *
+     * @param batch completions to overwrite, such as {@link WorkCompletion#array} gives
      * @return how many elements of the array were filled
      * @throws VerbsException EOVERFLOW once an overrun queue has given the completions that it held
      */
@@ -30,6 +35,15 @@ public interface CompletionQueue extends AutoCloseable {
      * It needs no channel. libibverbs has no counterpart.
      */
     int poll(WorkCompletion[] batch, Duration timeout) throws InterruptedException;
+
+    /**
+     * Waits for the next completion, whatever its status, and returns it as a new object; returns null once the timeout
+     * has passed. Polling into an array allocates nothing, and so is faster.
+     */
+    default @Nullable WorkCompletion awaitCompletion(Duration timeout) throws InterruptedException {
+        WorkCompletion[] one = WorkCompletion.array(1);
+        return poll(one, timeout) == 0 ? null : one[0];
+    }
 
     /** Asks for one event at the next new completion; those already queued raise none ({@code ibv_req_notify_cq}). */
     void requestNotification();

@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** An open RDMA adapter with one port ({@code ibv_context}). */
+/** An open RDMA adapter with one port ({@code ibv_context}). {@link Verbs#open(String)} opens one. */
 public interface Device extends AutoCloseable {
     /** Returns the name, such as {@code roce:127.0.0.1:4791} ({@code ibv_get_device_name}). */
     String name();

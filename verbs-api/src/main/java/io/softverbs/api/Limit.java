@@ -1,6 +1,6 @@
 package io.softverbs.api;
 
-/** A limit that a device reports. The names are the fields of {@code ibv_device_attr}. They hold together. */
+/** A limit that a device reports, named as in {@code ibv_device_attr}. An object can be at all its limits at once. */
 public enum Limit {
     /** Queue pairs. */
     MAX_QP,

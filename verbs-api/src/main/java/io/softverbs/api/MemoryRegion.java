@@ -4,7 +4,10 @@ import java.nio.ByteBuffer;
 import java.util.Set;
 
 /**
- * Memory that the device may reach ({@code ibv_mr}).
+ * Memory that the device may reach ({@code ibv_mr}). It is the buffer that was registered, not a copy, so a program can
+ * use that buffer or the accessors here. A peer needs the {@link #address} and the {@link #remoteKey}; send them in a
+ * message, or as the {@linkplain io.softverbs.api.cm.ConnectionParameters#privateData(byte[]) private data} of a
+ * connection.
  *
  * <p>The {@code long} accessors use the machine's <b>native byte order</b>, as atomics do, whereas a new
  * {@link ByteBuffer} is big-endian. An offset outside the region throws {@link IndexOutOfBoundsException}.
@@ -13,7 +16,7 @@ public interface MemoryRegion extends AutoCloseable {
     /** Returns the domain. */
     ProtectionDomain protectionDomain();
 
-    /** Returns the address of the first byte, as requests name it. */
+    /** Returns the address of the first byte, as requests name it. It need not be the real one. */
     long address();
 
     /** Returns the length in bytes. */

@@ -11,7 +11,7 @@ public interface ProtectionDomain extends AutoCloseable {
     /**
      * Registers a buffer from its position to its limit, at an address that the device picks ({@code ibv_reg_mr}).
      * Direct, heap and mapped buffers all work. The region keeps the memory alive and ignores later changes to the
-     * buffer's position and limit.
+     * buffer's position and limit. With no rights it can still be the source of sends and writes.
      */
     default MemoryRegion register(ByteBuffer buffer, Access... access) {
         return register(List.of(buffer), access);

@@ -41,7 +41,9 @@ public interface QueuePair extends AutoCloseable {
     /**
      * Moves an RC, UC or XRC queue pair from RESET or INIT through to RTS ({@code ibv_modify_qp} three times). It uses
      * all remote rights, the smaller MTU, timeout 17 (0.54 s), 7 retries, endless RNR retries 0.12 ms apart, and a read
-     * depth of up to 16.
+     * depth of up to 16. Both ends call it, each with the other's {@link #endpoint}, before either sends.
+     *
+     * @throws VerbsException EOPNOTSUPP on iWARP; {@link io.softverbs.api.cm.Connection} works on every transport
      */
     default void connect(Endpoint remote) {
         connect(remote, new QueuePairAttributes());
@@ -66,7 +68,10 @@ public interface QueuePair extends AutoCloseable {
      * they name, unless inline, belongs to the device until they complete. A slot in the queue returns only when its
      * completion, or a later one of this queue, is polled.
      *
-     * @throws VerbsException at the first request that is refused; see {@link VerbsException#badRequest}
+     * <p>On RoCE a reliable send or write completes when the peer has acknowledged it. On iWARP it completes when TCP has
+     * taken it, so only the peer's answer, or a read behind it, shows that it arrived.
+     *
+     * @throws VerbsException at the first request that is refused, with ENOMEM if the queue is full; see {@link VerbsException#badRequest}
      */
     void postSend(SendRequest request);
 

@@ -161,7 +161,7 @@ public final class QueuePairConfig {
         return maxReceiveSges;
     }
 
-    /** Sets how many bytes a request may carry inline ({@code max_inline_data}). */
+    /** Sets how many bytes a request may carry inline ({@code max_inline_data}), up to {@link Limit#MAX_INLINE_DATA}. */
     public QueuePairConfig maxInlineData(int maxInlineData) {
         this.maxInlineData = maxInlineData;
         return this;

@@ -2,7 +2,6 @@ package io.softverbs.api;
 
 import java.nio.ByteBuffer;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Work for a send queue ({@code ibv_send_wr}). It reads as a sentence: id, operation, data, flags.
@@ -14,8 +13,12 @@ import org.jspecify.annotations.Nullable;
  * <p>Choosing an operation clears the fields of the previous one (immediate, invalidation, calc and so on), so choose
  * it first. The id, entries, flags, destination and chain stay. A field that does not belong to the operation or to the
  * queue pair's type is refused at post.
+ *
+ * <p>Success gives a completion only if the request is {@link #signaled()}. Requests of one queue complete in order, so
+ * that completion stands for the earlier ones too. On a reliable connection a read or atomic sees the writes that were
+ * posted before it, but a later request may run before a read or atomic has finished, unless it is {@link #fenced()}.
  */
-public final class SendRequest extends WorkRequest<SendRequest> {
+public final class SendRequest extends SendFields {
     /** The optional fields. */
     public enum Field {
         /** Set by {@link SendRequest#immediate(int)}. */
@@ -33,7 +36,7 @@ public final class SendRequest extends WorkRequest<SendRequest> {
         /** Set by {@link SendRequest#remoteSrq(int)}. */
         REMOTE_SRQ;
 
-        /** Returns this field's bit in {@link SendRequest#fieldMask}. */
+        /** Returns this field's bit in {@link SendFields#fieldMask}. */
         public int bit() {
             return 1 << ordinal();
         }
@@ -44,33 +47,6 @@ public final class SendRequest extends WorkRequest<SendRequest> {
 
     private static final int DESTINATION_FIELDS =
             Field.DATAGRAM_DESTINATION.bit() | Field.DC_TARGET.bit() | Field.REMOTE_SRQ.bit();
-
-    private @Nullable Opcode opcode;
-    private int fieldMask;
-    private boolean signaled;
-    private boolean solicited;
-    private boolean fenced;
-    private boolean inline;
-    private int immediate;
-    private int invalidateKey;
-    private long remoteAddress;
-    private int remoteKey;
-    private long compareOrAdd;
-    private long swap;
-    private @Nullable AddressHandle addressHandle;
-    private int remoteQueuePair;
-    private long destinationKey;
-    private int remoteSrq;
-    private @Nullable MemoryWindow window;
-    private @Nullable WindowBinding binding;
-    private int keyTag;
-    private @Nullable ByteBuffer lsoHeader;
-    private int mss;
-    private @Nullable CompletionQueue waitQueue;
-    private @Nullable QueuePair enableQueuePair;
-    private int count;
-    private @Nullable CalcOperation calcOperation;
-    private @Nullable CalcType calcType;
 
     /** Creates a request with no operation, entries or flags. */
     public SendRequest() {}
@@ -97,24 +73,37 @@ public final class SendRequest extends WorkRequest<SendRequest> {
         return this;
     }
 
-    /** Sends the entries into the peer's next receive ({@code IBV_WR_SEND}). */
+    /**
+     * Sends the entries, if any, into the peer's next receive ({@code IBV_WR_SEND}). The peer should post that first;
+     * see {@link Capability#RNR_RETRY}.
+     */
     public SendRequest send() {
         return choose(Opcode.SEND);
     }
 
-    /** Writes the entries to the peer's memory ({@code IBV_WR_RDMA_WRITE}). */
+    /**
+     * Writes the entries to the peer's memory ({@code IBV_WR_RDMA_WRITE}). The peer is told nothing, unless there is an
+     * {@link #immediate(int) immediate}.
+     *
+     * @param remoteAddress the {@link MemoryRegion#address address} of the peer's region, plus an offset
+     * @param remoteKey the {@link MemoryRegion#remoteKey key} of that region, which needs {@link Access#REMOTE_WRITE}
+     */
     public SendRequest write(long remoteAddress, int remoteKey) {
         return chooseRemote(Opcode.RDMA_WRITE, remoteAddress, remoteKey);
     }
 
-    /** Fills the entries from the peer's memory ({@code IBV_WR_RDMA_READ}). */
+    /**
+     * Fills the entries from the peer's memory, which is named as for {@link #write} ({@code IBV_WR_RDMA_READ}). The
+     * peer's region needs {@link Access#REMOTE_READ}, and the entries {@link Access#LOCAL_WRITE}. A read that races
+     * with a write can bring some old bytes and some new.
+     */
     public SendRequest read(long remoteAddress, int remoteKey) {
         return chooseRemote(Opcode.RDMA_READ, remoteAddress, remoteKey);
     }
 
     /**
-     * Stores {@code swap} in an aligned remote word if it holds {@code compare} ({@code IBV_WR_ATOMIC_CMP_AND_SWP}).
-     * The old value lands in the one 8-byte entry. Both words are in their machine's <b>native byte order</b>.
+     * Stores {@code swap} in a remote word if it holds {@code compare} ({@code IBV_WR_ATOMIC_CMP_AND_SWP}). The request
+     * succeeds either way: it swapped if the old value equals {@code compare}. The rest is as for {@link #fetchAndAdd}.
      */
     public SendRequest compareAndSwap(long remoteAddress, int remoteKey, long compare, long swap) {
         this.compareOrAdd = compare;
@@ -123,8 +112,10 @@ public final class SendRequest extends WorkRequest<SendRequest> {
     }
 
     /**
-     * Adds to an aligned remote word ({@code IBV_WR_ATOMIC_FETCH_AND_ADD}). The old value lands in the one 8-byte
-     * entry. Both words are in their machine's <b>native byte order</b>.
+     * Adds to a remote 64-bit word ({@code IBV_WR_ATOMIC_FETCH_AND_ADD}). Its address is a multiple of 8, in a region
+     * with {@link Access#REMOTE_ATOMIC}. The old value lands in the request's one entry, of 8 bytes with
+     * {@link Access#LOCAL_WRITE}. Both words are in their machine's <b>native byte order</b>, which
+     * {@link MemoryRegion#getLong} reads. It needs {@link Capability#ATOMICS}.
      */
     public SendRequest fetchAndAdd(long remoteAddress, int remoteKey, long add) {
         this.compareOrAdd = add;
@@ -190,7 +181,11 @@ public final class SendRequest extends WorkRequest<SendRequest> {
         return with(Field.ADVANCE_BASE);
     }
 
-    /** Adds an immediate to a send or write. It is a plain int here and big-endian on the wire. */
+    /**
+     * Adds 32 bits for the peer's {@link WorkCompletion#immediate completion} to a send or write. The write then <b>uses
+     * up one of the peer's receives</b>, which completes once the data is in place. The value is a plain int here and
+     * big-endian on the wire. It needs {@link Capability#SEND_WITH_IMM} or {@link Capability#WRITE_WITH_IMM}.
+     */
     public SendRequest immediate(int immediate) {
         this.immediate = immediate;
         if (opcode == Opcode.SEND) {
@@ -199,11 +194,6 @@ public final class SendRequest extends WorkRequest<SendRequest> {
             opcode = Opcode.RDMA_WRITE_WITH_IMM;
         }
         return with(Field.IMMEDIATE);
-    }
-
-    /** Returns the immediate. */
-    public int immediate() {
-        return immediate;
     }
 
     /** Makes a send unbind the peer's type 2 window that has this key ({@code IBV_WR_SEND_WITH_INV}). */
@@ -251,19 +241,10 @@ public final class SendRequest extends WorkRequest<SendRequest> {
         return with(Field.REMOTE_SRQ);
     }
 
-    /** Returns the remote SRQ number. */
-    public int remoteSrq() {
-        return remoteSrq;
-    }
-
-    /** Removes what {@link #to}, {@link #toTarget} and {@link #remoteSrq(int)} set. */
-    public SendRequest clearDestination() {
-        fieldMask &= ~DESTINATION_FIELDS;
-        addressHandle = null;
-        return this;
-    }
-
-    /** Makes an array the only entry, as inline data: it is copied at post and need not be registered. */
+    /**
+     * Makes an array the only entry of a send or write, as inline data: it is copied at post and need not be registered.
+     * The queue pair needs room for it; see {@link QueuePairConfig#maxInlineData(int)}.
+     */
     public SendRequest inline(byte[] data) {
         return clearSges().addInline(data, 0, data.length);
     }
@@ -333,131 +314,6 @@ public final class SendRequest extends WorkRequest<SendRequest> {
     public SendRequest fenced(boolean fenced) {
         this.fenced = fenced;
         return this;
-    }
-
-    /** Returns the operation, or null if none was chosen. */
-    public @Nullable Opcode opcode() {
-        return opcode;
-    }
-
-    /** Returns the {@link Field#bit bits} of the optional fields that are present. */
-    public int fieldMask() {
-        return fieldMask;
-    }
-
-    /** Returns whether an optional field is present. */
-    public boolean has(Field field) {
-        return (fieldMask & field.bit()) != 0;
-    }
-
-    /** Returns whether success gives a completion. */
-    public boolean isSignaled() {
-        return signaled;
-    }
-
-    /** Returns whether the peer's completion is solicited. */
-    public boolean isSolicited() {
-        return solicited;
-    }
-
-    /** Returns whether the request waits for earlier reads and atomics. */
-    public boolean isFenced() {
-        return fenced;
-    }
-
-    /** Returns whether the data is copied at post. */
-    public boolean isInline() {
-        return inline || hasInlineEntry;
-    }
-
-    /** Returns the remote address of a write, read or atomic. */
-    public long remoteAddress() {
-        return remoteAddress;
-    }
-
-    /** Returns the remote key of a write, read or atomic. */
-    public int remoteKey() {
-        return remoteKey;
-    }
-
-    /** Returns what an atomic compares with or adds ({@code compare_add}). */
-    public long compareOrAdd() {
-        return compareOrAdd;
-    }
-
-    /** Returns what a compare-and-swap stores. */
-    public long swap() {
-        return swap;
-    }
-
-    /** Returns the key to invalidate, here or at the peer. */
-    public int invalidateKey() {
-        return invalidateKey;
-    }
-
-    /** Returns the way to a datagram's destination or a DC target. */
-    public @Nullable AddressHandle addressHandle() {
-        return addressHandle;
-    }
-
-    /** Returns the number of a datagram's destination or a DC target. */
-    public int remoteQueuePair() {
-        return remoteQueuePair;
-    }
-
-    /** Returns the Q_Key of a datagram, or the access key of a DC target. */
-    public long destinationKey() {
-        return destinationKey;
-    }
-
-    /** Returns the window of a bind. */
-    public @Nullable MemoryWindow window() {
-        return window;
-    }
-
-    /** Returns what a bind gives access to. */
-    public @Nullable WindowBinding binding() {
-        return binding;
-    }
-
-    /** Returns the low 8 bits of a bind's key. */
-    public int keyTag() {
-        return keyTag;
-    }
-
-    /** Returns the header of a large send. */
-    public @Nullable ByteBuffer lsoHeader() {
-        return lsoHeader;
-    }
-
-    /** Returns the payload bytes in each segment of a large send. */
-    public int mss() {
-        return mss;
-    }
-
-    /** Returns the queue that a wait watches. */
-    public @Nullable CompletionQueue waitQueue() {
-        return waitQueue;
-    }
-
-    /** Returns the queue pair that an enable releases. */
-    public @Nullable QueuePair enableQueuePair() {
-        return enableQueuePair;
-    }
-
-    /** Returns the count of a wait or enable. */
-    public int count() {
-        return count;
-    }
-
-    /** Returns the calc operation. */
-    public @Nullable CalcOperation calcOperation() {
-        return calcOperation;
-    }
-
-    /** Returns the type of the calc operands. */
-    public @Nullable CalcType calcType() {
-        return calcType;
     }
 
     @Override

@@ -30,7 +30,7 @@ public final class WorkCompletion {
     private int sourceLid;
     private long timestampNanos;
 
-    /** Creates an empty completion to poll into. */
+    /** Creates an empty completion to poll into. It means nothing until a poll has filled it. */
     public WorkCompletion() {}
 
     /** Returns an array of that many empty completions. */
@@ -72,7 +72,10 @@ public final class WorkCompletion {
         return OPCODES[opcode];
     }
 
-    /** Returns the bytes received, read or fetched; a datagram counts 40 more. Sends and writes report 0. */
+    /**
+     * Returns the bytes received, read or fetched; a datagram counts 40 more. The receive of a write with an immediate
+     * reports the length of that write. At the sender, sends and writes report 0.
+     */
     public long byteLength() {
         return byteLength;
     }
@@ -87,7 +90,7 @@ public final class WorkCompletion {
         return (flags & FLAG_IMMEDIATE) != 0;
     }
 
-    /** Returns the immediate that was received, as the sender gave it. */
+    /** Returns the immediate that was received, as the sender gave it, or 0 if there was none. */
     public int immediate() {
         return hasImmediate() ? immediateOrKey : 0;
     }
@@ -165,6 +168,6 @@ public final class WorkCompletion {
         return request
                 + opcode()
                 + (byteLength > 0 ? ", " + byteLength + " bytes" : "")
-                + (immediate() != 0 ? ", immediate 0x" + Integer.toHexString(immediateOrKey) : "");
+                + (hasImmediate() ? ", immediate 0x" + Integer.toHexString(immediateOrKey) : "");
     }
 }

@@ -9,9 +9,12 @@ import org.jspecify.annotations.Nullable;
  * What send and receive requests share: an id, a scatter/gather list and a link to the next request. A request is
  * mutable and is copied when posted, so one object can serve every post.
  *
+ * <p>Each entry of the list (an SGE) is a range of a region. Together they are the message, which is empty if there are
+ * none. A queue pair has room for one entry in each request unless its {@link QueuePairConfig} asks for more.
+ *
  * @param <R> the concrete type, so that calls chain
  */
-public abstract sealed class WorkRequest<R extends WorkRequest<R>> permits SendRequest, ReceiveRequest {
+public abstract sealed class WorkRequest<R extends WorkRequest<R>> permits SendFields, ReceiveRequest {
     private long id;
     private @Nullable R next;
     private int sgeCount;
@@ -36,7 +39,10 @@ public abstract sealed class WorkRequest<R extends WorkRequest<R>> permits SendR
         return id;
     }
 
-    /** Sets the request that the same post takes next, or null to end the chain. Returns this request. */
+    /**
+     * Sets the request that the same post takes next, or null to end the chain. It returns <b>this</b> request, so a
+     * chain of three is {@code a.next(b.next(c))}.
+     */
     public final R next(@Nullable R next) {
         this.next = next;
         return self();
@@ -47,7 +53,7 @@ public abstract sealed class WorkRequest<R extends WorkRequest<R>> permits SendR
         return next;
     }
 
-    /** Makes part of a region the only entry. */
+    /** Makes part of a region the only entry. The offset counts from the region's first byte. */
     public final R sge(MemoryRegion region, long offset, long length) {
         requireLength(length);
         clearSges();

@@ -44,15 +44,19 @@ final class DeviceChoice {
         return open(spec.needsAddress() ? spec.at(local) : spec, false);
     }
 
-    synchronized Context toReach(InetAddress remote) throws IOException {
+    /** Picks a client's device: on its source address if it names one, and else on the one that routes to the peer. */
+    synchronized Context toReach(InetAddress remote, @Nullable InetAddress source) throws IOException {
         if (given != null) {
             return contextOf(given);
         }
         Spec spec = Spec.current();
-        return open(spec.needsAddress() ? spec.at(sourceFor(remote)) : spec, true);
+        return open(spec.needsAddress() ? spec.at(sourceFor(remote, source)) : spec, true);
     }
 
-    private static InetAddress sourceFor(InetAddress remote) throws IOException {
+    private static InetAddress sourceFor(InetAddress remote, @Nullable InetAddress named) throws IOException {
+        if (named != null && !named.isAnyLocalAddress()) {
+            return named;
+        }
         try (DatagramSocket probe = new DatagramSocket()) {
             probe.connect(new InetSocketAddress(remote, ROUTE_PROBE_PORT));
             return probe.getLocalAddress();

@@ -103,14 +103,15 @@ final class ManagerAdapter extends RdmaCm {
     @Override
     public void resolveAddr(RdmaCmId id, @Nullable SocketAddress source, SocketAddress destination, int timeout)
             throws IOException {
-        if (source != null) {
-            bindAddr(id, source);
-        }
         Reports.call("resolveAddr", () -> {
             ServiceAddress remote = convert(destination);
+            ServiceAddress local = source == null ? null : convert(source);
             Id own = open(id);
             if (!own.hasDevice()) {
-                own.attach(devices.toReach(remote.host()));
+                own.attach(devices.toReach(remote.host(), local == null ? null : local.host()));
+            }
+            if (local != null) {
+                own.real().bind(local);
             }
             own.real().resolveAddress(remote.withLid(lidOf(remote, own.context())));
             return own;
@@ -127,7 +128,12 @@ final class ManagerAdapter extends RdmaCm {
                 && Gid.of(remote.host()).equals(device.gid())) {
             return device.queryPort().lid();
         }
-        int port = Integer.parseInt(System.getProperty(PEER_PORT_PROPERTY, "0"));
+        String text = System.getProperty(PEER_PORT_PROPERTY, "0");
+        int port = text.matches("[0-9]{1,5}") ? Integer.parseInt(text) : -1;
+        if (port < 0 || port > 0xFFFF) {
+            throw new VerbsException(
+                    Errno.EINVAL, PEER_PORT_PROPERTY + " is '" + text + "'; it must be from 0 to 65535");
+        }
         return port == ROCE_PORT ? 0 : port;
     }
 
@@ -154,6 +160,9 @@ final class ManagerAdapter extends RdmaCm {
             if (attributes.getQp_type() != IbvQP.IBV_QPT_RC) {
                 throw new VerbsException(
                         Errno.EINVAL, "qp_type is " + attributes.getQp_type() + "; it must be IBV_QPT_RC");
+            }
+            if (attributes.getSend_cq() == null || attributes.getRecv_cq() == null) {
+                throw new VerbsException(Errno.EINVAL, "a queue pair needs both a send_cq and a recv_cq");
             }
             ConnectionId real = open(id).real();
             IbvQPCap sizes = attributes.cap();

@@ -217,9 +217,36 @@ class VerbsTest {
         assertRefused(
                 "bindAddr or resolveAddr",
                 () -> events.createId(RdmaCm.RDMA_PS_TCP).listen(1));
+        IbvQPInitAttr withoutQueues = new IbvQPInitAttr();
+        withoutQueues.setQp_type(IbvQP.IBV_QPT_RC);
+        assertRefused("send_cq", () -> id.createQP(pd, withoutQueues));
+        System.setProperty("softverbs.device", "loop");
+        System.setProperty("softverbs.disni.peerUdpPort", "roce");
+        InetSocketAddress peer = new InetSocketAddress(InetAddress.getLoopbackAddress(), 1);
+        assertRefused(
+                "peerUdpPort is 'roce'",
+                () -> events.createId(RdmaCm.RDMA_PS_TCP).resolveAddr(null, peer, 1000));
         System.setProperty("softverbs.device", "mlx5_0");
         assertRefused(
                 "no device 'mlx5_0'", () -> events.createId(RdmaCm.RDMA_PS_TCP).bindAddr(new InetSocketAddress(0)));
+    }
+
+    @Test
+    void aClientWhoseSourceIsTheWildcardGetsTheAddressThatRoutesToItsPeer() throws Exception {
+        prepare("iwarp:127.0.0.1");
+        InetSocketAddress peer = new InetSocketAddress(
+                InetAddress.getLoopbackAddress(), listener.address().port());
+        RdmaCmId client = events.createId(RdmaCm.RDMA_PS_TCP);
+        client.resolveAddr(new InetSocketAddress(0), peer, 1000);
+        assertEquals(
+                RDMA_CM_EVENT_ADDR_RESOLVED.ordinal(), events.getCmEvent(-1).getEvent());
+        assertSame(id.getVerbs(), client.getVerbs());
+        assertEquals(
+                List.of(),
+                log.warnings().stream()
+                        .filter(line -> line.contains("wildcard"))
+                        .toList());
+        client.destroyId();
     }
 
     private void assertRefused(String phrase, Executable call) throws Exception {

@@ -52,9 +52,8 @@ public final class Completions {
     }
 
     private static @Nullable WorkCompletion poll(CompletionQueue cq, Duration timeout) {
-        WorkCompletion[] batch = WorkCompletion.array(1);
         try {
-            return cq.poll(batch, timeout) == 0 ? null : batch[0];
+            return cq.awaitCompletion(timeout);
         } catch (InterruptedException e) {
             throw interrupted("a completion on " + cq, e);
         }

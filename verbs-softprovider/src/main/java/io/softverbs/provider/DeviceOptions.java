@@ -83,7 +83,7 @@ public final class DeviceOptions {
         if (host == null || host.isAnyLocalAddress() || host.isMulticastAddress()) {
             throw new VerbsException(
                     Errno.EINVAL,
-                    "a device needs one address of this host, such as 127.0.0.1, which" + " becomes its GID; "
+                    "a device needs one address of this host, such as 127.0.0.1, which becomes its GID; "
                             + address.getHostString() + " is not one");
         }
         return address;

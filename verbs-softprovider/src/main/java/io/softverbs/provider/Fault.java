@@ -92,7 +92,7 @@ public final class Fault {
         return delay;
     }
 
-    /** Counts a packet and returns whether it is hit. The link calls this, once for each packet. */
+    /** For the device, which calls it once for each packet: counts the packet and returns whether it is hit. */
     public synchronized boolean strikes(WirePacket packet) {
         if (hasEnded() || !filter.test(packet)) {
             return false;

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>A server gets its end from a {@link Listener}. Post the first receives before connecting or accepting. One thread
- * at a time may be blocked in a connection; any other may disconnect or close it.
+ * at a time may be blocked in a connection; any other may disconnect or close it. Connecting and accepting wait for each
+ * other, so two ends in one process need two threads, or else an {@link EventChannel}.
  */
 public final class Connection implements AutoCloseable {
     private final EventChannel channel;
@@ -148,12 +149,18 @@ public final class Connection implements AutoCloseable {
         return id.remoteAddress();
     }
 
-    /** Flushes the queue pair and starts to end the connection; see {@link ConnectionId#disconnect}. */
+    /**
+     * Flushes the queue pair and starts to end the connection; see {@link ConnectionId#disconnect}. Unlike closing a
+     * socket it abandons what is still posted, so wait for those completions first.
+     */
     public void disconnect() {
         id.disconnect();
     }
 
-    /** Waits until either side has ended the connection, then flushes the queue pair. */
+    /**
+     * Waits until either side has ended the connection, then flushes the queue pair. On RoCE nothing tells of a peer
+     * that has died, so a server should use the form with a timeout.
+     */
     public void awaitDisconnect() throws InterruptedException {
         if (!hasEnded()) {
             end(channel.awaitEvent());

@@ -25,9 +25,7 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 
 /** The connection manager: a client that blocks, and a server that serves every client from one loop of events. */
 final class ConnectExample implements Example {
@@ -45,10 +43,7 @@ final class ConnectExample implements Example {
         stage.say("the server listens on %s", address);
 
         MemoryRegion inbox = server.register(64, Access.LOCAL_WRITE);
-        FutureTask<List<ConnectionEvent.Type>> serving = new FutureTask<>(() -> serve(channel, server, inbox));
-        Thread thread = new Thread(serving, "server");
-        thread.setDaemon(true);
-        thread.start();
+        Future<List<ConnectionEvent.Type>> serving = Stage.start("server", () -> serve(channel, server, inbox));
 
         knockInVain(stage, client, address);
         greet(stage, client, address);
@@ -56,13 +51,9 @@ final class ConnectExample implements Example {
         String greeting = text(inbox, 0, received.byteLength());
         stage.say("the server received \"%s\"", greeting);
         check(greeting.equals("hello"), "the message arrived");
-        try {
-            List<ConnectionEvent.Type> events = serving.get();
-            stage.say("the server saw %s", events);
-            check(events.contains(ConnectionEvent.Type.ESTABLISHED), "the server saw the connection come up");
-        } catch (ExecutionException e) {
-            throw Failure.of(Objects.requireNonNull(e.getCause()));
-        }
+        List<ConnectionEvent.Type> events = Stage.join(serving);
+        stage.say("the server saw %s", events);
+        check(events.contains(ConnectionEvent.Type.ESTABLISHED), "the server saw the connection come up");
     }
 
     /** Accepts those who know the password, and returns the events up to the first disconnect. */

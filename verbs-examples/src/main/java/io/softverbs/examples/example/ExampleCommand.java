@@ -33,6 +33,11 @@ public final class ExampleCommand implements Callable<Integer> {
                         new ImmediateExample()),
                 new Entry("atomics", "a shared counter and a lock in a server's memory", new AtomicsExample()),
                 new Entry("read-write", "one-sided writes and reads, with a gather list", new ReadWriteExample()),
+                new Entry("kv", "a key-value store whose clients use READ and compare-and-swap", new KeyValueExample()),
+                new Entry(
+                        "file-copy",
+                        "a file through a small ring, with WRITE_WITH_IMM and credits",
+                        new FileCopyExample()),
                 new Entry("wqe", "requests as bytes in the ring, and the device obeying them", new WqeExample()),
                 new Entry("windows", "lending part of a region, and revoking the key", new WindowsExample()),
                 new Entry("multicast", "one datagram to every member of a group", new MulticastExample()),

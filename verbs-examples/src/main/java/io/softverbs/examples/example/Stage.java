@@ -23,6 +23,11 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import org.jspecify.annotations.Nullable;
 
 /** What an example runs on: devices that reach one another, and the chores that would bury its point. */
 final class Stage implements AutoCloseable {
@@ -98,9 +103,27 @@ final class Stage implements AutoCloseable {
         return event;
     }
 
+    /** Runs a party that blocks on a thread of its own. */
+    static <T> Future<T> start(String name, Callable<T> party) {
+        FutureTask<T> task = new FutureTask<>(party);
+        Thread thread = new Thread(task, name);
+        thread.setDaemon(true);
+        thread.start();
+        return task;
+    }
+
+    /** Waits for what {@link #start} started, and fails if that failed. */
+    static <T> T join(Future<T> party) throws InterruptedException {
+        try {
+            return party.get();
+        } catch (ExecutionException e) {
+            throw Failure.of(Objects.requireNonNull(e.getCause()));
+        }
+    }
+
     /** Prints a line, formatted as by {@link String#format}. */
     @SuppressWarnings("AnnotateFormatMethod")
-    void say(String format, Object... arguments) {
+    void say(String format, @Nullable Object... arguments) {
         out.println(String.format(Locale.ROOT, format, arguments));
     }
 
@@ -113,11 +136,11 @@ final class Stage implements AutoCloseable {
 
     /** Waits for the next completion, whatever its status. */
     static WorkCompletion await(CompletionQueue cq) throws InterruptedException {
-        WorkCompletion[] one = WorkCompletion.array(1);
-        if (cq.poll(one, PATIENCE) == 0) {
+        WorkCompletion completion = cq.awaitCompletion(PATIENCE);
+        if (completion == null) {
             throw new Failure("nothing completed in " + PATIENCE.toSeconds() + " s");
         }
-        return one[0];
+        return completion;
     }
 
     /** Waits for the next completion, which must be a success. */

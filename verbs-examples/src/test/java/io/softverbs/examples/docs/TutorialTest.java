@@ -30,14 +30,14 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The code of docs/tutorial.md. */
 class TutorialTest {
     static WorkCompletion await(CompletionQueue cq) throws InterruptedException {
-        WorkCompletion[] batch = WorkCompletion.array(1);
-        if (cq.poll(batch, Duration.ofSeconds(10)) == 0) {
+        WorkCompletion completion = cq.awaitCompletion(Duration.ofSeconds(10));
+        if (completion == null) {
             throw new IllegalStateException("nothing completed");
         }
-        if (!batch[0].isSuccess()) {
-            throw new IllegalStateException(batch[0].toString());
+        if (!completion.isSuccess()) {
+            throw new IllegalStateException(completion.toString());
         }
-        return batch[0];
+        return completion;
     }
 
     @Test

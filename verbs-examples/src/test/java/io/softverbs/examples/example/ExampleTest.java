@@ -33,7 +33,19 @@ class ExampleTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"inline", "immediate", "atomics", "read-write", "wqe", "windows", "errors", "connect"})
+    @ValueSource(
+            strings = {
+                "inline",
+                "immediate",
+                "atomics",
+                "read-write",
+                "wqe",
+                "windows",
+                "errors",
+                "connect",
+                "kv",
+                "file-copy"
+            })
     void passesOnIwarpToo(String name) {
         passesItsOwnChecks(name, IWARP);
     }
@@ -41,6 +53,7 @@ class ExampleTest {
     @Test
     void aMissingCapabilityIsNamed() {
         assertContains(Run.error(1, "example atomics -d iwarp:127.0.0.1"), "ATOMICS", "rfc7306=true");
+        assertContains(Run.error(1, "example file-copy -d iwarp:127.0.0.1"), "WRITE_WITH_IMM", "rfc7306=true");
         assertContains(Run.error(1, "example multicast -d " + IWARP), "lacks the capability MULTICAST");
     }
 }

@@ -110,6 +110,15 @@ class CombinationsTest {
     }
 
     @OnInfiniBand
+    void aCompletionShowsAnImmediateOfZero(Rig rig) {
+        Pair pair = rig.pair();
+        pair.b().receive(1);
+        pair.a().run(new SendRequest().send().immediate(0).signaled());
+        String text = pair.b().received(1).toString();
+        assertTrue(text.endsWith("RECEIVE, immediate 0x0"), text);
+    }
+
+    @OnInfiniBand
     void emptyRequestStillNeedsItsReceiveAndTheQueuePairsPermission(Rig rig) {
         for (Verb verb : Verb.on(rig, Verb::needsReceive)) {
             Pair pair = rig.pair(attributes().rnrRetry(0), attributes());
