@@ -182,12 +182,11 @@ final class Scenario {
                         world.iwarp && connection.queuePairs.stream().anyMatch(qp -> qp.state() == QueuePairState.ERR))
                 .forEach(Connection::doom);
         connect();
-        for (Connection connection : open) {
-            if (!connection.isRetiring()) {
-                connection.flows.forEach(this::probeIfLossy);
-                postSome(connection);
-            }
-        }
+        List<Connection> survivors =
+                open.stream().filter(connection -> !connection.isRetiring()).toList();
+        // The probes go first and one by one, so that nothing else takes their receives.
+        survivors.forEach(connection -> connection.flows.forEach(this::probeIfLossy));
+        survivors.forEach(this::postSome);
         open.forEach(Connection::retire);
         drain();
     }

@@ -28,6 +28,7 @@ import picocli.CommandLine.Spec;
 public final class Simulate implements Callable<Integer> {
     private static final int MAX_REPORTED = 20;
     private static final int MAX_THREADS = 256;
+    private static final Duration PROGRESS_INTERVAL = Duration.ofSeconds(30);
     private static final Duration LONGEST_RUN = Duration.ofMinutes(2);
 
     @Spec
@@ -88,8 +89,13 @@ public final class Simulate implements Callable<Integer> {
         try {
             for (Worker worker : workers) {
                 while (worker.thread.isAlive()) {
-                    worker.thread.join(1000);
-                    workers.forEach(Worker::requireProgress);
+                    worker.thread.join(PROGRESS_INTERVAL.toMillis());
+                    if (worker.thread.isAlive()) {
+                        workers.forEach(Worker::requireProgress);
+                        command.commandLine()
+                                .getErr()
+                                .println("at run " + Math.min(runs, started.get()) + " of " + runs);
+                    }
                 }
                 total.addAll(worker.coverage);
             }
