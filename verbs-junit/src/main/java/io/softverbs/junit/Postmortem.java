@@ -5,6 +5,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.VerbsException;
+import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket;
 import java.util.ArrayDeque;
@@ -63,6 +64,10 @@ final class Postmortem {
         if (queues.size() > MAX_QUEUES) {
             text.append("and ").append(queues.size() - MAX_QUEUES).append(" more queues\n");
         }
+        soft.openObjects().stream()
+                .filter(ConnectionId.class::isInstance)
+                .limit(MAX_QUEUES)
+                .forEach(id -> text.append(id).append('\n'));
         StringJoiner counters = new StringJoiner(" ", "counters: ", "\n");
         device.counters().forEach((name, value) -> {
             if (value != 0) {

@@ -136,8 +136,9 @@ public final class Testbed {
             id.resolveRoute();
             expect(active, ConnectionEvent.Type.ROUTE_RESOLVED);
             id.connect(new ConnectionParameters().queuePairNumber(a.number()));
-            expect(passive, ConnectionEvent.Type.CONNECT_REQUEST)
-                    .accept(new ConnectionParameters().queuePairNumber(b.number()));
+            ConnectionId request = expect(passive, ConnectionEvent.Type.CONNECT_REQUEST);
+            provided.addAll(List.of(active, passive, id, request));
+            request.accept(new ConnectionParameters().queuePairNumber(b.number()));
             expect(active, ConnectionEvent.Type.ESTABLISHED);
             expect(passive, ConnectionEvent.Type.ESTABLISHED);
         }

@@ -10,6 +10,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.TransportType;
+import io.softverbs.api.cm.Listener;
 import io.softverbs.provider.sim.Simulation;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -72,6 +73,17 @@ class Subjects {
         pair.a().register(8);
         pair.a().device().createCompletionQueue(1).close();
         pair.a().protectionDomain().register(ByteBuffer.allocate(123));
+    }
+
+    @VerbsTest(failOnLeak = true)
+    void leaksAListener(ConnectedPair pair) {
+        Listener.open(pair.a().device(), 0).close();
+        Listener.open(pair.b().device(), 0);
+    }
+
+    @VerbsTest(Transport.SIMULATED_IWARP)
+    void failsWhileConnected(ConnectedPair pair) {
+        Completions.await(pair.a().receiveCq());
     }
 
     @VerbsTest(value = Transport.LOOP, check = false)

@@ -82,6 +82,14 @@ class VerbsExtensionTest {
     }
 
     @Test
+    void theObjectsOfTheConnectionManagerAreLeaksAndShowInAFailure() {
+        for (Throwable failure : failing("leaksAListener", 5, "left open", "event channel", "that is listening")) {
+            assertEquals(3, failure.getMessage().lines().count(), failure::getMessage);
+        }
+        failing("failsWhileConnected", 1, "that is connected");
+    }
+
+    @Test
     void aTestCanTurnTheCheckerOffOrTakeItsReports() {
         assertEquals(List.of("LOOP"), passing("misbehavesUnchecked", Map.of()));
         assertEquals(List.of("LOOP"), passing("takesItsReport", Map.of()));

@@ -56,7 +56,10 @@ public interface SoftDevice {
      */
     List<String> takeBufferReports();
 
-    /** Returns the queue pairs, regions and other objects of the verbs that are open on the device, oldest first. */
+    /**
+     * Returns the queue pairs, regions and other objects of the verbs that are open on the device, oldest first, and
+     * then the connection manager's channels and ids.
+     */
     List<AutoCloseable> openObjects();
 
     /** Returns what keeps this device from talking to other stacks and how to mend that, or an empty string. */

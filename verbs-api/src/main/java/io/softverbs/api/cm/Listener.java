@@ -14,6 +14,8 @@ public final class Listener implements AutoCloseable {
     // Until a request has moved to its own channel, a second thread could take its later events from this one.
     private final ReentrantLock turn = new ReentrantLock();
     private volatile boolean closed;
+    // The event that ended it comes once, but ends every later wait too. Guarded by the turn.
+    private @Nullable ConnectionEvent end;
 
     private Listener(EventChannel channel, ConnectionId id) {
         this.channel = channel;
@@ -44,11 +46,15 @@ public final class Listener implements AutoCloseable {
         return id.localAddress();
     }
 
-    /** Waits for a client, and returns a connection to accept or reject, and to close ({@code rdma_get_request}). */
+    /**
+     * Waits for a client, and returns a connection to accept or reject, and to close ({@code rdma_get_request}).
+     *
+     * @throws VerbsException ENODEV once the device has failed
+     */
     public Connection awaitRequest() throws InterruptedException {
         turn.lockInterruptibly();
         try {
-            return adopt(channel.awaitEvent());
+            return adopt(end != null ? end : channel.awaitEvent());
         } finally {
             turn.unlock();
         }
@@ -65,7 +71,7 @@ public final class Listener implements AutoCloseable {
             left = timeout.minusNanos(System.nanoTime() - start);
         }
         try {
-            ConnectionEvent event = channel.awaitEvent(left);
+            ConnectionEvent event = end != null ? end : channel.awaitEvent(left);
             return event == null ? null : adopt(event);
         } finally {
             turn.unlock();
@@ -74,6 +80,7 @@ public final class Listener implements AutoCloseable {
 
     private Connection adopt(ConnectionEvent event) {
         if (event.type() != ConnectionEvent.Type.CONNECT_REQUEST) {
+            end = event;
             throw Connection.failure(event);
         }
         Connection connection = Connection.ofRequest(event);

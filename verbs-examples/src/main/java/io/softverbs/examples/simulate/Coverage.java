@@ -34,7 +34,8 @@ final class Coverage {
             new Group(
                     "recovery",
                     "retransmits ack_timeouts sequence_naks_received implied_naks rnr_waits duplicate_requests read_replays"
-                            + " atomic_replays psn_wraps drop_stale drop_no_receive dc_connects dc_evictions dc_key_violations"));
+                            + " atomic_replays psn_wraps drop_stale drop_no_receive dc_connects dc_evictions dc_key_violations"
+                            + " cm_resends cm_duplicates"));
 
     private final Map<String, long[]> counts = new HashMap<>();
 

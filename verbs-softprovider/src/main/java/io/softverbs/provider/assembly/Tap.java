@@ -16,16 +16,23 @@ import io.softverbs.provider.tap.TappedLink;
 import io.softverbs.provider.tap.TappedNetwork;
 import io.softverbs.provider.tap.Watchers;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Puts the wrappers of the {@code tap} package around a device's link, once options or a test ask for them. */
 final class Tap implements Traffic, Runnable, Consumer<Throwable> {
+    /** The files that the open devices of this process record in. */
+    private static final Set<Path> RECORDING = Collections.synchronizedSet(new HashSet<>());
+
     private final Hca hca;
     private final DeviceOptions options;
     private final Runnable onClosed;
     private @Nullable Watchers watchers;
     private @Nullable PcapWriter pcap;
+    private @Nullable Path pcapFile;
     private @Nullable RocePort port;
     private @Nullable PacketLink bareLink;
 
@@ -36,12 +43,27 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
         this.options = options;
         Path file = options.pcap();
         if (file != null) {
-            long epoch = hca.engine instanceof SimulatedEngine
-                    ? 0
-                    : System.currentTimeMillis() * 1000 - hca.engine.now() / 1000;
-            pcap = PcapWriter.create(file, epoch);
-            watchers().add(pcap);
+            startCapture(file);
         }
+    }
+
+    /** Two writers would garble the file, and programs often open each of their devices from one spec. */
+    private void startCapture(Path file) {
+        Path absolute = file.toAbsolutePath().normalize();
+        if (!RECORDING.add(absolute)) {
+            hca.log.warn("it records nothing, because another open device records in " + file);
+            return;
+        }
+        long epoch =
+                hca.engine instanceof SimulatedEngine ? 0 : System.currentTimeMillis() * 1000 - hca.engine.now() / 1000;
+        try {
+            pcap = PcapWriter.create(file, epoch);
+        } catch (RuntimeException e) {
+            RECORDING.remove(absolute);
+            throw e;
+        }
+        pcapFile = absolute;
+        watchers().add(pcap);
     }
 
     /** Starts a RoCE port's link. */
@@ -106,6 +128,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     public void run() {
         onClosed.run();
         if (pcap != null) {
+            RECORDING.remove(pcapFile);
             pcap.close();
         }
     }

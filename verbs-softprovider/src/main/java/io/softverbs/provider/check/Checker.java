@@ -245,11 +245,17 @@ public final class Checker implements DmaMonitor, QueueMonitor {
         }
     }
 
-    /** The application has just polled completions. */
-    public void onPoll(Cq cq) {
+    /** The application has just polled that many completions. */
+    public void onPoll(Cq cq, int count) {
         reportEndangered();
         Deque<Posted> queue = unpolled.get(cq);
-        while (queue != null && !queue.isEmpty() && queue.getFirst().completionIndex - cq.ring.consumed() < 0) {
+        // The count matters too: closing a queue pair removes its CQEs, which moves older ones to later places.
+        for (int left = count;
+                left > 0
+                        && queue != null
+                        && !queue.isEmpty()
+                        && queue.getFirst().completionIndex - cq.ring.consumed() < 0;
+                left--) {
             Posted posted = queue.removeFirst();
             giveBack(posted, true);
             if (posted.ring instanceof ReceiveRing) {

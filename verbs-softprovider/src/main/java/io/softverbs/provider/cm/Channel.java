@@ -116,4 +116,9 @@ final class Channel implements EventChannel {
         manager.channels.remove(this);
         waiters.wake();
     }
+
+    @Override
+    public String toString() {
+        return "event channel of " + manager.hca.name;
+    }
 }

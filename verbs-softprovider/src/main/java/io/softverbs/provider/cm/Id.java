@@ -90,6 +90,10 @@ final class Id {
         return Objects.requireNonNull(handshake);
     }
 
+    boolean isHandedOut() {
+        return handedOut;
+    }
+
     int waitingEvents() {
         return waiting.size();
     }

@@ -15,6 +15,7 @@ import io.softverbs.provider.roce.RocePort;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -146,6 +147,13 @@ final class Manager {
         } catch (SocketException e) {
             return false;
         }
+    }
+
+    /** Returns the channels, and the ids other than requests that the application has yet to fetch. */
+    List<AutoCloseable> openObjects() {
+        List<AutoCloseable> open = new ArrayList<>(channels);
+        ids.stream().filter(Id::isHandedOut).forEach(id -> open.add(id.handle));
+        return open;
     }
 
     void onDeviceKilled() {

@@ -7,6 +7,7 @@ import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.RocePort;
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Gives a device its connection manager, which is built only once a channel is created or a CM message arrives. */
@@ -72,5 +73,10 @@ public final class ManagerService implements EventChannel.Factory, RocePort.Mana
         if (closing != null) {
             closing.close();
         }
+    }
+
+    @Override
+    public List<AutoCloseable> openObjects() {
+        return manager == null ? List.of() : manager.openObjects();
     }
 }

@@ -84,7 +84,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         engine.lock();
         try {
             int count = ring.poll(batch, max);
-            checker.onPoll(cq);
+            checker.onPoll(cq, count);
             return count;
         } finally {
             engine.unlock();

@@ -61,6 +61,9 @@ public final class DeviceHandle implements Device {
 
         /** Runs without the engine's lock, so that it can send more than a link queues. It may run again. */
         void beforeClosing();
+
+        /** Returns the objects that the application holds open, under the engine's lock. */
+        List<AutoCloseable> openObjects();
     }
 
     /** Creates a device; {@code onClosed} runs once it has closed, without the engine's lock. */
@@ -108,11 +111,15 @@ public final class DeviceHandle implements Device {
         closingSteps.add(step);
     }
 
-    /** Returns the objects that are open, oldest first. */
+    /** Returns the objects that are open, oldest first, and then those of the services. */
     public List<AutoCloseable> openObjects() {
         engine.lock();
         try {
-            return List.copyOf(inventory.toList());
+            List<AutoCloseable> open = new ArrayList<>(inventory.toList());
+            for (Service service : services) {
+                open.addAll(service.openObjects());
+            }
+            return List.copyOf(open);
         } finally {
             engine.unlock();
         }

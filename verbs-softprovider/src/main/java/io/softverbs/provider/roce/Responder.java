@@ -31,6 +31,7 @@ final class Responder extends Task {
     private int expectedPsn;
     private int lastPlacedPsn;
     private int msn;
+    private int srqNumber;
     private boolean used;
     // After a NAK nothing is answered until the expected packet comes.
     private boolean silent;
@@ -125,6 +126,14 @@ final class Responder extends Task {
                 refuseAsInvalid(packet, "the XRC domain of " + qp + " has no SRQ " + Hex.of(packet.srqNumber));
                 return;
             }
+            if (inbound.isWithinMessage() && packet.srqNumber != srqNumber) {
+                refuseAsInvalid(
+                        packet,
+                        qp + " got a packet for SRQ " + Hex.of(packet.srqNumber) + " within a message for SRQ "
+                                + Hex.of(srqNumber));
+                return;
+            }
+            srqNumber = packet.srqNumber;
             domain = queue.domain;
             inbound.landing.setSource(packet.srqNumber, 0);
         }

@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.QueuePairState;
+import io.softverbs.api.QueuePairType;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
@@ -114,5 +116,25 @@ class LateDmaTest {
         buffer.putLong(0, 5);
         b.received(1);
         assertEquals(5, buffer.getLong(0));
+    }
+
+    @OnEachTransport
+    void closingAnotherQueuePairOfTheCompletionQueueShowsNothingEarly(Rig rig) {
+        open(rig);
+        End neighbour = rig.end(b.pd, QueuePairType.RC, config -> config.receiveCq(b.receives));
+        rig.connect(rig.end(a.device, QueuePairType.RC), neighbour);
+        byte[] data = a.fill(0, 8);
+        for (int id = 0; id < 2; id++) {
+            b.receive(id, 8L * id, 8);
+            a.run(a.send(id, 8));
+            neighbour.receive(id);
+        }
+        neighbour.moveTo(QueuePairState.ERR);
+        neighbour.qp.close();
+        for (int id = 0; id < 2; id++) {
+            assertHolds(b.memory, 8L * id, new byte[8]);
+            b.received(id);
+            assertHolds(b.memory, 8L * id, data);
+        }
     }
 }

@@ -5,6 +5,7 @@ import static io.softverbs.api.Errno.EADDRINUSE;
 import static io.softverbs.api.Errno.ECONNREFUSED;
 import static io.softverbs.api.Errno.EHOSTUNREACH;
 import static io.softverbs.api.Errno.EINVAL;
+import static io.softverbs.api.Errno.ENODEV;
 import static io.softverbs.api.Errno.ENOENT;
 import static io.softverbs.api.Errno.ENOTCONN;
 import static io.softverbs.api.Errno.ETIMEDOUT;
@@ -28,6 +29,7 @@ import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnRealTransports;
 import io.softverbs.provider.testing.Party;
@@ -161,6 +163,16 @@ class BlockingConnectionTest {
         assertEquals(served.get().number(), lookup.datagramTarget().queuePairNumber());
         assertEquals(
                 served.get().endpoint().addressVector(), lookup.datagramTarget().addressVector());
+    }
+
+    @OnRealTransports
+    void everyWaitForARequestEndsOnceTheDeviceHasFailed(Rig rig) {
+        try (Listener listener = Listener.open(rig.first(), 0)) {
+            SoftDevice.of(rig.first()).kill();
+            assertRefused(ENODEV, listener::awaitRequest, "has failed");
+            assertRefused(ENODEV, () -> listener.awaitRequest(Duration.ZERO), "has failed");
+            assertRefused(ENODEV, listener::awaitRequest, "has failed");
+        }
     }
 
     @Test

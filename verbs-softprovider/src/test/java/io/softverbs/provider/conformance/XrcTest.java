@@ -228,6 +228,27 @@ class XrcTest {
     }
 
     @OnSimulation
+    void aMessageCannotGoOnInTheNameOfAnotherQueue(Rig rig) {
+        Route route = new Route(rig, XRC_SEND);
+        SharedReceiveQueue other = route.pd.createSharedReceiveQueue(4, 1, route.domain, route.receives);
+        List<WirePacket> packets = new ArrayList<>();
+        rig.simulation().onPacket(packets::add);
+        rig.simulation()
+                .inject(Fault.drop(packet -> packet.payloadLength() == 8).times(1));
+        route.receive(0, 8000);
+        route.post(route.sender.send(1, 4096 + 8));
+        rig.settle();
+        route.srq.close();
+
+        ByteBuffer last = packets.get(1).bytes();
+        byte[] renamed = new byte[last.remaining()];
+        ByteBuffer.wrap(renamed).put(last).putInt(12, other.number()).putLong(16, -1);
+        rig.simulation().forge(rig.first(), rig.second(), renamed);
+        route.sender.sendFailed(1, REM_INV_REQ_ERR, hex(other.number()), "within a message");
+        assertHolds(route.memory, 4096, new byte[8]);
+    }
+
+    @OnSimulation
     void requestsCarryTheQueueNumberOnTheWire(Rig rig) {
         Route route = new Route(rig, XRC_SEND);
         List<String> seen = new ArrayList<>();

@@ -2,6 +2,7 @@ package io.softverbs.provider.tap;
 
 import static io.softverbs.provider.testing.Expect.assertHolds;
 import static io.softverbs.provider.testing.Expect.assertRefused;
+import static io.softverbs.provider.testing.Expect.assertSays;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
@@ -19,6 +20,7 @@ import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.Pcap;
 import io.softverbs.provider.sim.Node;
 import io.softverbs.provider.testing.End;
+import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
@@ -58,7 +60,8 @@ class TapTest {
                 a.run(a.write(id, pair.b().memory, 8));
             }
             assertEquals(1, fault.hits());
-            assertTrue(a.counter("ack_timeouts") >= 1);
+            // On sockets the first loss marks the path as lossy, so a probe mends the second before its timeout.
+            assertTrue(a.counter("ack_timeouts") + (atSender ? 0 : a.counter("loss_probes")) >= 1);
             assertEquals(1, (atSender ? pair.b() : a).device.counters().get("drop_injected"));
         }
     }
@@ -159,6 +162,23 @@ class TapTest {
     void aCaptureThatCannotBeWrittenRefusesTheDevice(String spec) {
         Path file = directory.resolve("missing/a.pcap");
         assertRefused(Errno.EIO, () -> Verbs.open(spec + "pcap=" + file), file.toString());
+    }
+
+    @OnEachTransport
+    void ofTheDevicesThatNameOneFileTheFirstRecords(Rig rig) throws IOException {
+        Path file = directory.resolve("shared.pcap");
+        Pair pair = rig.options(options -> options.pcap(file)).pair();
+        pair.a().run(pair.a().read(1, pair.b().memory, 3000));
+        byte[] recorded = Files.readAllBytes(file);
+        assertTrue(Pcap.parse(recorded).stream().anyMatch(packet -> packet.payload().length > 3000));
+
+        Device third = rig.open();
+        assertArrayEquals(recorded, Arrays.copyOf(Files.readAllBytes(file), recorded.length));
+        assertSays(SoftDevice.of(third).warnings().get(0), "records nothing", file);
+
+        rig.first().close();
+        assertEquals(List.of(), SoftDevice.of(rig.open()).warnings());
+        assertEquals(List.of(), Pcap.parse(Files.readAllBytes(file)));
     }
 
     @OnInfiniBand
