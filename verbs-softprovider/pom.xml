@@ -103,7 +103,6 @@
                     <argument>--target_class=io.softverbs.provider.fuzz.${fuzz}Fuzzer</argument>
                     <argument>--instrumentation_includes=io.softverbs.**</argument>
                     <argument>--instrumentation_excludes=io.softverbs.provider.fuzz.Arena</argument>
-                    <argument>--coverage_report=../${fuzz}-coverage.txt</argument>
                     <argument>--reproducer_path=..</argument>
                     <argument>-artifact_prefix=../${fuzz}-</argument>
                     <argument>-max_total_time=${fuzz.seconds}</argument>

@@ -121,6 +121,11 @@ final class Fabric implements AutoCloseable {
             host.post(qp(index), request);
         }
 
+        void multicast(SendRequest request) {
+            AddressHandle group = host.pd.createAddressHandle(AddressVector.of(GROUP, 0));
+            host.post(qp(UD), request.to(group, SendRequest.MULTICAST_QUEUE_PAIR, End.QUEUE_KEY));
+        }
+
         long[] queuePairNumbers() {
             return host.queuePairs.stream().mapToLong(QueuePair::number).toArray();
         }

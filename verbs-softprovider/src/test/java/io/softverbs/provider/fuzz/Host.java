@@ -23,7 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** A device with an application that posts valid requests, and checks that each ends once. */
+/** A device with an application that posts well-formed requests, and checks that each ends once. */
 final class Host {
     static final long ACCESS_KEY = 0x5EC2E7;
     static final int QUEUE_DEPTH = 8;
@@ -39,6 +39,7 @@ final class Host {
     private final Map<Long, QueuePair> outstanding = new HashMap<>();
     private final WorkCompletion[] batch = WorkCompletion.array(8);
     private long lastId;
+    private int receives;
 
     Host(Device device, long secret, boolean withMargins) {
         this.device = device;
@@ -69,18 +70,23 @@ final class Host {
         outstanding.values().removeIf(qp::equals);
     }
 
-    /** Returns a receive in two entries. */
+    /** Returns a receive in two entries or, now and then, a short one. Each ends at the margin. */
     ReceiveRequest receive() {
+        if (++receives % 3 == 0) {
+            return new ReceiveRequest().sge(arena.local, Arena.MARGIN + Arena.INNER_BYTES - 300, 300);
+        }
         return new ReceiveRequest()
                 .addSge(arena.local, Arena.MARGIN, 100)
                 .addSge(arena.local, Arena.MARGIN + 100, Arena.INNER_BYTES - 100);
     }
 
-    /** Returns a request with any operation that crosses the wire, on any part of a peer's memory. */
+    /** Returns a request with any operation that crosses the wire, at or just past an edge of a peer's memory. */
     SendRequest request(Input input, Arena remote) {
         int operation = input.below(9);
         Arena.Target target = input.oneIn(4) ? input.pick(remote.targets) : remote.targets.get(0);
         long length = operation >= 7 ? Long.BYTES : input.oneOf(LENGTHS);
+        long last = target.length() - length;
+        long address = target.address() + input.oneOf(0, 0, 0, 0, 0, 0, last, last, last + 1, last + Long.BYTES, -1);
         SendRequest request = new SendRequest();
         if (length > 100) {
             request.addSge(arena.local, Arena.MARGIN + Arena.INNER_BYTES - 100, 100);
@@ -92,11 +98,11 @@ final class Host {
             case 2 -> request.send().invalidate(remote.window.remoteKey());
             case 3 ->
                 request.clearSges().send().inline(new byte[(int) length % 33]).fenced();
-            case 4 -> request.write(target.address(), target.remoteKey());
-            case 5 -> request.write(target.address(), target.remoteKey()).immediate(7);
-            case 6 -> request.read(target.address(), target.remoteKey());
-            case 7 -> request.fetchAndAdd(target.address(), target.remoteKey(), 1);
-            default -> request.compareAndSwap(target.address(), target.remoteKey(), 0, 1);
+            case 4 -> request.write(address, target.remoteKey());
+            case 5 -> request.write(address, target.remoteKey()).immediate(7);
+            case 6 -> request.read(address, target.remoteKey());
+            case 7 -> request.fetchAndAdd(address, target.remoteKey(), 1);
+            default -> request.compareAndSwap(address, target.remoteKey(), 0, 1);
         };
     }
 

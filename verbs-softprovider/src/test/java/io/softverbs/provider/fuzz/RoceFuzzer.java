@@ -56,12 +56,20 @@ public final class RoceFuzzer {
         switch (input.below(10)) {
             case 0, 1 -> side.post(input.below(Fabric.Side.SENDERS), side.host.request(input, side.peer.host.arena));
             case 2 -> fabric.pass(input);
-            case 3 -> fabric.partition();
+            case 3 -> disturb(side);
             case 4 -> {
                 side.host.poll();
                 side.postReceives();
             }
             default -> forge(input.pickRecent(fabric.scene.sent));
+        }
+    }
+
+    private void disturb(Fabric.Side side) {
+        switch (input.below(8)) {
+            case 6 -> side.multicast(side.host.request(input, side.peer.host.arena));
+            case 7 -> side.host.arena.closeLocal();
+            default -> fabric.partition();
         }
     }
 
