@@ -13,6 +13,8 @@ public final class ThreadedEngine extends Engine {
     // The background thread takes over after between one and two of these without a poll.
     private static final long STANDBY_NANOS = 450_000;
     private static final long SPIN_BEFORE_BLOCKING_NANOS = 30_000;
+    // How long a poll leaves work to the thread at the helm before it takes over.
+    private static final long HELM_GRACE_NANOS = 1_500;
     private static final int MAX_TIMER_POSTPONEMENTS = 64;
     private static final long AWAKE = Long.MIN_VALUE;
     private static final long UNREAD = -1;
@@ -21,7 +23,10 @@ public final class ThreadedEngine extends Engine {
     private final Thread background;
     private final long origin = System.nanoTime();
     private final AtomicInteger contenders = new AtomicInteger();
+    private final Helm helm = new Helm();
     private long now = UNREAD;
+    // Whether the thread at the helm has posted since it last polled.
+    private boolean posting;
     private int timerPostponements;
 
     private volatile boolean polled;
@@ -98,7 +103,7 @@ public final class ThreadedEngine extends Engine {
 
     @Override
     public void submit(Task task) {
-        if (!tryEnter()) {
+        if ((io == null && !runsAtOnce()) || !tryEnter()) {
             signal(task);
             return;
         }
@@ -110,13 +115,25 @@ public final class ThreadedEngine extends Engine {
         }
     }
 
+    /** While other threads poll, a run of posts is gathered, so that they get its completions in one piece. */
+    private boolean runsAtOnce() {
+        if (!helm.isMine()) {
+            return false;
+        }
+        if (posting) {
+            return !helm.isContested();
+        }
+        posting = true;
+        return true;
+    }
+
     @Override
     public void progress() {
         if (!polled) {
             polled = true;
         }
         notePoll();
-        if (io == null && !hasSignals() && (due == Timer.NEVER || clock() < due)) {
+        if (io == null && !needsThisThread()) {
             return;
         }
         if (tryEnter()) {
@@ -128,6 +145,32 @@ public final class ThreadedEngine extends Engine {
         } else if (io != null) {
             wakeIfAsleep();
         }
+    }
+
+    private boolean needsThisThread() {
+        if (helm.isMine()) {
+            if (posting) {
+                posting = false;
+            }
+            return hasWork();
+        }
+        if (!hasWork()) {
+            return false;
+        }
+        for (long start = clock(); clock() - start < HELM_GRACE_NANOS; Thread.onSpinWait()) {
+            if (!hasWork()) {
+                return false;
+            }
+        }
+        if (lock.isLocked()) {
+            return false;
+        }
+        helm.take();
+        return true;
+    }
+
+    private boolean hasWork() {
+        return hasSignals() || (due != Timer.NEVER && clock() >= due);
     }
 
     /** Takes the lock if it is free and no verb waits for it. Users' code that the cycle calls cannot re-enter it. */
@@ -256,8 +299,12 @@ public final class ThreadedEngine extends Engine {
                 Thread.interrupted();
                 if (polled) {
                     polled = false;
+                    helm.age();
                     LockSupport.parkNanos(STANDBY_NANOS);
-                } else if (takeTurn() && io == null) {
+                    continue;
+                }
+                helm.vacate();
+                if (takeTurn() && io == null) {
                     sleep();
                 }
             }

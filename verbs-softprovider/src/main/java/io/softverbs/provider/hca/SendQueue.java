@@ -30,6 +30,7 @@ public final class SendQueue {
     private int readsInFlight;
     private int fetchedRequests;
     private int fetchedBlocks;
+    private int knownDoorbell;
     private int finishedRequests;
     private int finishedBlocks;
     private int nextSegment;
@@ -64,7 +65,11 @@ public final class SendQueue {
 
     /** Returns whether a fetch might find something. */
     public boolean hasUnfetched() {
-        return ring.doorbell() != fetchedBlocks;
+        // Posters write the doorbell all the time, so it is read only when what it last showed has been fetched.
+        if (knownDoorbell == fetchedBlocks) {
+            knownDoorbell = ring.doorbell();
+        }
+        return knownDoorbell != fetchedBlocks;
     }
 
     /** Returns the enabled count of a managed queue, else null. */
@@ -263,6 +268,7 @@ public final class SendQueue {
         nextSegment = 0;
         fetchedRequests = finishedRequests;
         fetchedBlocks = finishedBlocks;
+        knownDoorbell = finishedBlocks;
     }
 
     /** Drops every request without a completion. */
