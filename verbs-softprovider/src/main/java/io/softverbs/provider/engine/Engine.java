@@ -25,11 +25,9 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
 
     // Fair, so that the background thread cannot starve a verb. Pollers use tryLock, which is not.
     final ReentrantLock lock = new ReentrantLock(true);
+    final Turn turn = new Turn();
     final TimerHeap timers = new TimerHeap();
     private final AtomicReference<@Nullable Task> signals = new AtomicReference<>();
-    private @Nullable Task first;
-    private @Nullable Task last;
-    private @Nullable Task firstDeferred;
     private volatile @Nullable Set<Task> awaitingPoll;
 
     private @Nullable Map<Class<?>, Object> shared;
@@ -94,20 +92,20 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
             return;
         }
         task.scheduled = true;
-        if (last == null) {
-            first = task;
+        if (turn.last == null) {
+            turn.first = task;
         } else {
-            last.next = task;
+            turn.last.next = task;
         }
-        last = task;
+        turn.last = task;
     }
 
     /** Asks for a task to run in the next cycle, so that the application can first answer what it was just given. */
     public void defer(Task task) {
         if (!task.deferred) {
             task.deferred = true;
-            task.nextDeferred = firstDeferred;
-            firstDeferred = task;
+            task.nextDeferred = turn.firstDeferred;
+            turn.firstDeferred = task;
         }
     }
 
@@ -156,7 +154,7 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
     }
 
     final boolean hasTasks() {
-        return first != null || firstDeferred != null;
+        return turn.first != null || turn.firstDeferred != null;
     }
 
     /** Schedules what other threads signaled, then what the last cycle deferred. */
@@ -164,8 +162,8 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
         if (hasSignals()) {
             admitSignals();
         }
-        for (Task task = firstDeferred; task != null; task = firstDeferred) {
-            firstDeferred = task.nextDeferred;
+        for (Task task = turn.firstDeferred; task != null; task = turn.firstDeferred) {
+            turn.firstDeferred = task.nextDeferred;
             task.nextDeferred = null;
             task.deferred = false;
             schedule(task);
@@ -193,10 +191,10 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
 
     final int runTasks() {
         int ran = 0;
-        for (Task task = first; task != null && ran < TASKS_PER_CYCLE; task = first) {
-            first = task.next;
-            if (first == null) {
-                last = null;
+        for (Task task = turn.first; task != null && ran < TASKS_PER_CYCLE; task = turn.first) {
+            turn.first = task.next;
+            if (turn.first == null) {
+                turn.last = null;
             } else {
                 task.next = null;
             }

@@ -17,16 +17,12 @@ public final class ThreadedEngine extends Engine {
     private static final long HELM_GRACE_NANOS = 1_500;
     private static final int MAX_TIMER_POSTPONEMENTS = 64;
     private static final long AWAKE = Long.MIN_VALUE;
-    private static final long UNREAD = -1;
 
     private final @Nullable IoDriver io;
     private final Thread background;
     private final long origin = System.nanoTime();
     private final AtomicInteger contenders = new AtomicInteger();
     private final Helm helm = new Helm();
-    private long now = UNREAD;
-    // Whether the thread at the helm has posted since it last polled.
-    private boolean posting;
     private int timerPostponements;
 
     private volatile boolean polled;
@@ -47,10 +43,10 @@ public final class ThreadedEngine extends Engine {
 
     @Override
     public long now() {
-        if (now == UNREAD) {
-            now = clock();
+        if (turn.now == Turn.UNREAD) {
+            turn.now = clock();
         }
-        return now;
+        return turn.now;
     }
 
     private long clock() {
@@ -64,7 +60,7 @@ public final class ThreadedEngine extends Engine {
 
     @Override
     public void defer(Task task) {
-        if (io == null) {
+        if (io == null && !helm.isContested()) {
             schedule(task);
         } else {
             super.defer(task);
@@ -120,10 +116,10 @@ public final class ThreadedEngine extends Engine {
         if (!helm.isMine()) {
             return false;
         }
-        if (posting) {
+        if (turn.posting) {
             return !helm.isContested();
         }
-        posting = true;
+        turn.posting = true;
         return true;
     }
 
@@ -149,10 +145,10 @@ public final class ThreadedEngine extends Engine {
 
     private boolean needsThisThread() {
         if (helm.isMine()) {
-            if (posting) {
-                posting = false;
+            if (turn.posting) {
+                turn.posting = false;
             }
-            return hasWork();
+            return turn.firstDeferred != null || hasWork();
         }
         if (!hasWork()) {
             return false;
@@ -187,8 +183,8 @@ public final class ThreadedEngine extends Engine {
 
     private void release() {
         if (lock.getHoldCount() == 1) {
-            now = UNREAD;
-            long next = hasTasks() ? 0 : timers.earliest();
+            turn.now = Turn.UNREAD;
+            long next = (io == null ? turn.first != null : hasTasks()) ? 0 : timers.earliest();
             if (next != due) {
                 due = next;
                 if (next < asleepUntil) {
@@ -221,7 +217,7 @@ public final class ThreadedEngine extends Engine {
         if (timers.earliest() <= beforeReading
                 && ((arrived == 0 && !hasTasks()) || ++timerPostponements > MAX_TIMER_POSTPONEMENTS)) {
             timerPostponements = 0;
-            now = UNREAD;
+            turn.now = Turn.UNREAD;
             work += timers.fire(beforeReading, TIMERS_PER_CYCLE);
         }
         return work + arrived + runAndFlush();
@@ -319,7 +315,7 @@ public final class ThreadedEngine extends Engine {
                 }
                 if (io != null) {
                     due = timers.earliest();
-                    now = UNREAD;
+                    turn.now = Turn.UNREAD;
                     sleep();
                 }
                 return true;

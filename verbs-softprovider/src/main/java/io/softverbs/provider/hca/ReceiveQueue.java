@@ -77,7 +77,7 @@ public final class ReceiveQueue {
     }
 
     boolean hasPosted() {
-        return ring.doorbell() != ring.taken();
+        return ring.hasPosted();
     }
 
     public boolean hasReceive() {

@@ -4,12 +4,15 @@ import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.ring.Wqe;
 import java.nio.ByteBuffer;
 
-/** The data segments of a WQE, read from the ring each time they are needed. */
+/** The data segments of a WQE, of which the first is kept and the others are read when needed. */
 public final class SgeList extends Extent {
     private ByteBuffer ring;
     private int first;
     private int count;
     private int domain;
+    private long firstLength;
+    private int firstKey;
+    private long firstAddress;
 
     public SgeList(Gate gate, Counters counters, ByteBuffer ring) {
         super(gate, counters);
@@ -25,8 +28,16 @@ public final class SgeList extends Extent {
         first = position;
         count = newCount;
         domain = newDomain;
-        long total = 0;
-        for (int i = 0; i < newCount; i++) {
+        if (newCount == 0) {
+            return 0;
+        }
+        int at = at(0);
+        long lengthAndKey = newRing.getLong(at + Wqe.DATA_LENGTH);
+        firstLength = lengthAndKey >>> 32 == 0 ? Wqe.MAX_DATA_LENGTH : lengthAndKey >>> 32;
+        firstKey = (int) lengthAndKey;
+        firstAddress = newRing.getLong(at + Wqe.DATA_ADDRESS);
+        long total = firstLength;
+        for (int i = 1; i < newCount; i++) {
             total += length(i);
         }
         return total;
@@ -41,15 +52,15 @@ public final class SgeList extends Extent {
     }
 
     public long length(int entry) {
-        return Wqe.dataLength(ring, at(entry));
+        return entry == 0 ? firstLength : Wqe.dataLength(ring, at(entry));
     }
 
     public int key(int entry) {
-        return ring.getInt(at(entry) + Wqe.DATA_KEY);
+        return entry == 0 ? firstKey : ring.getInt(at(entry) + Wqe.DATA_KEY);
     }
 
     public long address(int entry) {
-        return ring.getLong(at(entry) + Wqe.DATA_ADDRESS);
+        return entry == 0 ? firstAddress : ring.getLong(at(entry) + Wqe.DATA_ADDRESS);
     }
 
     /** Checks that all of it can be read, without reading. */
@@ -64,6 +75,9 @@ public final class SgeList extends Extent {
 
     @Override
     public boolean locate(long offset, int max, boolean write) {
+        if (count == 1 && offset < firstLength) {
+            return gate.local(domain, firstKey, firstAddress + offset, Math.min(max, firstLength - offset), write);
+        }
         long within = offset;
         for (int i = 0; i < count; i++) {
             long length = length(i);

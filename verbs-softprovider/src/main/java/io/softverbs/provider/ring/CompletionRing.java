@@ -82,8 +82,7 @@ public final class CompletionRing {
     public void setSource(int source, int lid, int srqNumber) {
         Entries ring = entries;
         int at = (produced & ring.mask) * Cqe.BYTES;
-        ring.memory.putChar(at + Cqe.SOURCE_LID, (char) lid);
-        ring.memory.putInt(at + Cqe.SOURCE, source);
+        ring.memory.putLong(at + Cqe.SOURCE_LID, (long) lid << 48 | Integer.toUnsignedLong(source) << 16);
         ring.memory.putInt(at + Cqe.SRQ_NUMBER, srqNumber);
     }
 
@@ -105,10 +104,10 @@ public final class CompletionRing {
 
     private void publish(Entries ring, int opcodeAndQpn, int counter, int kindAndFlags) {
         int at = (produced & ring.mask) * Cqe.BYTES;
-        ring.memory.putInt(at + Cqe.OPCODE_QPN, opcodeAndQpn);
-        ring.memory.putChar(at + Cqe.WQE_COUNTER, (char) counter);
         VarHandle.releaseFence();
-        ring.memory.put(at + Cqe.KIND_OWNER, (byte) (kindAndFlags | ring.ownerBit(produced)));
+        // One store of the last word, which ends in the owner bit.
+        int tail = counter << 16 | kindAndFlags | ring.ownerBit(produced);
+        ring.memory.putLong(at + Cqe.OPCODE_QPN, (long) opcodeAndQpn << 32 | Integer.toUnsignedLong(tail));
         produced++;
     }
 

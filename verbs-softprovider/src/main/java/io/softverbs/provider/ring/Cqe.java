@@ -26,15 +26,15 @@ public final class Cqe {
     // The WQE counter has 16 bits, too few for the largest rings, so the whole slot number goes here.
     static final int SLOT = 0;
     static final int OPMOD = 4;
+    // The source, a QPN and the GRH bit, follows the LID.
     static final int SOURCE_LID = 22;
-    static final int SOURCE = 24;
     static final int SRQ_NUMBER = 32;
     static final int IMMEDIATE = 36;
     static final int BYTE_COUNT = 44;
     static final int TIMESTAMP = 48;
     static final int SYNDROME = 55;
+    // The last word: opcode and QPN, the WQE counter, a reserved byte, then kind and owner.
     static final int OPCODE_QPN = 56;
-    static final int WQE_COUNTER = 60;
     static final int KIND_OWNER = 63;
     static final int SOLICITED = 2;
 
@@ -76,8 +76,9 @@ public final class Cqe {
     }
 
     static void decode(ByteBuffer ring, int at, long id, @Nullable String explanation, WorkCompletion into) {
-        int kind = (ring.get(at + KIND_OWNER) & 0xFF) >>> 4;
-        int opcodeAndQpn = ring.getInt(at + OPCODE_QPN);
+        long lastWord = ring.getLong(at + OPCODE_QPN);
+        int kind = (int) lastWord >>> 4 & 0xF;
+        int opcodeAndQpn = (int) (lastWord >>> 32);
         int number = opcodeAndQpn & 0xFFFFFF;
         if (kind >= KIND_REQUESTER_ERROR) {
             into.setOutcome(id, number, status(ring.get(at + SYNDROME) & 0xFF), explanation, 0);
@@ -93,7 +94,8 @@ public final class Cqe {
             into.setDetails(operation.completion, length, flags, 0, 0, 0);
             return;
         }
-        int source = ring.getInt(at + SOURCE);
+        long origin = ring.getLong(at + SOURCE_LID);
+        int source = (int) (origin >>> 16);
         int flags = (source & SOURCE_HAS_GRH) != 0 ? WorkCompletion.FLAG_GRH : 0;
         if (kind != KIND_SEND) {
             flags |= kind == KIND_SEND_INVALIDATE ? WorkCompletion.FLAG_INVALIDATED : WorkCompletion.FLAG_IMMEDIATE;
@@ -104,6 +106,6 @@ public final class Cqe {
                 flags,
                 ring.getInt(at + IMMEDIATE),
                 source & 0xFFFFFF,
-                ring.getChar(at + SOURCE_LID));
+                (int) (origin >>> 48));
     }
 }

@@ -49,6 +49,7 @@ public final class OwnReceiveRing extends ReceiveRing {
     public void reset() {
         posted = 0;
         taken = 0;
+        knownDoorbell = 0;
         slots.reset();
         ringDoorbell();
     }

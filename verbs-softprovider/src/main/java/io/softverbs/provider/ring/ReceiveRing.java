@@ -21,6 +21,7 @@ public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRi
     int capacity;
     int posted;
     int taken;
+    int knownDoorbell;
 
     ReceiveRing(ByteBuffer memory, ByteBuffer doorbellRecord, int stride, int headerBytes, int maxEntries) {
         this.memory = memory;
@@ -89,6 +90,14 @@ public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRi
         int count = doorbellRecord.getInt(DOORBELL);
         VarHandle.acquireFence();
         return count;
+    }
+
+    /** Returns whether the device has a receive to take. It reads the doorbell only when those it knew of are gone. */
+    public final boolean hasPosted() {
+        if (knownDoorbell == taken) {
+            knownDoorbell = doorbell();
+        }
+        return knownDoorbell != taken;
     }
 
     public final int taken() {
