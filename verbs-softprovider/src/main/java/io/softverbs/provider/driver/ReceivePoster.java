@@ -32,7 +32,7 @@ final class ReceivePoster {
         int length = first.next() == null ? 1 : Chains.length(first);
         int posted = 0;
         ReceiveRequest request = first;
-        ring.lock.lock();
+        ring.cursors.lock();
         QueuePairState state = qp == null ? QueuePairState.RTS : qp.state();
         try {
             owner.requireOpen();
@@ -61,7 +61,7 @@ final class ReceivePoster {
             throw Chains.place(e, request, posted, length);
         } finally {
             ring.ringDoorbell();
-            ring.lock.unlock();
+            ring.cursors.unlock();
             if (state == QueuePairState.ERR && qp != null) {
                 owner.engine.submit(qp);
             }

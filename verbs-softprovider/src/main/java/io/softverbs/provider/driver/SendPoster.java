@@ -104,7 +104,7 @@ final class SendPoster {
         int length = first.next() == null ? 1 : Chains.length(first);
         int posted = 0;
         SendRequest request = first;
-        ring.lock.lock();
+        ring.cursors.lock();
         try {
             if (qp.state() != QueuePairState.RTS) {
                 checkState();
@@ -132,8 +132,8 @@ final class SendPoster {
             throw Chains.place(e, request, posted, length);
         } finally {
             ring.ringDoorbell();
-            ring.lock.unlock();
-            if (posted > 0) {
+            ring.cursors.unlock();
+            if (posted > 0 && !ring.cursors.isWatched()) {
                 notifyDevice();
             }
         }

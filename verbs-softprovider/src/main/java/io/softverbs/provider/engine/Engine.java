@@ -185,9 +185,12 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
             oldest.nextSignaled = null;
             oldest.signaled = 0;
             schedule(oldest);
+            onSignaled(oldest);
             oldest = newer;
         }
     }
+
+    void onSignaled(Task task) {}
 
     final int runTasks() {
         int ran = 0;

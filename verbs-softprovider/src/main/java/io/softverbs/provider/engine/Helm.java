@@ -8,15 +8,19 @@ import org.jspecify.annotations.Nullable;
  * others only ring doorbells. Races here cost time and nothing else.
  */
 final class Helm {
+    private static final long BEAT_NANOS = 8_000;
+    private static final long ABSENCE_NANOS = 20_000;
+
     private volatile @Nullable Thread holder;
     private volatile boolean contested;
+    private volatile long lastBeat;
 
     /** Returns whether the calling thread holds the helm, which it takes if nobody does. */
     @SuppressWarnings("ReferenceEquality") // threads have identity
     boolean isMine() {
         Thread present = holder;
         if (present == null) {
-            take();
+            holder = Thread.currentThread();
             return true;
         }
         if (present == Thread.currentThread()) {
@@ -28,8 +32,20 @@ final class Helm {
         return false;
     }
 
-    void take() {
+    /** Shows the other threads that the holder is still polling. */
+    void beat(long now) {
+        if (now - lastBeat > BEAT_NANOS) {
+            lastBeat = now;
+        }
+    }
+
+    boolean isAbandoned(long now) {
+        return now - lastBeat > ABSENCE_NANOS;
+    }
+
+    void take(long now) {
         holder = Thread.currentThread();
+        lastBeat = now;
     }
 
     /** Returns whether another thread has used the engine lately. */

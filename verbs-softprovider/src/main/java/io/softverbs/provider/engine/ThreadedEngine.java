@@ -13,8 +13,6 @@ public final class ThreadedEngine extends Engine {
     // The background thread takes over after between one and two of these without a poll.
     private static final long STANDBY_NANOS = 450_000;
     private static final long SPIN_BEFORE_BLOCKING_NANOS = 30_000;
-    // How long a poll leaves work to the thread at the helm before it takes over.
-    private static final long HELM_GRACE_NANOS = 1_500;
     private static final int MAX_TIMER_POSTPONEMENTS = 64;
     private static final long AWAKE = Long.MIN_VALUE;
 
@@ -23,6 +21,7 @@ public final class ThreadedEngine extends Engine {
     private final long origin = System.nanoTime();
     private final AtomicInteger contenders = new AtomicInteger();
     private final Helm helm = new Helm();
+    private final Watchlist watchlist = new Watchlist(this);
     private int timerPostponements;
 
     private volatile boolean polled;
@@ -144,29 +143,25 @@ public final class ThreadedEngine extends Engine {
     }
 
     private boolean needsThisThread() {
+        long time = clock();
         if (helm.isMine()) {
-            if (turn.posting) {
-                turn.posting = false;
-            }
-            return turn.firstDeferred != null || hasWork();
-        }
-        if (!hasWork()) {
+            helm.beat(time);
+        } else if (helm.isAbandoned(time) && !lock.isLocked()) {
+            helm.take(time);
+        } else {
             return false;
         }
-        for (long start = clock(); clock() - start < HELM_GRACE_NANOS; Thread.onSpinWait()) {
-            if (!hasWork()) {
-                return false;
-            }
-        }
-        if (lock.isLocked()) {
-            return false;
-        }
-        helm.take();
-        return true;
+        turn.posting = false;
+        return hasTasks() || watchlist.hasRung() || hasSignals() || time >= due;
     }
 
-    private boolean hasWork() {
-        return hasSignals() || (due != Timer.NEVER && clock() >= due);
+    @Override
+    void onSignaled(Task task) {
+        if (io == null && helm.isContested()) {
+            watchlist.add(task);
+            // It must be on standby, to look at these doorbells if the polling stops.
+            wakeIfAsleep();
+        }
     }
 
     /** Takes the lock if it is free and no verb waits for it. Users' code that the cycle calls cannot re-enter it. */
@@ -184,7 +179,8 @@ public final class ThreadedEngine extends Engine {
     private void release() {
         if (lock.getHoldCount() == 1) {
             turn.now = Turn.UNREAD;
-            long next = (io == null ? turn.first != null : hasTasks()) ? 0 : timers.earliest();
+            // A background thread on standby will find the tasks, and pollers need not see this change so often.
+            long next = hasTasks() && (io != null || watchlist.isEmpty()) ? 0 : timers.earliest();
             if (next != due) {
                 due = next;
                 if (next < asleepUntil) {
@@ -197,6 +193,7 @@ public final class ThreadedEngine extends Engine {
 
     /** The sending half of a cycle, which is all that a post needs. */
     private int transmit() {
+        watchlist.admit();
         admit();
         return runAndFlush();
     }
@@ -310,6 +307,7 @@ public final class ThreadedEngine extends Engine {
         private boolean takeTurn() {
             lock.lock();
             try {
+                watchlist.clear();
                 if (closed || cycle() > 0 || hasTasks()) {
                     return false;
                 }
@@ -330,7 +328,7 @@ public final class ThreadedEngine extends Engine {
         private void sleep() {
             long until = due;
             asleepUntil = until;
-            if (until == due && !hasSignals() && !closed) {
+            if (until == due && !hasSignals() && watchlist.isEmpty() && !closed) {
                 if (io == null) {
                     LockSupport.parkNanos(until - clock());
                 } else if (!polled && contenders.get() == 0) {

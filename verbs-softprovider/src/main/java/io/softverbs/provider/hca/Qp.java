@@ -8,12 +8,13 @@ import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Task;
+import io.softverbs.provider.engine.Watchable;
 import io.softverbs.provider.memory.Rights;
 import io.softverbs.provider.ring.OwnReceiveRing;
 import org.jspecify.annotations.Nullable;
 
 /** The device's side of a queue pair: its state, its attributes and its queues. As a task, it serves the doorbell. */
-public final class Qp extends Task {
+public final class Qp extends Task implements Watchable {
     /** The warnings that a queue pair gives only once. */
     public enum Warning {
         NO_READ_DEPTH,
@@ -142,6 +143,21 @@ public final class Qp extends Task {
     }
 
     @Override
+    public void setWatched(boolean watched) {
+        sendQueue.ring.cursors.setWatched(watched);
+    }
+
+    @Override
+    public boolean hasRung() {
+        return sendQueue.ring.hasRung();
+    }
+
+    @Override
+    public void noteDoorbell() {
+        sendQueue.ring.noteDoorbell();
+    }
+
+    @Override
     protected void run() {
         QueuePairState now = state;
         if (now == QueuePairState.ERR || now == QueuePairState.SQE) {
@@ -251,10 +267,10 @@ public final class Qp extends Task {
 
     /** Posters read the state under their ring's lock. After this, each has rung its doorbell or will see the state. */
     private void awaitPosters() {
-        sendQueue.ring.lock.lock();
-        sendQueue.ring.lock.unlock();
-        receiveQueue.ring.lock.lock();
-        receiveQueue.ring.lock.unlock();
+        sendQueue.ring.cursors.lock();
+        sendQueue.ring.cursors.unlock();
+        receiveQueue.ring.cursors.lock();
+        receiveQueue.ring.cursors.unlock();
     }
 
     /** Does what ERR or SQE still calls for. */
@@ -293,9 +309,9 @@ public final class Qp extends Task {
             receiveCq.ring.purge(number);
         }
         if (receiveQueue.ring instanceof OwnReceiveRing ring) {
-            ring.lock.lock();
+            ring.cursors.lock();
             ring.reset();
-            ring.lock.unlock();
+            ring.cursors.unlock();
             receiveQueue.release = receiveQueue.release == null ? null : new Release();
         }
         attributes = new QueuePairAttributes();

@@ -251,9 +251,9 @@ public final class SendQueue {
         int ordinal = finishedRequests++;
         finishedBlocks += ring.blocks(ordinal);
         boolean begun =
-                report && cq != null && cq.begin(qp, freesWithoutPoll ? null : ring.slots, ordinal, ring.id(ordinal));
+                report && cq != null && cq.begin(qp, freesWithoutPoll ? null : ring.cursors, ordinal, ring.id(ordinal));
         if (freesWithoutPoll) {
-            ring.slots.release(ordinal);
+            ring.cursors.release(ordinal);
         }
         QueueMonitor monitor = qp.hca.monitor();
         if (monitor != null) {
@@ -281,9 +281,9 @@ public final class SendQueue {
         if (cq != null) {
             cq.ring.purge(qp.number);
         }
-        ring.lock.lock();
+        ring.cursors.lock();
         ring.reset();
-        ring.lock.unlock();
+        ring.cursors.unlock();
         finishedRequests = 0;
         finishedBlocks = 0;
         forgetStarted();

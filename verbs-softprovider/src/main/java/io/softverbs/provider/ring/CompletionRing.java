@@ -15,13 +15,10 @@ import org.jspecify.annotations.Nullable;
 public final class CompletionRing {
     private static final int CONSUMER_INDEX = 0;
 
-    private final SpinLock lock = new SpinLock();
+    private final Cursors cursors = new Cursors();
     private final ByteBuffer doorbellRecord = RingMemory.allocate(Wqe.BLOCK);
     private volatile Entries entries;
     private int capacity;
-    private int produced;
-    // The device's last look at the doorbell record, which spares it that cache line while there is room.
-    private int knownConsumed;
 
     public CompletionRing(int capacity) {
         this.capacity = capacity;
@@ -34,7 +31,7 @@ public final class CompletionRing {
 
     /** Returns how many CQEs were ever written. */
     public int produced() {
-        return produced;
+        return (int) cursors.handled;
     }
 
     /** Returns how many CQEs were ever polled or removed. */
@@ -50,18 +47,18 @@ public final class CompletionRing {
     }
 
     public boolean isFull() {
-        if (produced - knownConsumed < capacity) {
+        if (produced() - (int) cursors.known < capacity) {
             return false;
         }
-        knownConsumed = consumed();
-        return produced - knownConsumed >= capacity;
+        cursors.known = consumed();
+        return produced() - (int) cursors.known >= capacity;
     }
 
     /** Starts a CQE. The owner is null if polling it gives no slot back. */
     @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
     public void begin(@Nullable SlotOwner owner, int slot, long id, long timestamp) {
         Entries ring = entries;
-        int index = produced & ring.mask;
+        int index = produced() & ring.mask;
         if (ring.owners[index] != owner) {
             ring.owners[index] = owner;
         }
@@ -72,7 +69,7 @@ public final class CompletionRing {
 
     public void publishSend(int queuePair, int firstBlock, Operation operation, long byteCount) {
         Entries ring = entries;
-        int at = (produced & ring.mask) * Cqe.BYTES;
+        int at = (produced() & ring.mask) * Cqe.BYTES;
         ring.memory.put(at + Cqe.OPMOD, (byte) (operation == Operation.BIND ? 1 : 0));
         ring.memory.putInt(at + Cqe.BYTE_COUNT, (int) byteCount);
         publish(ring, operation.code << 24 | queuePair, firstBlock, Cqe.KIND_REQUESTER << 4);
@@ -81,14 +78,14 @@ public final class CompletionRing {
     /** Sets where the message of the begun receive came from; {@code source} is a QPN and perhaps the GRH bit. */
     public void setSource(int source, int lid, int srqNumber) {
         Entries ring = entries;
-        int at = (produced & ring.mask) * Cqe.BYTES;
+        int at = (produced() & ring.mask) * Cqe.BYTES;
         ring.memory.putLong(at + Cqe.SOURCE_LID, (long) lid << 48 | Integer.toUnsignedLong(source) << 16);
         ring.memory.putInt(at + Cqe.SRQ_NUMBER, srqNumber);
     }
 
     public void publishReceive(int queuePair, int slot, int kind, long byteCount, int immediate, boolean solicited) {
         Entries ring = entries;
-        int at = (produced & ring.mask) * Cqe.BYTES;
+        int at = (produced() & ring.mask) * Cqe.BYTES;
         ring.memory.putInt(at + Cqe.IMMEDIATE, immediate);
         ring.memory.putInt(at + Cqe.BYTE_COUNT, (int) byteCount);
         publish(ring, queuePair, slot, kind << 4 | (solicited ? Cqe.SOLICITED : 0));
@@ -96,19 +93,19 @@ public final class CompletionRing {
 
     public void publishError(int queuePair, int counter, boolean send, CompletionStatus status, String explanation) {
         Entries ring = entries;
-        int index = produced & ring.mask;
+        int index = produced() & ring.mask;
         ring.explanations[index] = explanation;
         ring.memory.put(index * Cqe.BYTES + Cqe.SYNDROME, (byte) Cqe.syndrome(status));
         publish(ring, queuePair, counter, (send ? Cqe.KIND_REQUESTER_ERROR : Cqe.KIND_RESPONDER_ERROR) << 4);
     }
 
     private void publish(Entries ring, int opcodeAndQpn, int counter, int kindAndFlags) {
-        int at = (produced & ring.mask) * Cqe.BYTES;
+        int at = (produced() & ring.mask) * Cqe.BYTES;
         VarHandle.releaseFence();
         // One store of the last word, which ends in the owner bit.
-        int tail = counter << 16 | kindAndFlags | ring.ownerBit(produced);
+        int tail = counter << 16 | kindAndFlags | ring.ownerBit(produced());
         ring.memory.putLong(at + Cqe.OPCODE_QPN, (long) opcodeAndQpn << 32 | Integer.toUnsignedLong(tail));
-        produced++;
+        cursors.handled++;
     }
 
     /** Returns whether a poll would find something. Any thread may call it, with no lock. */
@@ -117,7 +114,7 @@ public final class CompletionRing {
     }
 
     public int poll(WorkCompletion[] batch, int max) {
-        lock.lock();
+        cursors.lock();
         Entries ring = entries;
         int first = consumed();
         int count = 0;
@@ -129,7 +126,9 @@ public final class CompletionRing {
                 int index = first + count & ring.mask;
                 ring.decode(index, batch[count]);
                 count++;
-                ring.explanations[index] = null;
+                if (ring.explanations[index] != null) {
+                    ring.explanations[index] = null;
+                }
                 SlotOwner owner = ring.owners[index];
                 int slot = ring.slot(index);
                 // The entry goes back first: another thread may fill the slot at once, and its completion needs room.
@@ -140,7 +139,7 @@ public final class CompletionRing {
             }
             return count;
         } finally {
-            lock.unlock();
+            cursors.unlock();
         }
     }
 
@@ -158,12 +157,12 @@ public final class CompletionRing {
         if (!isFull()) {
             return;
         }
-        lock.lock();
+        cursors.lock();
         if (isFull()) {
-            entries.discard(knownConsumed & entries.mask);
-            setConsumed(++knownConsumed);
+            entries.discard((int) cursors.known & entries.mask);
+            setConsumed((int) ++cursors.known);
         }
-        lock.unlock();
+        cursors.unlock();
     }
 
     /** Removes the unpolled CQEs of a queue pair. */
@@ -185,12 +184,12 @@ public final class CompletionRing {
 
     @SuppressWarnings("ReferenceEquality") // queues have identity
     private void purge(int queuePair, @Nullable SlotOwner owner) {
-        lock.lock();
+        cursors.lock();
         Entries ring = entries;
         int first = consumed();
         int removed = 0;
         // Older entries move up over the gaps, so that the count of CQEs produced stays true.
-        for (int entry = produced - 1; entry - first >= 0; entry--) {
+        for (int entry = produced() - 1; entry - first >= 0; entry--) {
             int index = entry & ring.mask;
             if (owner == null
                     ? Cqe.queuePairNumber(ring.memory, index * Cqe.BYTES) == queuePair
@@ -202,50 +201,50 @@ public final class CompletionRing {
             }
         }
         setConsumed(first + removed);
-        lock.unlock();
+        cursors.unlock();
     }
 
     /** Moves the unpolled CQEs to a ring of another size, or throws EINVAL if they do not fit. */
     public void resize(int newCapacity) {
         Entries resized = new Entries(newCapacity);
-        lock.lock();
+        cursors.lock();
         try {
             int first = consumed();
-            if (produced - first > newCapacity) {
+            if (produced() - first > newCapacity) {
                 throw new VerbsException(
                         Errno.EINVAL,
-                        "capacity " + newCapacity + " is less than the " + (produced - first)
+                        "capacity " + newCapacity + " is less than the " + (produced() - first)
                                 + " unpolled completions");
             }
-            for (int entry = first; entry != produced; entry++) {
+            for (int entry = first; entry != produced(); entry++) {
                 entries.copy(entry, resized, entry);
             }
             entries = resized;
             capacity = newCapacity;
         } finally {
-            lock.unlock();
+            cursors.unlock();
         }
     }
 
     /** Lists the unpolled CQEs; the caller holds the engine's lock. */
     public String dump() {
-        lock.lock();
+        cursors.lock();
         try {
             Entries ring = entries;
             StringBuilder text = new StringBuilder()
-                    .append(produced - consumed())
+                    .append(produced() - consumed())
                     .append(" of ")
                     .append(capacity)
                     .append(" entries used\n");
             WorkCompletion completion = new WorkCompletion();
-            for (int entry = consumed(); entry != produced; entry++) {
+            for (int entry = consumed(); entry != produced(); entry++) {
                 ring.decode(entry & ring.mask, completion);
                 text.append(
                         "  CQE " + (entry & ring.mask) + ", owner " + ring.ownerBit(entry) + ": " + completion + "\n");
             }
             return text.toString();
         } finally {
-            lock.unlock();
+            cursors.unlock();
         }
     }
 

@@ -4,7 +4,6 @@ import java.nio.ByteBuffer;
 
 /** The receive ring of one queue pair. A slot is the request's ordinal. */
 public final class OwnReceiveRing extends ReceiveRing {
-    private final Slots slots = new Slots();
 
     public OwnReceiveRing(ByteBuffer memory, ByteBuffer doorbellRecord, int capacity, int maxEntries) {
         super(memory, doorbellRecord, stride(maxEntries), 0, maxEntries);
@@ -17,27 +16,27 @@ public final class OwnReceiveRing extends ReceiveRing {
 
     @Override
     public int room() {
-        return capacity - (posted - slots.released());
+        return capacity - ((int) cursors.posted - cursors.released());
     }
 
     @Override
     public int nextSlot() {
-        return taken;
+        return taken();
     }
 
     @Override
     public void take() {
-        taken++;
+        cursors.handled++;
     }
 
     @Override
     public SlotOwner slots() {
-        return slots;
+        return cursors;
     }
 
     @Override
     int claimSlot() {
-        return posted;
+        return (int) cursors.posted;
     }
 
     @Override
@@ -47,10 +46,7 @@ public final class OwnReceiveRing extends ReceiveRing {
 
     /** Empties the ring; the caller holds both locks. */
     public void reset() {
-        posted = 0;
-        taken = 0;
-        knownDoorbell = 0;
-        slots.reset();
+        cursors.reset();
         ringDoorbell();
     }
 }

@@ -5,13 +5,13 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
 /**
- * Receive WQEs at a fixed stride. The application posts under {@link #lock}; the device takes them, oldest first, under
+ * Receive WQEs at a fixed stride. The application posts under the lock of {@link #cursors}; the device takes them, oldest first, under
  * the engine's lock.
  */
 public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRing {
     static final int DOORBELL = 0;
 
-    public final SpinLock lock = new SpinLock();
+    public final Cursors cursors = new Cursors();
     final ByteBuffer doorbellRecord;
     final int stride;
     private final int maxEntries;
@@ -19,9 +19,6 @@ public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRi
     ByteBuffer memory;
     long[] ids;
     int capacity;
-    int posted;
-    int taken;
-    int knownDoorbell;
 
     ReceiveRing(ByteBuffer memory, ByteBuffer doorbellRecord, int stride, int headerBytes, int maxEntries) {
         this.memory = memory;
@@ -76,13 +73,13 @@ public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRi
             Wqe.putData(memory, at, 0, Wqe.TERMINATOR_KEY, 0);
         }
         ids[slot & ids.length - 1] = request.id();
-        posted++;
+        cursors.posted++;
         return slot;
     }
 
     public final void ringDoorbell() {
         VarHandle.releaseFence();
-        doorbellRecord.putInt(DOORBELL, posted);
+        doorbellRecord.putInt(DOORBELL, (int) cursors.posted);
     }
 
     /** Returns how many receives the device has been told of since the last reset. */
@@ -94,14 +91,14 @@ public abstract sealed class ReceiveRing permits OwnReceiveRing, SharedReceiveRi
 
     /** Returns whether the device has a receive to take. It reads the doorbell only when those it knew of are gone. */
     public final boolean hasPosted() {
-        if (knownDoorbell == taken) {
-            knownDoorbell = doorbell();
+        if (cursors.known == taken()) {
+            cursors.known = doorbell();
         }
-        return knownDoorbell != taken;
+        return cursors.known != taken();
     }
 
     public final int taken() {
-        return taken;
+        return (int) cursors.handled;
     }
 
     public final long id(int slot) {

@@ -4,14 +4,13 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
 /**
- * A send queue's memory. The application writes WQEs under {@link #lock} and then rings the doorbell. Blocks and
+ * A send queue's memory. The application writes WQEs under the lock of {@link #cursors} and then rings the doorbell. Blocks and
  * requests are counted from 0 since the last reset; a request's count is its ordinal.
  */
 public final class SendRing {
     private static final int DOORBELL = 4;
 
-    public final SpinLock lock = new SpinLock();
-    public final Slots slots = new Slots();
+    public final Cursors cursors = new Cursors();
     public final ByteBuffer memory;
 
     /** Turns a byte position into an index of {@link #memory}. */
@@ -22,8 +21,6 @@ public final class SendRing {
     private final long[] ids;
     // What the application wrote, so that a WQE whose size was overwritten cannot lead the device astray.
     private final byte[] sizesInBlocks;
-    private int postedBlocks;
-    private int postedRequests;
 
     public SendRing(ByteBuffer memory, ByteBuffer doorbellRecord, int capacity) {
         this.memory = memory;
@@ -39,34 +36,34 @@ public final class SendRing {
     }
 
     public int room() {
-        return capacity - (postedRequests - slots.released());
+        return capacity - (postedRequests() - cursors.released());
     }
 
     public int postedBlocks() {
-        return postedBlocks;
+        return (int) cursors.postedBlocks;
     }
 
     public int postedRequests() {
-        return postedRequests;
+        return (int) cursors.posted;
     }
 
     /** Returns the ordinal of the oldest request that still holds a slot. */
     public int oldestHeld() {
-        return slots.released();
+        return cursors.released();
     }
 
     /** Counts the WQE that was just written at {@link #postedBlocks}. */
     public void append(long id, int bytes) {
-        int slot = postedRequests++ & ids.length - 1;
+        int slot = (int) cursors.posted++ & ids.length - 1;
         int blocks = Wqe.blocks(bytes);
         ids[slot] = id;
         sizesInBlocks[slot] = (byte) blocks;
-        postedBlocks += blocks;
+        cursors.postedBlocks += blocks;
     }
 
     public void ringDoorbell() {
         VarHandle.releaseFence();
-        doorbellRecord.putInt(DOORBELL, postedBlocks);
+        doorbellRecord.putInt(DOORBELL, postedBlocks());
     }
 
     /** Returns how many blocks the device may read. */
@@ -74,6 +71,15 @@ public final class SendRing {
         int blocks = doorbellRecord.getInt(DOORBELL);
         VarHandle.acquireFence();
         return blocks;
+    }
+
+    /** Returns whether the doorbell has moved since {@link #noteDoorbell}. */
+    public boolean hasRung() {
+        return doorbell() != cursors.known;
+    }
+
+    public void noteDoorbell() {
+        cursors.known = doorbell();
     }
 
     public long id(int ordinal) {
@@ -96,11 +102,9 @@ public final class SendRing {
         return memory.getChar(position & mask);
     }
 
-    /** Empties the ring; the caller holds {@link #lock}. */
+    /** Empties the ring; the caller holds the lock of {@link #cursors}. */
     public void reset() {
-        postedBlocks = 0;
-        postedRequests = 0;
-        slots.reset();
+        cursors.reset();
         ringDoorbell();
     }
 }

@@ -61,7 +61,7 @@ public final class SharedReceiveRing extends ReceiveRing implements SlotOwner {
     @Override
     public void take() {
         nextToTake = following(nextToTake);
-        taken++;
+        cursors.handled++;
     }
 
     @Override
@@ -79,10 +79,10 @@ public final class SharedReceiveRing extends ReceiveRing implements SlotOwner {
 
     @Override
     public void release(int slot) {
-        lock.lock();
+        cursors.lock();
         link(slot);
         held--;
-        lock.unlock();
+        cursors.unlock();
     }
 
     @Override
@@ -95,7 +95,7 @@ public final class SharedReceiveRing extends ReceiveRing implements SlotOwner {
         int oldSlots = ids.length;
         int newSlots = Math.max(oldSlots, RingMemory.powerOfTwo(newCapacity + 1));
         ByteBuffer larger = newSlots == oldSlots ? memory : RingMemory.allocate((long) stride * newSlots);
-        lock.lock();
+        cursors.lock();
         try {
             if (newCapacity < held) {
                 throw new VerbsException(
@@ -109,7 +109,7 @@ public final class SharedReceiveRing extends ReceiveRing implements SlotOwner {
             }
             capacity = newCapacity;
         } finally {
-            lock.unlock();
+            cursors.unlock();
         }
     }
 }

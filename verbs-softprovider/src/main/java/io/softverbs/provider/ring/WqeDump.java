@@ -18,7 +18,7 @@ public final class WqeDump {
     /** Lists the WQEs that hold a slot, given how many the device has started and finished. */
     public static String of(SendRing ring, QueuePairType type, int started, int finished) {
         WqeDump dump = new WqeDump();
-        ring.lock.lock();
+        ring.cursors.lock();
         try {
             int oldest = ring.oldestHeld();
             int count = ring.postedRequests() - oldest;
@@ -37,7 +37,7 @@ public final class WqeDump {
             }
             return dump.finish(count);
         } finally {
-            ring.lock.unlock();
+            ring.cursors.unlock();
         }
     }
 
