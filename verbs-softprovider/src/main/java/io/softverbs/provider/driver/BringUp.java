@@ -22,6 +22,7 @@ final class BringUp {
     private static final int RNR_TIMER = 7;
     private static final int READ_DEPTH = 16;
     private static final int QUEUE_KEY = 0x11111111;
+    private static final Set<Access> ALL_REMOTE = Set.of(Access.REMOTE_WRITE, Access.REMOTE_READ, Access.REMOTE_ATOMIC);
     private static final QueuePairState[] STEPS = {QueuePairState.INIT, QueuePairState.RTR, QueuePairState.RTS};
 
     private BringUp() {}
@@ -79,7 +80,7 @@ final class BringUp {
                 .port(1)
                 .partitionKeyIndex(0)
                 .queueKey(QUEUE_KEY)
-                .access(Set.of(Access.REMOTE_WRITE, Access.REMOTE_READ, Access.REMOTE_ATOMIC))
+                .access(ALL_REMOTE)
                 .pathMtu(remote == null || port.mtu().compareTo(remote.mtu()) < 0 ? port.mtu() : remote.mtu())
                 .addressVector(remote == null ? AddressVector.of(port.gid(), port.lid()) : remote.addressVector())
                 .responderResources(Math.min(READ_DEPTH, qp.hca.profile.limit(Limit.MAX_QP_RD_ATOM)))

@@ -1,5 +1,6 @@
 package io.softverbs.provider.engine;
 
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Locale;
@@ -10,16 +11,21 @@ import org.jspecify.annotations.Nullable;
 public final class Counters {
     private static final Counter[] ALL = Counter.values();
 
-    private final long[] values = new long[ALL.length];
+    // A healthy queue pair counts nothing after this one, so it starts without room for the rest.
+    private static final int USUAL = Counter.ACKS_SENT.ordinal() + 1;
+
+    private long[] values;
     private final long @Nullable [] totals;
 
     /** Creates a device's counters. */
     public Counters() {
+        values = new long[ALL.length];
         totals = null;
     }
 
     /** Creates a queue pair's counters. */
     public Counters(Counters device) {
+        values = new long[USUAL];
         totals = device.values;
     }
 
@@ -28,6 +34,9 @@ public final class Counters {
     }
 
     public void add(Counter counter, long amount) {
+        if (counter.ordinal() >= values.length) {
+            values = Arrays.copyOf(values, ALL.length);
+        }
         values[counter.ordinal()] += amount;
         if (totals != null) {
             totals[counter.ordinal()] += amount;
@@ -35,7 +44,7 @@ public final class Counters {
     }
 
     public long get(Counter counter) {
-        return values[counter.ordinal()];
+        return counter.ordinal() < values.length ? values[counter.ordinal()] : 0;
     }
 
     public Map<String, Long> snapshot() {

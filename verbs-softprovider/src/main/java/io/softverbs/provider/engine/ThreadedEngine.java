@@ -317,7 +317,7 @@ public final class ThreadedEngine extends Engine {
                     sleep();
                 }
                 return true;
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 Log.bug(e);
                 return false;
             } finally {

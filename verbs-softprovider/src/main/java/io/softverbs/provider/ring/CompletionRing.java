@@ -110,7 +110,11 @@ public final class CompletionRing {
 
     /** Returns whether a poll would find something. Any thread may call it, with no lock. */
     public boolean hasEntry() {
-        return entries.isReady(consumed());
+        Entries ring = entries;
+        int next = consumed();
+        // Waiting on the id too lets its cache miss overlap with that of the CQE.
+        cursors.seen = ring.ids[next & ring.mask];
+        return ring.isReady(next);
     }
 
     public int poll(WorkCompletion[] batch, int max) {

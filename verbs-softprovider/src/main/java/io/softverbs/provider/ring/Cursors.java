@@ -10,7 +10,8 @@ import java.util.concurrent.atomic.AtomicLongFieldUpdater;
  */
 @SuppressWarnings("UnusedVariable") // padding, and fields that are used through updaters
 public final class Cursors implements SlotOwner {
-    private static final AtomicLongFieldUpdater<Cursors> HELD = AtomicLongFieldUpdater.newUpdater(Cursors.class, "held");
+    private static final AtomicLongFieldUpdater<Cursors> HELD =
+            AtomicLongFieldUpdater.newUpdater(Cursors.class, "held");
     private static final AtomicLongFieldUpdater<Cursors> RELEASED =
             AtomicLongFieldUpdater.newUpdater(Cursors.class, "released");
     private static final int SPINS_BEFORE_YIELDING = 100;
@@ -26,6 +27,9 @@ public final class Cursors implements SlotOwner {
 
     long postedBlocks;
 
+    /** As {@link #touched}, for the application. */
+    long seen;
+
     private long between0, between1, between2, between3, between4, between5, between6;
 
     /** The receives that the device has taken, or the CQEs that it has written. */
@@ -33,6 +37,9 @@ public final class Cursors implements SlotOwner {
 
     /** The device's last look at the doorbell record, which spares it that cache line until it has caught up. */
     long known;
+
+    /** Keeps the compiler from dropping reads whose only purpose is to fill the cache. */
+    long touched;
 
     private long after0, after1, after2, after3, after4, after5, after6;
 
