@@ -8,22 +8,29 @@ import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.examples.testing.AgainstLinux;
+import io.softverbs.examples.testing.LinuxPeer;
 import io.softverbs.examples.testing.Run;
 import io.softverbs.provider.sim.Simulation;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Wireshark is the judge of the captures. It needs no guest, but is installed with the other tools of these tests. */
+/** Wireshark is the judge of the captures. It needs no guest. */
 @AgainstLinux
 class CaptureLinuxIT {
     private static final String FAULTY = "_ws.malformed || _ws.expert.severity == error || tcp.analysis.flags";
 
     @TempDir
     Path directory;
+
+    @BeforeAll
+    static void installTshark() {
+        LinuxPeer.install();
+    }
 
     @ParameterizedTest
     @ValueSource(strings = {"loop", "roce:127.0.0.1:0", "roce:[::1]:0", "iwarp:127.0.0.1"})

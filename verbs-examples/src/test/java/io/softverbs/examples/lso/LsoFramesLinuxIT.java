@@ -16,6 +16,7 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.Verbs;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.examples.testing.AgainstLinux;
+import io.softverbs.examples.testing.LinuxPeer;
 import io.softverbs.examples.testing.Run;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -27,6 +28,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -56,6 +58,11 @@ class LsoFramesLinuxIT {
                         LsoRuleSet.UDP_IPV4,
                         LsoRuleSet.UDP_IPV6)
                 .flatMap(ruleSet -> Stream.of(Arguments.of(ruleSet, false), Arguments.of(ruleSet, true)));
+    }
+
+    @BeforeAll
+    static void installTshark() {
+        LinuxPeer.install();
     }
 
     @ParameterizedTest

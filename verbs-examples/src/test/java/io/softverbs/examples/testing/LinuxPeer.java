@@ -47,8 +47,13 @@ public final class LinuxPeer {
     private LinuxPeer(String kind, int number) {
         this.device = kind + "0";
         this.number = number;
-        Run.process(script("build")).expectSuccess(Duration.ofMinutes(15));
+        install();
         Run.process(script("up", kind, String.valueOf(number))).expectSuccess();
+    }
+
+    /** Builds the guests' image and installs the tools, tshark among them, unless that is done. */
+    public static void install() {
+        Run.process(script("build")).expectSuccess(Duration.ofMinutes(15));
     }
 
     /** Returns the guest that has Soft-RoCE, at 10.77.0.2. */

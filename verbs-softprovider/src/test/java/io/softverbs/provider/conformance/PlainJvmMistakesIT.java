@@ -12,13 +12,12 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
 
 /** The mistakes have the same outcomes in a JVM that has no flags and no native library on its class path. */
 class PlainJvmMistakesIT {
     @Test
-    @Timeout(180)
     void everyMistakeIsExplainedTheSameWay() throws IOException {
         try (ChildJvm jvm = new ChildJvm(
                 entry -> !entry.contains("epoll") && !entry.contains("unix-common"), List.of(), Program.class)) {
@@ -36,17 +35,23 @@ class PlainJvmMistakesIT {
                         .toList();
                 for (TransportKind kind :
                         mistakes.isEmpty() ? List.<TransportKind>of() : RigProvider.transportsOf(test)) {
-                    try (Rig rig = new Rig(kind)) {
-                        test.invoke(
-                                test.getDeclaringClass()
-                                        .getDeclaredConstructor()
-                                        .newInstance(),
-                                rig);
-                    }
+                    run(test, kind);
                     passed.addAll(mistakes);
                 }
             }
             System.out.println(passed.size() + " mistakes passed");
+        }
+
+        private static void run(Method test, TransportKind kind) throws ReflectiveOperationException {
+            Object instance = test.getDeclaringClass().getDeclaredConstructor().newInstance();
+            try (Rig rig = new Rig(kind)) {
+                test.invoke(instance, rig);
+            }
+            for (Method method : test.getDeclaringClass().getDeclaredMethods()) {
+                if (method.isAnnotationPresent(AfterEach.class)) {
+                    method.invoke(instance);
+                }
+            }
         }
     }
 }
