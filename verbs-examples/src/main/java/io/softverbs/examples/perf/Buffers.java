@@ -1,6 +1,7 @@
 package io.softverbs.examples.perf;
 
 import io.softverbs.api.Access;
+import io.softverbs.api.Device;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.Opcode;
 import io.softverbs.api.ProtectionDomain;
@@ -23,8 +24,11 @@ final class Buffers {
     final ByteBuffer outBytes;
     private final ByteBuffer inBytes;
     private final Plan plan;
+    private final Device device;
+    private long placedAtReset;
 
-    Buffers(ProtectionDomain pd, Plan plan) {
+    Buffers(Device device, ProtectionDomain pd, Plan plan) {
+        this.device = device;
         this.plan = plan;
         outBytes = Devices.allocate(Math.max(MIN_LENGTH, (long) plan.lastSize() * Math.max(1, plan.segments())));
         inBytes = Devices.allocate(Math.max(MIN_LENGTH, plan.lastSize()));
@@ -76,10 +80,15 @@ final class Buffers {
         for (int i = 0; i < size; i++) {
             inBytes.put(i, (byte) 0);
         }
+        placedAtReset = placed();
     }
 
-    /** Fails unless the inbox holds a message, if this end is one that messages come to. */
-    void check(int size, boolean client) {
+    private long placed() {
+        return device.counters().getOrDefault("dma_write_bytes", 0L);
+    }
+
+    /** Fails unless the inbox holds a message and that many were placed, if this end is one that they come to. */
+    void check(int size, long messages, boolean client) {
         Benchmark benchmark = plan.benchmark();
         if (benchmark == Benchmark.ATOMIC_LAT || (!benchmark.echoes() && client == benchmark.pushes())) {
             return;
@@ -90,6 +99,11 @@ final class Buffers {
                 throw new Failure(String.format(
                         "the data is wrong: byte %d of %d is 0x%02x, not 0x%02x", i, size, inBytes.get(i), pattern(i)));
             }
+        }
+        long placed = placed() - placedAtReset;
+        if (placed < messages * size) {
+            throw new Failure(
+                    "the data is wrong: " + messages + " messages of " + size + " bytes placed only " + placed);
         }
     }
 }

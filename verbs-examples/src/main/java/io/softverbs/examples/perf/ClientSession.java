@@ -25,7 +25,7 @@ final class ClientSession implements Schedule.Rounds {
         report.begin(rig);
         for (int size : rig.plan.sizes()) {
             Result result = schedule.run(rig.end, rig.plan, size, this);
-            rig.buffers.check(size, true);
+            rig.buffers.check(size, result.messages(), true);
             dialogue.ask(Dialogue.Request.REPORT, result.encode());
             report.add(rig.plan.benchmark(), result);
         }

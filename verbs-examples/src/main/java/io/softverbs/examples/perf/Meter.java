@@ -25,6 +25,16 @@ final class Meter {
     record Cost(long nanos, long allocatedBytes, long retransmits, long compilerMillis) {
         static final Cost NOTHING = new Cost(0, 0, 0, 0);
 
+        /** Returns the cost of this round and a later one together. */
+        Cost then(Cost later) {
+            return new Cost(
+                    nanos + later.nanos,
+                    allocatedBytes + later.allocatedBytes,
+                    retransmits + later.retransmits,
+                    later.compilerMillis);
+        }
+
+        /** Adds what the same round cost at the other end. */
         Cost plus(Cost other) {
             return new Cost(
                     nanos + other.nanos,

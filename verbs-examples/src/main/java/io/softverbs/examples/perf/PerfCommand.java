@@ -80,13 +80,14 @@ public final class PerfCommand implements Callable<Integer> {
     @Option(
             names = "--warmup",
             paramLabel = "SECONDS",
-            description = "The longest warm-up; it ends sooner once both JIT compilers are idle. Default: 10.")
-    double warmupSeconds = 10;
+            description = "The longest warm-up; it ends sooner once both JIT compilers are idle. Default: 30.")
+    double warmupSeconds = 30;
 
     @Option(
             names = {"-t", "--tx-depth"},
             paramLabel = "COUNT",
-            description = "The operations outstanding on each queue pair. Default: 512 in all, or 64 each for latency.")
+            description =
+                    "The operations outstanding on each queue pair. Default: a share of 512 messages, or 64 for latency.")
     @Nullable
     Integer sendDepth;
 

@@ -39,7 +39,7 @@ final class Rig {
         this.plan = plan;
         pd = end.device().allocateProtectionDomain();
         cq = end.device().createCompletionQueue((int) plan.completions());
-        buffers = new Buffers(pd, plan);
+        buffers = new Buffers(end.device(), pd, plan);
         lanes = new Lane[plan.queuePairs()];
         patience = new Patience(end);
     }
@@ -113,8 +113,8 @@ final class Rig {
 
     /** Polls as the target of one-sided operations, so that this thread runs the device and no other has to wake. */
     long serveUntilTold() throws IOException, InterruptedException {
-        // On loop the client's thread runs both devices, and a second one would only contend for them.
-        boolean told = Devices.isLoop(end.device());
+        // On loop the client's thread runs both devices, so a second one adds nothing to a stream.
+        boolean told = Devices.isLoop(end.device()) && !plan.benchmark().latency;
         patience.reset();
         while (!told) {
             reap();

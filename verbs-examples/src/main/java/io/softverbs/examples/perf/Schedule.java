@@ -27,6 +27,11 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
         Meter.Cost run(long steps, Histogram times) throws IOException, InterruptedException;
     }
 
+    /** The steps of a short round, and the compilers' time so far. */
+    private record Pace(long steps, long compilerMillis) {}
+
+    private record Measurement(long steps, Meter.Cost total) {}
+
     /** Warms up and measures one size. */
     Result run(End end, Plan plan, int size, Rounds rounds) throws IOException, InterruptedException {
         Histogram times = Workload.histogram();
@@ -34,10 +39,25 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
         long firstSteps = Math.max(1, Math.min(1000, (1 << 24) / size) / plan.messagesPerStep());
         // The later sizes of a sweep run code that is mostly compiled already.
         long quiet = size == plan.firstSize() ? SECOND : SECOND / 4;
-        long steps = warmUp(rounds, firstSteps, quiet, times);
-        times.reset();
-        rounds.reset(size);
+        long start = System.nanoTime();
+        Pace pace = warmUp(rounds, firstSteps, quiet, times);
+        while (true) {
+            times.reset();
+            rounds.reset(size);
+            Measurement measurement = measure(end, plan, rounds, pace.steps(), times);
+            Meter.Cost total = measurement.total();
+            // A compiler that wakes up again takes the core of a polling thread, so that was more warm-up.
+            if (isIdle(total.compilerMillis() - pace.compilerMillis(), total.nanos())
+                    || System.nanoTime() - start + total.nanos() > maxWarmupNanos) {
+                return Result.of(plan, size, measurement.steps() * plan.messagesPerStep(), total, times);
+            }
+            pace = new Pace(pace.steps(), total.compilerMillis());
+        }
+    }
 
+    private Measurement measure(End end, Plan plan, Rounds rounds, long firstSteps, Histogram times)
+            throws IOException, InterruptedException {
+        long steps = firstSteps;
         long goal = iterations == null ? Long.MAX_VALUE : (iterations - 1) / plan.messagesPerPost() + 1;
         long done = 0;
         Meter.Cost total = Meter.Cost.NOTHING;
@@ -46,7 +66,7 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
             Meter.Cost cost = rounds.run(steps, times);
             done += steps;
             long before = total.nanos();
-            total = total.plus(cost);
+            total = total.then(cost);
             double share = iterations == null ? (double) total.nanos() / measureNanos : (double) done / goal;
             if (share < 1 && before / PROGRESS_EVERY != total.nanos() / PROGRESS_EVERY) {
                 end.err()
@@ -59,26 +79,30 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
             steps = scale(
                     steps, cost.nanos(), iterations == null ? Math.min(SECOND, measureNanos - total.nanos()) : SECOND);
         } while (iterations == null ? total.nanos() < measureNanos : done < goal);
-        return Result.of(plan, size, done * plan.messagesPerStep(), total, times);
+        return new Measurement(done, total);
     }
 
-    /** Runs until the compilers have been idle for {@code quiet}, and returns the steps of a short round. */
-    private long warmUp(Rounds rounds, long firstSteps, long quiet, Histogram times)
+    /** Runs until the compilers have been idle for {@code quiet}. */
+    private Pace warmUp(Rounds rounds, long firstSteps, long quiet, Histogram times)
             throws IOException, InterruptedException {
-        long steps = firstSteps;
+        Pace pace = new Pace(firstSteps, 0);
         long start = System.nanoTime();
         long quietSince = start;
         long compiled = 0;
         for (long now = start; now - start < maxWarmupNanos && now - quietSince < quiet; now = System.nanoTime()) {
-            Meter.Cost cost = rounds.run(steps, times);
-            steps = scale(steps, cost.nanos(), WARMUP_ROUND);
-            // The code between rounds is compiled bit by bit for a long time, so idle means under 3%.
-            if (TimeUnit.MILLISECONDS.toNanos(cost.compilerMillis() - compiled) > quiet * 3 / 100) {
+            Meter.Cost cost = rounds.run(pace.steps(), times);
+            pace = new Pace(scale(pace.steps(), cost.nanos(), WARMUP_ROUND), cost.compilerMillis());
+            if (!isIdle(cost.compilerMillis() - compiled, quiet)) {
                 compiled = cost.compilerMillis();
                 quietSince = System.nanoTime();
             }
         }
-        return steps;
+        return pace;
+    }
+
+    /** The code between rounds is compiled bit by bit for a long time, so idle means under 3%. */
+    private static boolean isIdle(long compilerMillis, long nanos) {
+        return TimeUnit.MILLISECONDS.toNanos(compilerMillis) <= nanos * 3 / 100;
     }
 
     /** Returns the steps that would take {@code wanted} nanoseconds. */

@@ -42,8 +42,9 @@ final class ServerSession {
                 Meter.Cost cost = meter.measure(workload, words[1], unused);
                 dialogue.swap(cost.allocatedBytes(), cost.retransmits(), cost.compilerMillis());
             } else if (words[0] == Dialogue.Request.REPORT.ordinal()) {
-                rig.buffers.check(size, false);
-                report.add(rig.plan.benchmark(), Result.decode(words, 1));
+                Result result = Result.decode(words, 1);
+                rig.buffers.check(size, result.messages(), false);
+                report.add(rig.plan.benchmark(), result);
                 dialogue.say();
             } else if (words[0] == Dialogue.Request.STOP.ordinal()) {
                 dialogue.say();

@@ -156,18 +156,24 @@ class PerfTest {
     }
 
     @Test
-    void theDataCheckFindsOneWrongByte() {
+    void theDataCheckFindsAMissingMessageAndOneWrongByte() {
         Plan plan = new Plan(Benchmark.WRITE_BW, 300, 300, 1, 0, 1, 2, 1, 1, 0, null, 17, Plan.Notice.NONE, 0);
         try (Device device = Verbs.open("loop")) {
-            Buffers buffers = new Buffers(device.allocateProtectionDomain(), plan);
+            Buffers buffers = new Buffers(device, device.allocateProtectionDomain(), plan);
             buffers.reset(300);
             byte[] message = new byte[300];
             buffers.outbox.get(0, message);
             buffers.inbox.put(0, message);
-            buffers.check(300, false);
+            buffers.check(300, 0, false);
+            assertContains(
+                    assertThrows(Failure.class, () -> buffers.check(300, 2, false))
+                            .getMessage(),
+                    "2 messages of 300 bytes placed only 0");
             buffers.inbox.put(299, new byte[1]);
             assertContains(
-                    assertThrows(Failure.class, () -> buffers.check(300, false)).getMessage(), "byte 299 of 300");
+                    assertThrows(Failure.class, () -> buffers.check(300, 0, false))
+                            .getMessage(),
+                    "byte 299 of 300");
         }
     }
 }

@@ -144,6 +144,9 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
         timers.arm(timer, now() + delayNanos);
     }
 
+    /** Stops polling the doorbell of a task that has ended, and forgets it. */
+    public void unwatch(Task task) {}
+
     /** Disarms a timer and forgets it. */
     public final void remove(Timer timer) {
         timers.remove(timer);

@@ -133,8 +133,10 @@ public final class ThreadedEngine extends Engine {
         }
         if (tryEnter()) {
             try {
+                turn.polling = true;
                 cycle();
             } finally {
+                turn.polling = false;
                 release();
             }
         } else if (io != null) {
@@ -162,6 +164,11 @@ public final class ThreadedEngine extends Engine {
             // It must be on standby, to look at these doorbells if the polling stops.
             wakeIfAsleep();
         }
+    }
+
+    @Override
+    public void unwatch(Task task) {
+        watchlist.remove(task);
     }
 
     /** Takes the lock if it is free and no verb waits for it. Users' code that the cycle calls cannot re-enter it. */
@@ -253,7 +260,12 @@ public final class ThreadedEngine extends Engine {
                     waiters.threads.add(Thread.currentThread());
                 }
             } finally {
-                unlock();
+                // No task may run before the park: one that itself parked would use up this thread's wake-up.
+                if (block) {
+                    release();
+                } else {
+                    unlock();
+                }
             }
             if (block) {
                 polled = false;
@@ -290,7 +302,8 @@ public final class ThreadedEngine extends Engine {
             while (!closed) {
                 // An interrupt would turn every sleep into a spin.
                 Thread.interrupted();
-                if (polled) {
+                // A cycle that sends a whole window outlasts the standby time.
+                if (polled || turn.polling) {
                     polled = false;
                     helm.age();
                     LockSupport.parkNanos(STANDBY_NANOS);

@@ -20,4 +20,7 @@ final class Turn {
 
     /** Whether the thread at the helm has posted since it last polled. */
     boolean posting;
+
+    /** Whether a poll is running the cycle. The background thread reads it without the lock, as a hint. */
+    boolean polling;
 }

@@ -6,10 +6,13 @@ import org.jspecify.annotations.Nullable;
 final class Watchlist {
     private static final int SIZE = 4;
 
+    // Replacing at every miss would leave more than SIZE busy queues evicting each other.
+    private static final int MISSES_PER_REPLACEMENT = 64;
+
     private final Engine engine;
     private final @Nullable Task[] tasks = new Task[SIZE];
     private volatile int count;
-    private int nextVictim;
+    private int misses;
 
     Watchlist(Engine engine) {
         this.engine = engine;
@@ -29,7 +32,10 @@ final class Watchlist {
                 return;
             }
         }
-        int slot = count < SIZE ? count : nextVictim++ & SIZE - 1;
+        if (count == SIZE && ++misses % MISSES_PER_REPLACEMENT != 0) {
+            return;
+        }
+        int slot = count < SIZE ? count : misses / MISSES_PER_REPLACEMENT & SIZE - 1;
         drop(slot);
         tasks[slot] = task;
         count = Math.max(count, slot + 1);
@@ -44,6 +50,20 @@ final class Watchlist {
             engine.schedule(task);
         }
         tasks[slot] = null;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // tasks have identity
+    void remove(Task task) {
+        for (int i = 0; i < count; i++) {
+            if (tasks[i] == task) {
+                drop(i);
+                int last = count - 1;
+                tasks[i] = tasks[last];
+                tasks[last] = null;
+                count = last;
+                return;
+            }
+        }
     }
 
     void clear() {

@@ -326,6 +326,7 @@ public final class Qp extends Task implements Watchable {
         reset();
         hca.queuePairs.remove(number);
         hca.crossChannel.remove(this);
+        hca.engine.unwatch(this);
     }
 
     @Override

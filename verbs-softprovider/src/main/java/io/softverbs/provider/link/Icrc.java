@@ -3,11 +3,13 @@ package io.softverbs.provider.link;
 import io.softverbs.api.Gid;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32;
+import org.jspecify.annotations.Nullable;
 
 /**
  * RoCEv2's invariant CRC, which covers a packet and those fields of its IP and UDP headers that routers leave alone.
  * A packet here runs from the BTH to the end of the padding, and its ICRC lies right behind it. The IPv4 header is
- * taken to have no options and the DF flag set. An instance allocates nothing and serves one thread at a time.
+ * taken to have no options and the DF flag set. An instance allocates nothing and serves one thread at a time,
+ * which must have the packet to itself: the BTH is changed for a moment.
  */
 public final class Icrc {
     public static final int BYTES = 4;
@@ -30,8 +32,18 @@ public final class Icrc {
     /** Entry n, multiplied into a CRC register, takes back the last n zero bytes that went through it. */
     private static final int[] REWIND = rewindTable(IPV4_BYTES + UDP_BYTES + PacketLink.MAX_PACKET);
 
+    /** Entry n is what n as the low byte of the identification adds to the CRC of the IPv4 and UDP headers. */
+    private static final int[] IDENTIFICATION_TERMS = identificationTerms();
+
     private final CRC32 crc = new CRC32();
-    private final ByteBuffer masked = ByteBuffer.allocate(IP + IPV6_BYTES + UDP_BYTES + MIN_PACKET);
+    private final ByteBuffer masked = ByteBuffer.allocate(IP + IPV6_BYTES + UDP_BYTES);
+
+    // The last headers and their CRC. Those of a run's packets differ only in the low byte of the identification.
+    private @Nullable Peer knownSource;
+    private @Nullable Peer knownDestination;
+    private int knownLength;
+    private int knownHighByte;
+    private int knownCrc;
 
     /**
      * Stores a packet's ICRC behind it. The buffer is big-endian, and keeps its position and limit.
@@ -72,24 +84,42 @@ public final class Icrc {
     }
 
     private int compute(ByteBuffer buffer, int offset, int length, Peer source, Peer destination, int identification) {
-        int udpLength = UDP_BYTES + length + BYTES;
-        masked.putLong(0, -1);
-        int udp = source.gid().isIpv4()
-                ? putIpv4(source.gid(), destination.gid(), udpLength, identification)
-                : putIpv6(source.gid(), destination.gid(), udpLength);
-        masked.putInt(udp, source.port() << 16 | destination.port());
-        masked.putInt(udp + 4, udpLength << 16 | 0xFFFF);
-        int bth = udp + UDP_BYTES;
-        masked.putInt(bth, buffer.getInt(offset));
-        masked.putLong(bth + 4, buffer.getLong(offset + 4) | 0xFFL << 56);
-
-        crc.reset();
-        crc.update(masked.array(), 0, bth + MIN_PACKET);
+        // A CRC32 cannot be resumed, but adding the headers' CRC to the next four bytes comes to the same.
+        long headers = Integer.reverseBytes(ofHeaders(length, source, destination, identification));
+        long bth = buffer.getLong(offset);
+        buffer.putLong(offset, bth ^ headers << 32 | 0xFFL << 24);
         int position = buffer.position();
         int limit = buffer.limit();
-        crc.update(buffer.limit(offset + length).position(offset + MIN_PACKET));
-        buffer.limit(limit).position(position);
+        crc.reset();
+        crc.update(buffer.limit(offset + length).position(offset));
+        buffer.limit(limit).position(position).putLong(offset, bth);
         return (int) crc.getValue();
+    }
+
+    @SuppressWarnings("ReferenceEquality") // a miss only costs time
+    private int ofHeaders(int length, Peer source, Peer destination, int identification) {
+        boolean ipv4 = source.gid().isIpv4();
+        int highByte = identification & 0xFF00;
+        if (source != knownSource
+                || destination != knownDestination
+                || length != knownLength
+                || highByte != knownHighByte) {
+            int udpLength = UDP_BYTES + length + BYTES;
+            masked.putLong(0, -1);
+            int udp = ipv4
+                    ? putIpv4(source.gid(), destination.gid(), udpLength, highByte)
+                    : putIpv6(source.gid(), destination.gid(), udpLength);
+            masked.putInt(udp, source.port() << 16 | destination.port());
+            masked.putInt(udp + 4, udpLength << 16 | 0xFFFF);
+            crc.reset();
+            crc.update(masked.array(), 0, udp + UDP_BYTES);
+            knownSource = source;
+            knownDestination = destination;
+            knownLength = length;
+            knownHighByte = highByte;
+            knownCrc = (int) crc.getValue();
+        }
+        return ipv4 ? knownCrc ^ IDENTIFICATION_TERMS[identification & 0xFF] : knownCrc;
     }
 
     /** Writes the header with type of service, time to live and checksum as ones, and returns where it ends. */
@@ -118,6 +148,21 @@ public final class Icrc {
             b = b >>> 1 ^ POLYNOMIAL & -(b & 1);
         }
         return product;
+    }
+
+    private static int[] identificationTerms() {
+        int[] terms = new int[256];
+        byte[] tail = new byte[IPV4_BYTES - IDENTIFICATION - 1 + UDP_BYTES];
+        CRC32 crc = new CRC32();
+        crc.update(tail);
+        int ofZeros = (int) crc.getValue();
+        for (int i = 0; i < terms.length; i++) {
+            tail[0] = (byte) i;
+            crc.reset();
+            crc.update(tail);
+            terms[i] = (int) crc.getValue() ^ ofZeros;
+        }
+        return terms;
     }
 
     private static int[] rewindTable(int bytes) {

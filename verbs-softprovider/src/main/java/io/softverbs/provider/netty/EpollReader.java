@@ -2,7 +2,6 @@ package io.softverbs.provider.netty;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.DefaultMaxMessagesRecvByteBufAllocator;
@@ -37,7 +36,7 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
     /** Registers the channel with the driver's loop. */
     EpollReader(NettyIo io, EpollDatagramChannel channel, Datagram inbox, Source owner) throws IOException {
         this.inbox = inbox;
-        channel.config().setRecvByteBufAllocator(new OneBuffer(Unpooled.wrappedBuffer(inbox.buffer.clear())));
+        channel.config().setRecvByteBufAllocator(new OneBuffer(new GroBuffer(inbox)));
         channel.pipeline().addLast(this);
         io.loop.register(channel, handle -> {
             channelHandle = handle;
@@ -51,6 +50,7 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
         sender = null;
         failure = null;
         inbox.length = 0;
+        inbox.segmentSize = 0;
         Objects.requireNonNull(channelHandle).handle(null, READABLE);
         if (failure != null) {
             throw new IOException(failure.getMessage(), failure);
@@ -58,13 +58,15 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
         return sender;
     }
 
-    /** Takes a segment. Those of one read lie in the buffer in order. */
+    /** Takes one or more segments. Those of one read lie in the buffer in order. */
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
         DatagramPacket packet = (DatagramPacket) message;
         int length = packet.content().readableBytes();
         if (sender == null) {
             sender = packet.sender();
+        }
+        if (inbox.segmentSize == 0) {
             inbox.segmentSize = length;
         }
         inbox.length += length;

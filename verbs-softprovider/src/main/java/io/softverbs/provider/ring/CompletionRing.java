@@ -133,7 +133,7 @@ public final class CompletionRing {
                 if (ring.explanations[index] != null) {
                     ring.explanations[index] = null;
                 }
-                SlotOwner owner = ring.owners[index];
+                SlotOwner owner = ring.takeOwner(index);
                 int slot = ring.slot(index);
                 // The entry goes back first: another thread may fill the slot at once, and its completion needs room.
                 setConsumed(first + count);
@@ -174,16 +174,9 @@ public final class CompletionRing {
         purge(queuePair, null);
     }
 
-    /** Removes the unpolled CQEs of a shared receive queue, and every reference to it. */
-    @SuppressWarnings("ReferenceEquality") // queues have identity
+    /** Removes the unpolled CQEs of a shared receive queue. */
     public void purge(SlotOwner owner) {
         purge(-1, owner);
-        @Nullable SlotOwner[] owners = entries.owners;
-        for (int i = 0; i < owners.length; i++) {
-            if (owners[i] == owner) {
-                owners[i] = null;
-            }
-        }
     }
 
     @SuppressWarnings("ReferenceEquality") // queues have identity
@@ -290,8 +283,18 @@ public final class CompletionRing {
             Cqe.decode(memory, index * Cqe.BYTES, ids[index], explanations[index], into);
         }
 
-        void discard(int index) {
+        /** A spent entry must not keep a shared ring alive. Cursors stay, which spares the next CQE a store. */
+        @Nullable
+        SlotOwner takeOwner(int index) {
             SlotOwner owner = owners[index];
+            if (!(owner instanceof Cursors)) {
+                owners[index] = null;
+            }
+            return owner;
+        }
+
+        void discard(int index) {
+            SlotOwner owner = takeOwner(index);
             if (owner != null) {
                 owner.discard(slot(index));
             }
@@ -304,7 +307,7 @@ public final class CompletionRing {
             target.memory.put(to * Cqe.BYTES, memory, from * Cqe.BYTES, Cqe.KIND_OWNER);
             target.memory.put(to * Cqe.BYTES + Cqe.KIND_OWNER, (byte) last);
             target.ids[to] = ids[from];
-            target.owners[to] = owners[from];
+            target.owners[to] = takeOwner(from);
             target.explanations[to] = explanations[from];
         }
     }

@@ -50,6 +50,23 @@ class IcrcTest {
     }
 
     @Test
+    void doesNotDependOnThePacketsBefore() {
+        SplittableRandom random = new SplittableRandom(1);
+        ByteBuffer buffer = ByteBuffer.allocate(40);
+        random.nextBytes(buffer.array());
+        for (int i = 0; i < 1000; i++) {
+            int length = random.nextBoolean() ? 16 : 32;
+            Peer source = random.nextBoolean() ? SOURCE : DESTINATION;
+            Peer destination = random.nextBoolean() ? SOURCE : DESTINATION;
+            int identification = random.nextInt(512);
+
+            icrc.append(buffer, 0, length, source, destination, identification);
+
+            assertTrue(new Icrc().matches(buffer, 0, length, source, destination, identification));
+        }
+    }
+
+    @Test
     void findsTheHiddenIdentificationAtEveryLength() {
         SplittableRandom random = new SplittableRandom(1);
         ByteBuffer buffer = ByteBuffer.allocate(PacketLink.MAX_PACKET + Icrc.BYTES);

@@ -1,8 +1,16 @@
 package io.softverbs.provider.netty;
 
+import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
+import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.ReceiveRequest;
+import io.softverbs.api.SendRequest;
+import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.Verbs;
+import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
@@ -38,6 +46,27 @@ class LeakIT {
         try (Device device = Verbs.open(kind.spec(0))) {
             String taken = kind.spec(device.queryPort().lid());
             assertNoLeak(() -> Expect.assertRefused(Errno.EADDRINUSE, () -> Verbs.open(taken)));
+        }
+    }
+
+    @Test
+    void whenASharedQueueClosesBeforeItsCompletionQueue() {
+        try (Device device = Verbs.open("loop")) {
+            ProtectionDomain pd = device.allocateProtectionDomain();
+            CompletionQueue cq = device.createCompletionQueue(1024);
+            assertNoLeak(() -> receiveThroughASharedQueue(pd, cq));
+        }
+    }
+
+    private static void receiveThroughASharedQueue(ProtectionDomain pd, CompletionQueue cq) {
+        try (SharedReceiveQueue srq = pd.createSharedReceiveQueue(1024, 1);
+                QueuePair qp = pd.createQueuePair(QueuePairConfig.reliable(cq).sharedReceiveQueue(srq))) {
+            qp.connect(qp.endpoint());
+            srq.postReceive(new ReceiveRequest());
+            qp.postSend(new SendRequest().send());
+            while (cq.poll(WorkCompletion.array(1)) == 0) {
+                Thread.onSpinWait();
+            }
         }
     }
 
