@@ -31,7 +31,6 @@ public final class SendQueue {
     private int fetchedRequests;
     private int fetchedBlocks;
     private int knownDoorbell;
-    private int prefetchedBlocks;
     private int finishedRequests;
     private int finishedBlocks;
     private int nextSegment;
@@ -97,9 +96,6 @@ public final class SendQueue {
      */
     public @Nullable Message fetch() {
         while (mayStart()) {
-            if (prefetchedBlocks - fetchedBlocks <= 0) {
-                prefetchedBlocks = ring.prefetch(fetchedBlocks, knownDoorbell, fetchedRequests);
-            }
             Message message = vacantMessage();
             boolean valid = WqeDecoder.decode(qp, ring, fetchedBlocks, fetchedRequests, message) && isSpared(message);
             if (valid && mustWait(message)) {
@@ -273,7 +269,6 @@ public final class SendQueue {
         fetchedRequests = finishedRequests;
         fetchedBlocks = finishedBlocks;
         knownDoorbell = finishedBlocks;
-        prefetchedBlocks = finishedBlocks;
     }
 
     /** Drops every request without a completion. */

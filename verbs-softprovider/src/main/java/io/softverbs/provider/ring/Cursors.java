@@ -27,7 +27,7 @@ public final class Cursors implements SlotOwner {
 
     long postedBlocks;
 
-    /** As {@link #touched}, for the application. */
+    /** Keeps the compiler from dropping a read whose only purpose is to fill the cache. */
     long seen;
 
     private long between0, between1, between2, between3, between4, between5, between6;
@@ -37,9 +37,6 @@ public final class Cursors implements SlotOwner {
 
     /** The device's last look at the doorbell record, which spares it that cache line until it has caught up. */
     long known;
-
-    /** Keeps the compiler from dropping reads whose only purpose is to fill the cache. */
-    long touched;
 
     private long after0, after1, after2, after3, after4, after5, after6;
 

@@ -9,7 +9,6 @@ import java.nio.ByteBuffer;
  */
 public final class SendRing {
     private static final int DOORBELL = 4;
-    private static final int PREFETCH_BLOCKS = 32;
 
     public final Cursors cursors = new Cursors();
     public final ByteBuffer memory;
@@ -81,20 +80,6 @@ public final class SendRing {
 
     public void noteDoorbell() {
         cursors.known = doorbell();
-    }
-
-    /**
-     * Touches the next posted blocks, and returns where it stopped. If another core wrote them, their cache misses then
-     * overlap instead of coming one by one.
-     */
-    public int prefetch(int block, int doorbell, int ordinal) {
-        int end = block + Math.min(doorbell - block, PREFETCH_BLOCKS);
-        int sum = blocks(ordinal);
-        for (int next = block; next != end; next++) {
-            sum += memory.get(next * Wqe.BLOCK & mask);
-        }
-        cursors.touched = sum;
-        return end;
     }
 
     public long id(int ordinal) {
