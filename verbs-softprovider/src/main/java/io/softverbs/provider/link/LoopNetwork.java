@@ -21,8 +21,13 @@ public final class LoopNetwork extends Task {
     // Senders pause here, so that packets are still in the first-level cache when they are delivered.
     private static final int COMFORTABLE_BYTES = 16 * 1024;
 
+    private static final int CACHE_LINE = 64;
+    private static final int LARGE_PACKET = 1024;
+
     private final Engine engine;
-    private final ByteBuffer buffer = ByteBuffer.allocateDirect(CAPACITY + PacketLink.MAX_PACKET);
+    private final ByteBuffer buffer = ByteBuffer.allocateDirect(CAPACITY + PacketLink.MAX_PACKET + 3 * CACHE_LINE)
+            .alignedSlice(CACHE_LINE);
+    private final int[] starts = new int[MAX_QUEUED];
     private final int[] ends = new int[MAX_QUEUED];
     private final Link[] senders = new Link[MAX_QUEUED];
     private final Peer[] destinations = new Peer[MAX_QUEUED];
@@ -46,7 +51,7 @@ public final class LoopNetwork extends Task {
     protected void run() {
         while (delivered < queued) {
             int index = delivered++;
-            int start = index == 0 ? 0 : ends[index - 1];
+            int start = starts[index];
             senders[index].deliver(destinations[index], start, ends[index] - start);
         }
         queued = 0;
@@ -60,7 +65,8 @@ public final class LoopNetwork extends Task {
         private final Set<Gid> groups = new HashSet<>();
         private @Nullable PacketReceiver receiver;
         private Peer claimedDestination;
-        private int claimedLength;
+        private int claimedStart;
+        private int claimedEnd;
 
         // The last lookup, since a link mostly talks to one other.
         private @Nullable Peer knownPeer;
@@ -123,17 +129,20 @@ public final class LoopNetwork extends Task {
         @Override
         public ByteBuffer claim(Peer destination, int length) {
             claimedDestination = destination;
-            claimedLength = length;
-            return buffer.position(used);
+            // A full packet that ends on a cache line has its payload start on one, which speeds up both copies.
+            claimedStart = length < LARGE_PACKET ? used : used + (-(used + length) & CACHE_LINE - 1);
+            claimedEnd = claimedStart + length;
+            return buffer.position(claimedStart);
         }
 
         @Override
         public void commit() {
-            if (queued == MAX_QUEUED || used + claimedLength > CAPACITY) {
+            if (queued == MAX_QUEUED || claimedEnd > CAPACITY) {
                 counters.increment(Counter.DROP_SEND_FAILED);
                 return;
             }
-            used += claimedLength;
+            used = claimedEnd;
+            starts[queued] = claimedStart;
             ends[queued] = used;
             senders[queued] = this;
             destinations[queued++] = claimedDestination;

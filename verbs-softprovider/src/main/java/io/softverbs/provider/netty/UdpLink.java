@@ -26,7 +26,8 @@ final class UdpLink implements PacketLink {
     private static final int IPV6_AND_UDP_BYTES = 48;
 
     // One turn at a socket stops here, so that acknowledgements leave while the peer still has packets on their way.
-    private static final int BYTES_PER_TURN = 32 * 1024;
+    private static final int MIN_BYTES_PER_TURN = 32 * 1024;
+    private static final int TURNS_PER_BUFFER = 32;
     private static final int PACKETS_PER_TURN = 64;
 
     final Outbox outbox;
@@ -152,12 +153,14 @@ final class UdpLink implements PacketLink {
     private final class Inlet extends Source {
         final UdpSocket socket;
         final Peer address;
+        private final int bytesPerTurn;
         private boolean streaming;
 
         Inlet(Peer wanted) throws IOException {
             socket = io.newUdpSocket(
                     new UdpSocket.Settings(routes.to(wanted).address(), link, receiveBuffer), inbox, this);
             address = new Peer(wanted.gid(), socket.port());
+            bytesPerTurn = Math.max(MIN_BYTES_PER_TURN, socket.receiveCapacity() / TURNS_PER_BUFFER);
         }
 
         /** After a quiet spell it reads once, so that a lone message does not wait for a read that finds nothing. */
@@ -173,7 +176,7 @@ final class UdpLink implements PacketLink {
                     }
                     bytes += inbox.length;
                     packets += deliver(routes.from(sender));
-                } while (streaming && bytes < BYTES_PER_TURN && packets < PACKETS_PER_TURN && !closed);
+                } while (streaming && bytes < bytesPerTurn && packets < PACKETS_PER_TURN && !closed);
             } catch (IOException e) {
                 io.log().warn("the socket " + address + " could not be read: " + e.getMessage());
             }
