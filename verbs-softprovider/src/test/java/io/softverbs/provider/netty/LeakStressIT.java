@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Opening, using and closing a device leaves nothing behind. */
 @Timeout(value = 5, unit = TimeUnit.MINUTES)
-class LeakIT {
+class LeakStressIT {
     private static final int HEAP_SLACK = 1 << 20;
 
     @ParameterizedTest
