@@ -8,15 +8,17 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** The pages show only code that the build compiles. */
+/** The pages show only code that the build compiles, and their links lead somewhere. */
 class DocsTest {
     private static final Pattern JAVA_BLOCK = Pattern.compile("```java\\R(.*?)```", Pattern.DOTALL);
+    private static final Pattern LOCAL_LINK = Pattern.compile("]\\((?!https?:)([^)#]*)(?:#([^)]*))?\\)");
     private static final Path ROOT = findRoot();
 
     private static Path findRoot() {
@@ -64,5 +66,34 @@ class DocsTest {
         }
         assertNotEquals(0, blocks);
         assertEquals(List.of(), strays);
+    }
+
+    @Test
+    void eachLinkLeadsToAFileAndAHeading() throws IOException {
+        List<String> broken = new ArrayList<>();
+        int links = 0;
+        for (Path page : pages()) {
+            String prose = JAVA_BLOCK.matcher(Files.readString(page)).replaceAll("");
+            for (Matcher link = LOCAL_LINK.matcher(prose); link.find(); links++) {
+                Path target = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
+                if (!Files.exists(target)
+                        || (link.group(2) != null && !anchorsOf(target).contains(link.group(2)))) {
+                    broken.add(page.getFileName() + ": " + link.group().substring(1));
+                }
+            }
+        }
+        assertNotEquals(0, links);
+        assertEquals(List.of(), broken);
+    }
+
+    /** Returns the headings as GitHub names them in links. */
+    private static List<String> anchorsOf(Path page) throws IOException {
+        return Files.readAllLines(page).stream()
+                .filter(line -> line.startsWith("#"))
+                .map(line -> line.toLowerCase(Locale.ROOT)
+                        .replaceAll("[^\\w -]", "")
+                        .strip()
+                        .replace(' ', '-'))
+                .toList();
     }
 }
