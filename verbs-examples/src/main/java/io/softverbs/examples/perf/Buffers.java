@@ -27,8 +27,8 @@ final class Buffers {
     private final Device device;
     private long placedAtReset;
 
-    Buffers(Device device, ProtectionDomain pd, Plan plan) {
-        this.device = device;
+    Buffers(ProtectionDomain pd, Plan plan) {
+        device = pd.device();
         this.plan = plan;
         outBytes = Devices.allocate(Math.max(MIN_LENGTH, (long) plan.lastSize() * Math.max(1, plan.segments())));
         inBytes = Devices.allocate(Math.max(MIN_LENGTH, plan.lastSize()));

@@ -39,7 +39,7 @@ final class Rig {
         this.plan = plan;
         pd = end.device().allocateProtectionDomain();
         cq = end.device().createCompletionQueue((int) plan.completions());
-        buffers = new Buffers(end.device(), pd, plan);
+        buffers = new Buffers(pd, plan);
         lanes = new Lane[plan.queuePairs()];
         patience = new Patience(end);
     }

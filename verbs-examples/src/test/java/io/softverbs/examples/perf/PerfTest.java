@@ -159,7 +159,7 @@ class PerfTest {
     void theDataCheckFindsAMissingMessageAndOneWrongByte() {
         Plan plan = new Plan(Benchmark.WRITE_BW, 300, 300, 1, 0, 1, 2, 1, 1, 0, null, 17, Plan.Notice.NONE, 0);
         try (Device device = Verbs.open("loop")) {
-            Buffers buffers = new Buffers(device, device.allocateProtectionDomain(), plan);
+            Buffers buffers = new Buffers(device.allocateProtectionDomain(), plan);
             buffers.reset(300);
             byte[] message = new byte[300];
             buffers.outbox.get(0, message);
