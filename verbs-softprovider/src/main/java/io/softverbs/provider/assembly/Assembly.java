@@ -8,8 +8,8 @@ import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
-import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.iwarp.IwarpPort;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.StreamNetwork;
@@ -23,10 +23,10 @@ public final class Assembly {
     private final DeviceOptions options;
     private final Engine engine;
     private final RandomGenerator random;
-    private final Directory directory;
+    private final RefusalNotes directory;
 
     /** The directory is shared by the devices that can reach each other. */
-    public Assembly(DeviceOptions options, Engine engine, RandomGenerator random, Directory directory) {
+    public Assembly(DeviceOptions options, Engine engine, RandomGenerator random, RefusalNotes directory) {
         this.options = options;
         this.engine = engine;
         this.random = random;

@@ -4,7 +4,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Gid;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.engine.ThreadedEngine;
-import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopNetwork;
 import io.softverbs.provider.link.Peer;
 import java.util.HashMap;
@@ -24,7 +24,7 @@ final class LoopFabric implements Runnable {
     private final String name;
     private final ThreadedEngine engine;
     private final LoopNetwork network;
-    private final Directory directory = new Directory();
+    private final RefusalNotes directory = new RefusalNotes();
     private int devices;
     private int opened;
 

@@ -6,7 +6,7 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.engine.ThreadedEngine;
-import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.netty.NettyIo;
 import java.net.Inet6Address;
@@ -18,7 +18,7 @@ import java.util.Objects;
 
 /** Opens the devices that have sockets, each with an engine of its own. Only these load Netty. */
 final class NetworkDevices {
-    private static final Directory DIRECTORY = new Directory();
+    private static final RefusalNotes DIRECTORY = new RefusalNotes();
 
     private NetworkDevices() {}
 

@@ -11,10 +11,10 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
+import io.softverbs.provider.tap.PacketObservers;
 import io.softverbs.provider.tap.PcapWriter;
 import io.softverbs.provider.tap.TappedLink;
 import io.softverbs.provider.tap.TappedNetwork;
-import io.softverbs.provider.tap.Watchers;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
@@ -30,7 +30,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     private final Hca hca;
     private final DeviceOptions options;
     private final Runnable onClosed;
-    private @Nullable Watchers watchers;
+    private @Nullable PacketObservers watchers;
     private @Nullable PcapWriter pcap;
     private @Nullable Path pcapFile;
     private @Nullable RocePort port;
@@ -82,9 +82,9 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
         return new TappedNetwork(hca.engine, network, watchers());
     }
 
-    private Watchers watchers() {
+    private PacketObservers watchers() {
         if (watchers == null) {
-            watchers = new Watchers(this);
+            watchers = new PacketObservers(this);
         }
         return watchers;
     }

@@ -12,9 +12,9 @@ import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.QueueMonitor;
 import io.softverbs.provider.memory.DmaMonitor;
 import io.softverbs.provider.memory.Region;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.ReceiveRing;
 import io.softverbs.provider.ring.SendRing;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -86,7 +86,7 @@ public final class Checker implements DmaMonitor, QueueMonitor {
     }
 
     /** A request has just been written to a send ring. */
-    public void onSend(Qp qp, QueuePairConfig config, Operation operation, SendRequest request) {
+    public void onSend(Qp qp, QueuePairConfig config, WqeOpcode operation, SendRequest request) {
         reportEndangered();
         if (heldSends != null) {
             heldSends.hold(qp);

@@ -1,6 +1,6 @@
 package io.softverbs.provider.check;
 
-import io.softverbs.provider.memory.Gate;
+import io.softverbs.provider.memory.MemoryAccess;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Region;
 import java.nio.ByteBuffer;
@@ -63,7 +63,7 @@ final class WatchedRegion {
     }
 
     /** Points the gate, which is about to write at an offset, to memory that stands in for the region's. */
-    void holdWrite(Gate gate, long offset) {
+    void holdWrite(MemoryAccess gate, long offset) {
         Map.Entry<Long, ByteBuffer> earlier = heldWriteAt(offset);
         if (earlier != null) {
             int within = (int) (offset - earlier.getKey());

@@ -7,14 +7,14 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One conversation in CM messages. Its timer resends the message that awaits an answer, or just waits. */
-abstract class Exchange extends Timer implements Handshake {
+abstract class Exchange extends Timer implements CmSession {
     /** How long a request may wait for the application, which is less than an MRA promises. */
     static final long DECISION_NANOS = 60_000_000_000L;
 
     private static final long FIRST_RESEND_NANOS = 100_000_000;
     private static final long LONGEST_RESEND_NANOS = 800_000_000;
 
-    final IbCarrier carrier;
+    final IbCmProtocol carrier;
     final Peer peer;
 
     /** The number by which the peer's answers name it. */
@@ -25,7 +25,7 @@ abstract class Exchange extends Timer implements Handshake {
 
     /** Null before a request has its id, and once that id has closed. */
     @Nullable
-    Id owner;
+    CmId owner;
 
     private @Nullable Mad unanswered;
     private int tries;
@@ -34,7 +34,7 @@ abstract class Exchange extends Timer implements Handshake {
     private long remaining;
     private long waited;
 
-    Exchange(IbCarrier carrier, Peer peer) {
+    Exchange(IbCmProtocol carrier, Peer peer) {
         this.carrier = carrier;
         this.peer = peer;
     }
@@ -47,7 +47,7 @@ abstract class Exchange extends Timer implements Handshake {
 
     abstract void onTimeout();
 
-    final Id id() {
+    final CmId id() {
         return Objects.requireNonNull(owner);
     }
 

@@ -37,17 +37,17 @@ final class IbConnection extends Exchange {
 
     record FarEnd(Peer peer, int queuePair) {}
 
-    private final Terms terms;
+    private final ConnectionTerms terms;
     private Phase phase;
     private @Nullable Offer offer;
 
-    private IbConnection(IbCarrier carrier, Peer peer, Manager manager, Phase phase) {
+    private IbConnection(IbCmProtocol carrier, Peer peer, Manager manager, Phase phase) {
         super(carrier, peer);
         this.phase = phase;
-        terms = new Terms(manager, peer);
+        terms = new ConnectionTerms(manager, peer);
     }
 
-    static IbConnection ask(IbCarrier carrier, Peer peer, Id id, Offer offer) {
+    static IbConnection ask(IbCmProtocol carrier, Peer peer, CmId id, Offer offer) {
         IbConnection connection = new IbConnection(carrier, peer, id.manager, Phase.REQ_SENT);
         connection.owner = id;
         connection.offer = offer;
@@ -55,7 +55,7 @@ final class IbConnection extends Exchange {
         return connection;
     }
 
-    static void receive(IbCarrier carrier, Peer peer, Mad request, Id listener, ServiceAddress source) {
+    static void receive(IbCmProtocol carrier, Peer peer, Mad request, CmId listener, ServiceAddress source) {
         IbConnection connection = new IbConnection(carrier, peer, listener.manager, Phase.REQ_RECEIVED);
         carrier.register(connection, request);
         connection.owner = listener.onRequest(source, connection.terms.readRequest(request), connection);
@@ -91,7 +91,7 @@ final class IbConnection extends Exchange {
         Mad request = message(Mad.Kind.REQ)
                 .set(
                         Field.REQ_SERVICE_ID,
-                        IbCarrier.serviceId(PortSpace.TCP, id().remote().port()))
+                        IbCmProtocol.serviceId(PortSpace.TCP, id().remote().port()))
                 .addressing(carrier.addressing(id(), peer));
         sendUntilAnswered(terms.offerIn(request, offer()), offer().timeoutNanos());
     }

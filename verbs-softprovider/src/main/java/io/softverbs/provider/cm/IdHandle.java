@@ -18,7 +18,7 @@ import io.softverbs.api.cm.DatagramTarget;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
-import io.softverbs.provider.cm.Id.State;
+import io.softverbs.provider.cm.CmId.State;
 import io.softverbs.provider.hca.Transitions;
 import java.net.InetAddress;
 import java.util.Arrays;
@@ -30,11 +30,11 @@ final class IdHandle implements ConnectionId {
     private static final int MAX_BACKLOG = 65_536;
     private static final int MAX_WAITING_EVENTS = 1024;
 
-    private final Id id;
+    private final CmId id;
     private final Manager manager;
     private volatile @Nullable Object context;
 
-    IdHandle(Id id) {
+    IdHandle(CmId id) {
         this.id = id;
         manager = id.manager;
     }
@@ -178,7 +178,7 @@ final class IdHandle implements ConnectionId {
     public void connect(ConnectionParameters parameters) {
         manager.run(() -> {
             require("connect", State.ROUTE_RESOLVED);
-            id.handshake = manager.carrier.connect(id, Offer.of(id, Carrier.Step.CONNECT, parameters));
+            id.handshake = manager.carrier.connect(id, Offer.of(id, CmProtocol.Step.CONNECT, parameters));
             id.moveTo(State.CONNECTING);
         });
     }
@@ -188,7 +188,7 @@ final class IdHandle implements ConnectionId {
         manager.run(() -> {
             require("accept", State.REQUESTED, State.WITHDRAWN);
             if (!answersInVain()) {
-                Offer offer = Offer.of(id, Carrier.Step.ACCEPT, parameters);
+                Offer offer = Offer.of(id, CmProtocol.Step.ACCEPT, parameters);
                 id.moveTo(id.space == PortSpace.TCP ? State.ACCEPTED : State.ANSWERED);
                 id.handshake().accept(offer);
             }
@@ -199,7 +199,7 @@ final class IdHandle implements ConnectionId {
     public void reject(byte[] privateData) {
         manager.run(() -> {
             require("reject", State.REQUESTED, State.RESPONDED, State.WITHDRAWN);
-            Offer.checkPrivateData(id, Carrier.Step.REJECT, privateData);
+            Offer.checkPrivateData(id, CmProtocol.Step.REJECT, privateData);
             if (!answersInVain()) {
                 id.moveTo(State.ANSWERED);
                 id.handshake().reject(privateData.clone());
@@ -332,7 +332,7 @@ final class IdHandle implements ConnectionId {
     public void migrate(EventChannel channel) {
         manager.run(() -> {
             requireOpen();
-            if (!(channel instanceof Channel next) || !next.manager.equals(manager)) {
+            if (!(channel instanceof EventChannelHandle next) || !next.manager.equals(manager)) {
                 throw new VerbsException(Errno.EINVAL, "the event channel is not one of " + manager.hca.name);
             }
             next.requireOpen();

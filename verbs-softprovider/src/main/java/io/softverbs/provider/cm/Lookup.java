@@ -20,11 +20,11 @@ final class Lookup extends Exchange {
     // Kept by the passive side until it has answered.
     private @Nullable Mad request;
 
-    private Lookup(IbCarrier carrier, Peer peer) {
+    private Lookup(IbCmProtocol carrier, Peer peer) {
         super(carrier, peer);
     }
 
-    static Lookup ask(IbCarrier carrier, Peer peer, Id id, Offer offer) {
+    static Lookup ask(IbCmProtocol carrier, Peer peer, CmId id, Offer offer) {
         Lookup lookup = new Lookup(carrier, peer);
         lookup.owner = id;
         carrier.register(lookup);
@@ -34,14 +34,14 @@ final class Lookup extends Exchange {
                         .set(Field.SIDR_REQ_PARTITION_KEY, Packet.DEFAULT_PARTITION)
                         .set(
                                 Field.SIDR_REQ_SERVICE_ID,
-                                IbCarrier.serviceId(id.space, id.remote().port()))
+                                IbCmProtocol.serviceId(id.space, id.remote().port()))
                         .addressing(carrier.addressing(id, peer))
                         .privateData(offer.privateData()),
                 offer.timeoutNanos());
         return lookup;
     }
 
-    static void receive(IbCarrier carrier, Peer peer, Mad request, Id listener, ServiceAddress source) {
+    static void receive(IbCmProtocol carrier, Peer peer, Mad request, CmId listener, ServiceAddress source) {
         Lookup lookup = new Lookup(carrier, peer);
         lookup.request = request;
         carrier.register(lookup, request);

@@ -33,15 +33,15 @@ final class Manager {
     final DeviceHandle device;
     final Hca hca;
     final Port port;
-    final Carrier carrier;
-    final Set<Id> ids = new LinkedHashSet<>();
-    final Set<Channel> channels = new LinkedHashSet<>();
+    final CmProtocol carrier;
+    final Set<CmId> ids = new LinkedHashSet<>();
+    final Set<EventChannelHandle> channels = new LinkedHashSet<>();
 
     Manager(DeviceHandle device) {
         this.device = device;
         hca = device.hca();
         port = device.port();
-        carrier = port instanceof RocePort roce ? new IbCarrier(hca, roce) : new MpaCarrier(hca, (Mpa) port);
+        carrier = port instanceof RocePort roce ? new IbCmProtocol(hca, roce) : new MpaCmProtocol(hca, (Mpa) port);
     }
 
     /** Runs a verb under the engine's lock. */
@@ -63,20 +63,20 @@ final class Manager {
         }
     }
 
-    Channel createChannel() {
+    EventChannelHandle createChannel() {
         requireRoom(channels, "event channels");
-        Channel channel = new Channel(this);
+        EventChannelHandle channel = new EventChannelHandle(this);
         channels.add(channel);
         return channel;
     }
 
-    Id createId(Channel channel, PortSpace space) {
+    CmId createId(EventChannelHandle channel, PortSpace space) {
         requireAlive();
         if (space == PortSpace.UDP) {
             device.require(Capability.UD, "the UDP port space");
         }
         requireRoom(ids, "ids");
-        return new Id(this, channel, space);
+        return new CmId(this, channel, space);
     }
 
     boolean hasRoomForId() {
@@ -152,12 +152,12 @@ final class Manager {
     /** Returns the channels, and the ids other than requests that the application has yet to fetch. */
     List<AutoCloseable> openObjects() {
         List<AutoCloseable> open = new ArrayList<>(channels);
-        ids.stream().filter(Id::isHandedOut).forEach(id -> open.add(id.handle));
+        ids.stream().filter(CmId::isHandedOut).forEach(id -> open.add(id.handle));
         return open;
     }
 
     void onDeviceKilled() {
-        for (Id id : List.copyOf(ids)) {
+        for (CmId id : List.copyOf(ids)) {
             id.onDeviceRemoved();
         }
         carrier.close();
@@ -165,11 +165,11 @@ final class Manager {
 
     /** Closes every id and channel. Each id takes the lock anew, so that its farewell leaves before the next is made. */
     void close() {
-        List<Id> all = call(() -> {
-            List.copyOf(channels).forEach(Channel::shut);
+        List<CmId> all = call(() -> {
+            List.copyOf(channels).forEach(EventChannelHandle::shut);
             return List.copyOf(ids);
         });
-        for (Id id : all) {
+        for (CmId id : all) {
             run(id::close);
         }
         run(carrier::close);

@@ -53,7 +53,7 @@ public final class ManagerService implements EventChannel.Factory, RocePort.Mana
     @Override
     public void onDatagram(ByteBuffer buffer, int offset, int length, Peer sender) {
         if (!closed) {
-            ((IbCarrier) manager().carrier).onDatagram(buffer, offset, length, sender);
+            ((IbCmProtocol) manager().carrier).onDatagram(buffer, offset, length, sender);
         }
     }
 

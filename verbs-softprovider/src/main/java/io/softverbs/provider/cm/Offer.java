@@ -28,9 +28,9 @@ record Offer(
     private static final int USUAL_DEPTH = 16;
 
     /** Checks what an id gives to connect, or to accept its request, or throws EINVAL. */
-    static Offer of(Id id, Carrier.Step step, ConnectionParameters given) {
+    static Offer of(CmId id, CmProtocol.Step step, ConnectionParameters given) {
         Manager manager = id.manager;
-        boolean connects = step == Carrier.Step.CONNECT;
+        boolean connects = step == CmProtocol.Step.CONNECT;
         if (connects) {
             Transitions.checkRange("retry_count", given.retryCount(), 0, 7);
             Transitions.checkRange("the ACK timeout", given.ackTimeout(), 0, 31);
@@ -60,7 +60,7 @@ record Offer(
                 timeout == null);
     }
 
-    static byte[] checkPrivateData(Id id, Carrier.Step step, byte[] privateData) {
+    static byte[] checkPrivateData(CmId id, CmProtocol.Step step, byte[] privateData) {
         int limit = id.manager.carrier.privateDataLimit(id.space, step);
         if (privateData.length > limit) {
             throw new VerbsException(

@@ -3,14 +3,14 @@ package io.softverbs.provider.driver;
 import io.softverbs.api.CompletionChannel;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.provider.engine.Engine;
-import io.softverbs.provider.hca.Channel;
+import io.softverbs.provider.hca.CompletionEvents;
 import io.softverbs.provider.hca.Cq;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** A completion channel. */
 final class ChannelHandle extends Resource implements CompletionChannel {
-    final Channel channel = new Channel();
+    final CompletionEvents channel = new CompletionEvents();
     private final Mailbox<CompletionQueue> events = new Events();
 
     ChannelHandle(DeviceHandle device) {

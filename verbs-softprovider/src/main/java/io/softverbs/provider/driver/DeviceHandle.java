@@ -235,7 +235,7 @@ public final class DeviceHandle implements Device {
         enter();
         try {
             inventory.requireRoom(Limit.MAX_PD);
-            return inventory.add(new DomainHandle(this, ++lastDomainNumber));
+            return inventory.add(new PdHandle(this, ++lastDomainNumber));
         } finally {
             engine.unlock();
         }

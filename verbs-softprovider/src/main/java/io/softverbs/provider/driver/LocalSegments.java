@@ -6,15 +6,15 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WindowBinding;
 import io.softverbs.provider.hca.Cq;
+import io.softverbs.provider.hca.EnabledCount;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.Release;
-import io.softverbs.provider.hca.Round;
 import io.softverbs.provider.hca.Transitions;
+import io.softverbs.provider.hca.WaitBase;
 import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.memory.Rights;
 import io.softverbs.provider.memory.Window;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 
@@ -55,19 +55,19 @@ final class LocalSegments {
 
     /** Writes a wait or enable segment and moves the base on; the caller holds the engine's lock. */
     static void putWaitOrEnable(
-            DeviceHandle device, SendRequest request, Operation operation, ByteBuffer ring, int at) {
+            DeviceHandle device, SendRequest request, WqeOpcode operation, ByteBuffer ring, int at) {
         int count = request.count();
         Transitions.checkRange("its count", count, 0, Integer.MAX_VALUE);
-        Round round;
-        if (operation == Operation.CQE_WAIT) {
+        WaitBase round;
+        if (operation == WqeOpcode.CQE_WAIT) {
             Cq cq = device.own(request.waitQueue(), CqHandle.class, "completion queue to wait for").cq;
             round = cq.round;
             ring.putInt(at + Wqe.WAIT_INDEX, round.base() + count - 1).putInt(at + Wqe.WAIT_OBJECT, cq.number);
         } else {
             Qp target = device.own(request.enableQueuePair(), QueuePairHandle.class, "queue pair to enable")
                     .core();
-            boolean sends = operation == Operation.SEND_ENABLE;
-            Release release = sends ? target.sendQueue.release() : target.receiveQueue.release();
+            boolean sends = operation == WqeOpcode.SEND_ENABLE;
+            EnabledCount release = sends ? target.sendQueue.release() : target.receiveQueue.release();
             if (release == null) {
                 throw SendPoster.invalid(
                         target + " was not created with the flag " + (sends ? "MANAGED_SEND" : "MANAGED_RECEIVE"));

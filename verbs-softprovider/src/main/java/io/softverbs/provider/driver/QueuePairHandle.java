@@ -51,7 +51,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     private Set<Gid> groups = Set.of();
 
     /** Creates a queue pair; the caller holds the engine's lock. */
-    static QueuePairHandle create(QueuePlan plan, @Nullable DomainHandle domain, @Nullable XrcDomainHandle xrcDomain) {
+    static QueuePairHandle create(QueuePlan plan, @Nullable PdHandle domain, @Nullable XrcDomainHandle xrcDomain) {
         DeviceHandle device = plan.device;
         QueuePairConfig config = plan.config;
         QueueSizes sizes = plan.grant();
@@ -70,7 +70,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     }
 
     private record Owners(
-            @Nullable DomainHandle domain,
+            @Nullable PdHandle domain,
             @Nullable XrcDomainHandle xrcDomain,
             @Nullable CqHandle sendCq,
             @Nullable CqHandle receiveCq,
@@ -332,7 +332,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     @Override
     public List<LsoOffer> lsoOffers(AddressHandle destination) {
-        device.own(destination, DestinationHandle.class, "address handle");
+        device.own(destination, AhHandle.class, "address handle");
         if (qp.type != QueuePairType.UD && qp.type != QueuePairType.DC_INITIATOR) {
             throw new VerbsException(Errno.EINVAL, this + " is of type " + qp.type + ", which uses no address handle");
         }

@@ -10,10 +10,10 @@ import io.softverbs.api.QueueSizes;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.Profile;
 import io.softverbs.provider.hca.Transitions;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.RingMemory;
 import io.softverbs.provider.ring.SendLayout;
 import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeOpcode;
 
 /** Checks the config of a queue pair against its device, and works out the sizes to grant. */
 final class QueuePlan {
@@ -126,7 +126,7 @@ final class QueuePlan {
             device.require(Capability.CROSS_CHANNEL, "a cross-channel or managed queue pair");
         }
         for (Opcode opcode : config.operations()) {
-            Operation operation = Operation.of(opcode);
+            WqeOpcode operation = WqeOpcode.of(opcode);
             if (operation.capability != null) {
                 device.require(operation.capability, opcode.name());
             }

@@ -24,9 +24,9 @@ final class RegionHandle extends Resource implements MemoryRegion {
     int indexInDomain;
 
     private final boolean addressChosen;
-    private volatile DomainHandle domain;
+    private volatile PdHandle domain;
 
-    RegionHandle(DomainHandle domain, Region region, boolean addressChosen) {
+    RegionHandle(PdHandle domain, Region region, boolean addressChosen) {
         super(domain.device);
         this.domain = domain;
         this.region = region;
@@ -138,8 +138,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
         enter();
         try {
             device.require(Capability.REREGISTRATION, "re-registration");
-            DomainHandle target =
-                    newDomain == null ? domain : device.own(newDomain, DomainHandle.class, "protection domain");
+            PdHandle target = newDomain == null ? domain : device.own(newDomain, PdHandle.class, "protection domain");
             Pages pages = newPages == null ? region.pages() : newPages;
             int rights = access == null ? region.rights() : Rights.of(access);
             long address = region.address();
@@ -159,7 +158,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
         }
     }
 
-    private void moveTo(DomainHandle target) {
+    private void moveTo(PdHandle target) {
         domain.remove(this);
         domain.users--;
         domain = target;

@@ -14,8 +14,8 @@ import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Calc;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.SendRing;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +44,7 @@ final class SendPoster {
     /** A bit for each operation that can be posted. */
     private final int postable;
 
-    SendPoster(Resource owner, Qp qp, DomainHandle domain, QueuePairConfig config, QueueSizes sizes) {
+    SendPoster(Resource owner, Qp qp, PdHandle domain, QueuePairConfig config, QueueSizes sizes) {
         this.owner = owner;
         this.qp = qp;
         this.config = config;
@@ -68,10 +68,10 @@ final class SendPoster {
 
     private int findPostable() {
         int bits = 0;
-        for (Operation operation : Operation.values()) {
+        for (WqeOpcode operation : WqeOpcode.values()) {
             if ((operation.capability == null || owner.device.supports(operation.capability))
                     && (config.operations().isEmpty() || config.operations().contains(operation.opcode))
-                    && (crossChannel || operation.kind != Operation.Kind.CROSS_CHANNEL)) {
+                    && (crossChannel || operation.kind != WqeOpcode.Kind.CROSS_CHANNEL)) {
                 bits |= 1 << operation.ordinal();
             }
         }
@@ -118,7 +118,7 @@ final class SendPoster {
                 if (posted == room) {
                     throw full();
                 }
-                Operation operation = check(request);
+                WqeOpcode operation = check(request);
                 encoder.append(request, operation, windows);
                 if (checker != null) {
                     checker.onSend(qp, config, operation, request);
@@ -165,12 +165,12 @@ final class SendPoster {
     }
 
     /** Returns the operation of a request, or throws unless its fields and entries suit it and this queue pair. */
-    private Operation check(SendRequest request) {
+    private WqeOpcode check(SendRequest request) {
         Opcode opcode = request.opcode();
         if (opcode == null) {
             throw invalid("it has no opcode; choose one with send(), write(), read() or the like");
         }
-        Operation operation = Operation.of(opcode);
+        WqeOpcode operation = WqeOpcode.of(opcode);
         if ((postable & 1 << operation.ordinal()) == 0) {
             throw unpostable(operation);
         }
@@ -188,21 +188,21 @@ final class SendPoster {
         return operation;
     }
 
-    private VerbsException unpostable(Operation operation) {
+    private VerbsException unpostable(WqeOpcode operation) {
         if (operation.capability != null) {
             owner.device.require(operation.capability, operation.opcode.name());
         }
         return invalid(
-                operation.kind == Operation.Kind.CROSS_CHANNEL && !crossChannel
+                operation.kind == WqeOpcode.Kind.CROSS_CHANNEL && !crossChannel
                         ? operation.opcode + " needs a queue pair created with the flag CROSS_CHANNEL"
                         : operation.opcode + " is not among the operations that " + qp + " was created for, "
                                 + config.operations());
     }
 
-    private void checkFields(SendRequest request, Operation operation, int usual) {
+    private void checkFields(SendRequest request, WqeOpcode operation, int usual) {
         int allowed = usual
-                | (operation == Operation.SEND_INVAL ? INVALIDATE : 0)
-                | (operation.kind == Operation.Kind.CROSS_CHANNEL ? ADVANCE_BASE : 0)
+                | (operation == WqeOpcode.SEND_INVAL ? INVALIDATE : 0)
+                | (operation.kind == WqeOpcode.Kind.CROSS_CHANNEL ? ADVANCE_BASE : 0)
                 | (Calc.isPossible(operation, qp.type) ? CALC : 0);
         int stray = request.fieldMask() & ~allowed;
         if (stray != 0) {
@@ -225,12 +225,12 @@ final class SendPoster {
         return SendRequest.Field.values()[Integer.numberOfTrailingZeros(mask)];
     }
 
-    private void checkEntries(int entries, Operation operation) {
-        if (operation.isLocal ? entries > 0 : operation.kind == Operation.Kind.ATOMIC) {
+    private void checkEntries(int entries, WqeOpcode operation) {
+        if (operation.isLocal ? entries > 0 : operation.kind == WqeOpcode.Kind.ATOMIC) {
             throw invalid(operation.opcode + " takes " + (operation.isLocal ? "no SGE" : "one SGE") + ", but it has "
                     + entries);
         }
-        int limit = operation == Operation.READ ? maxReadEntries : maxEntries;
+        int limit = operation == WqeOpcode.READ ? maxReadEntries : maxEntries;
         if (entries > limit) {
             throw new VerbsException(
                     Errno.ENOMEM,

@@ -19,7 +19,7 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     private final SharedReceiveRing ring;
 
     private SrqHandle(
-            DomainHandle domain, SharedReceiveRing ring, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
+            PdHandle domain, SharedReceiveRing ring, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
         super(domain.device);
         this.ring = ring;
         queue = ReceiveQueue.shared(
@@ -32,11 +32,7 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     }
 
     static SrqHandle create(
-            DomainHandle domain,
-            int maxRequests,
-            int maxSges,
-            @Nullable XrcDomainHandle xrcDomain,
-            @Nullable CqHandle cq) {
+            PdHandle domain, int maxRequests, int maxSges, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
         DeviceHandle device = domain.device;
         device.require(Capability.SRQ, "a shared receive queue");
         checkCapacity(device, maxRequests);

@@ -15,10 +15,10 @@ import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Region;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.RingMemory;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Objects;
@@ -34,7 +34,7 @@ final class WqeEncoder {
     volatile int ruleSet;
 
     private final Qp qp;
-    private final DomainHandle domain;
+    private final PdHandle domain;
     private final SendRing ring;
     private final ByteBuffer memory;
     private final int mask;
@@ -48,7 +48,7 @@ final class WqeEncoder {
     private int flags;
     private int immediate;
 
-    WqeEncoder(Qp qp, DomainHandle domain, QueueSizes sizes, boolean signalsAll) {
+    WqeEncoder(Qp qp, PdHandle domain, QueueSizes sizes, boolean signalsAll) {
         this.qp = qp;
         this.domain = domain;
         ring = qp.sendQueue.ring;
@@ -60,7 +60,7 @@ final class WqeEncoder {
         headerCopy = sizes.maxLsoHeader() == 0 ? null : ByteBuffer.allocate(sizes.maxLsoHeader());
     }
 
-    void append(SendRequest request, Operation operation, MemoryWindow.Type windows) {
+    void append(SendRequest request, WqeOpcode operation, MemoryWindow.Type windows) {
         int block = ring.postedBlocks();
         int start = block * Wqe.BLOCK & mask;
         opmod = 0;
@@ -70,7 +70,7 @@ final class WqeEncoder {
                 | (request.isFenced() ? Wqe.FLAG_FENCE : 0);
         immediate = operation.hasImmediate()
                 ? request.immediate()
-                : operation == Operation.SEND_INVAL || operation == Operation.INVALIDATE ? request.invalidateKey() : 0;
+                : operation == WqeOpcode.SEND_INVAL || operation == WqeOpcode.INVALIDATE ? request.invalidateKey() : 0;
         int end = start + Wqe.SEGMENT;
         // An opcode that the type lacks goes in bare, for the device to fail as hardware does.
         if (operation.isLegalOn(qp.type)) {
@@ -82,18 +82,18 @@ final class WqeEncoder {
         ring.append(request.id(), end - start);
     }
 
-    private int putLocal(SendRequest request, Operation operation, int at, MemoryWindow.Type windows) {
+    private int putLocal(SendRequest request, WqeOpcode operation, int at, MemoryWindow.Type windows) {
         // These segments lie within the WQE's first block, so they do not wrap.
-        if (operation == Operation.BIND) {
+        if (operation == WqeOpcode.BIND) {
             opmod = windows.value();
             immediate = LocalSegments.putBind(domain.device, request, windows, memory, at);
-        } else if (operation != Operation.INVALIDATE) {
+        } else if (operation != WqeOpcode.INVALIDATE) {
             LocalSegments.putWaitOrEnable(domain.device, request, operation, memory, at);
         }
         return at + operation.overhead(qp.type, 0) - Wqe.SEGMENT;
     }
 
-    private int putMessage(SendRequest request, Operation operation, int start) {
+    private int putMessage(SendRequest request, WqeOpcode operation, int start) {
         if (transportBytes > 0) {
             putDestination(request, start);
         }
@@ -102,11 +102,11 @@ final class WqeEncoder {
             putSegment(at, request.remoteAddress(), (long) request.remoteKey() << 32);
             at += Wqe.SEGMENT;
         }
-        if (operation.kind == Operation.Kind.ATOMIC) {
-            boolean swaps = operation == Operation.CMP_SWAP;
+        if (operation.kind == WqeOpcode.Kind.ATOMIC) {
+            boolean swaps = operation == WqeOpcode.CMP_SWAP;
             putSegment(at, swaps ? request.swap() : request.compareOrAdd(), swaps ? request.compareOrAdd() : 0);
             at += Wqe.SEGMENT;
-        } else if (operation == Operation.TSO) {
+        } else if (operation == WqeOpcode.TSO) {
             at = putLso(request, at);
         } else if (request.has(SendRequest.Field.CALC)) {
             opmod = checkCalc(request);
@@ -124,8 +124,7 @@ final class WqeEncoder {
             putSegment(at, (long) request.remoteSrq() << 32, 0);
             return;
         }
-        DestinationHandle handle =
-                domain.device.own(request.addressHandle(), DestinationHandle.class, "address handle");
+        AhHandle handle = domain.device.own(request.addressHandle(), AhHandle.class, "address handle");
         Transitions.checkRange("the destination's QP number", request.remoteQueuePair(), 0, MAX_NUMBER);
         boolean datagram = qp.type == QueuePairType.UD;
         if (!datagram && handle.gid.isMulticast()) {

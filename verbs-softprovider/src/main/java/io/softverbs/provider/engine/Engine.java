@@ -28,6 +28,7 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
     final Turn turn = new Turn();
     final TimerHeap timers = new TimerHeap();
     private final AtomicReference<@Nullable Task> signals = new AtomicReference<>();
+    private final java.util.Queue<Runnable> callBacks = new java.util.concurrent.ConcurrentLinkedQueue<>();
     private volatile @Nullable Set<Task> awaitingPoll;
 
     private @Nullable Map<Class<?>, Object> shared;
@@ -136,6 +137,19 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
             }
         } finally {
             unlock();
+        }
+    }
+
+    /** Runs a call back once the lock is released, so that it may be the application's code and use any verb. */
+    public final void afterUnlock(Runnable callBack) {
+        callBacks.add(callBack);
+    }
+
+    final void runCallBacks() {
+        if (!callBacks.isEmpty() && !lock.isHeldByCurrentThread()) {
+            for (Runnable callBack = callBacks.poll(); callBack != null; callBack = callBacks.poll()) {
+                callBack.run();
+            }
         }
     }
 

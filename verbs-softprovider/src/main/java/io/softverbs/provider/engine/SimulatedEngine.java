@@ -36,6 +36,7 @@ public final class SimulatedEngine extends Engine {
             }
         } finally {
             lock.unlock();
+            runCallBacks();
         }
     }
 
@@ -62,6 +63,7 @@ public final class SimulatedEngine extends Engine {
             }
         } finally {
             lock.unlock();
+            runCallBacks();
         }
     }
 
@@ -93,6 +95,12 @@ public final class SimulatedEngine extends Engine {
             long end = timeoutNanos == FOREVER ? Timer.NEVER : now + timeoutNanos;
             while (!condition.getAsBoolean()) {
                 if (cycle()) {
+                    lock.unlock();
+                    try {
+                        runCallBacks();
+                    } finally {
+                        lock.lock();
+                    }
                     continue;
                 }
                 long next = Math.min(end, timers.nextDeadline());
@@ -104,6 +112,7 @@ public final class SimulatedEngine extends Engine {
             return true;
         } finally {
             lock.unlock();
+            runCallBacks();
         }
     }
 

@@ -196,6 +196,7 @@ public final class ThreadedEngine extends Engine {
             }
         }
         lock.unlock();
+        runCallBacks();
     }
 
     /** The sending half of a cycle, which is all that a post needs. */

@@ -4,7 +4,7 @@ import io.softverbs.api.CalcOperation;
 import io.softverbs.api.CalcType;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.provider.ring.Operation;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 
 /** Folds the operands of a calc request into its payload. The WQE's opmod names the operation. */
@@ -31,9 +31,9 @@ public final class Calc {
         };
     }
 
-    public static boolean isPossible(Operation operation, QueuePairType type) {
+    public static boolean isPossible(WqeOpcode operation, QueuePairType type) {
         return operation.allowsInline()
-                && operation != Operation.SEND_INVAL
+                && operation != WqeOpcode.SEND_INVAL
                 && type != QueuePairType.UC
                 && type != QueuePairType.UD;
     }

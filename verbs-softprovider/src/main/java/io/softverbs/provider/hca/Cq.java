@@ -22,7 +22,7 @@ public final class Cq {
     public final int number;
     public final CompletionRing ring;
     public final Waiters waiters = new Waiters();
-    public final Round round = new Round();
+    public final WaitBase round = new WaitBase();
 
     /** The application's object, which events name. */
     public final Object handle;
@@ -30,7 +30,7 @@ public final class Cq {
     int pendingEvents;
 
     private final Hca hca;
-    private final @Nullable Channel channel;
+    private final @Nullable CompletionEvents channel;
     private final boolean timestamps;
     private final boolean ignoresOverrun;
     private final AtomicInteger armed = new AtomicInteger();
@@ -38,7 +38,7 @@ public final class Cq {
     private volatile @Nullable String overrun;
     private boolean warned;
 
-    public Cq(Hca hca, Object handle, CompletionQueueConfig config, int capacity, @Nullable Channel channel) {
+    public Cq(Hca hca, Object handle, CompletionQueueConfig config, int capacity, @Nullable CompletionEvents channel) {
         this.hca = hca;
         this.handle = handle;
         this.channel = channel;

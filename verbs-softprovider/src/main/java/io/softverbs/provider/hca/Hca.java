@@ -10,8 +10,8 @@ import io.softverbs.provider.engine.Log;
 import io.softverbs.provider.engine.NumberTable;
 import io.softverbs.provider.engine.Waiters;
 import io.softverbs.provider.lso.RuleSets;
-import io.softverbs.provider.memory.Gate;
 import io.softverbs.provider.memory.KeyTable;
+import io.softverbs.provider.memory.MemoryAccess;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.LinkedHashSet;
@@ -33,7 +33,7 @@ public final class Hca {
     public final Profile profile;
     public final long guid;
     public final KeyTable keys;
-    public final Gate gate;
+    public final MemoryAccess gate;
     public final NumberTable<Qp> queuePairs;
     public final NumberTable<Cq> completionQueues;
     public final NumberTable<ReceiveQueue> sharedQueues;
@@ -58,7 +58,7 @@ public final class Hca {
         // The "locally administered" bit, since no vendor assigned it.
         guid = random.nextLong() >>> 8 | 0x02L << 56;
         keys = new KeyTable(random, profile.hasEqualKeys());
-        gate = new Gate(keys);
+        gate = new MemoryAccess(keys);
         queuePairs = new NumberTable<>(random);
         completionQueues = new NumberTable<>(random);
         sharedQueues = new NumberTable<>(random);

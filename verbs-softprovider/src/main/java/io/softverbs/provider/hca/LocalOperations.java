@@ -3,9 +3,9 @@ package io.softverbs.provider.hca;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.memory.KeyTable;
 import io.softverbs.provider.memory.Window;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeOpcode;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the requests that send no packet: binds, invalidations, waits and enables. */
@@ -25,24 +25,25 @@ final class LocalOperations {
     /** Returns whether the request succeeded; if not, the message holds the status and the reason. */
     static boolean run(Qp qp, SendRing ring, int start, Message request) {
         int at = start + Wqe.SEGMENT;
-        if (request.posted.kind == Operation.Kind.WINDOW) {
-            String problem = request.posted == Operation.BIND
+        if (request.posted.kind == WqeOpcode.Kind.WINDOW) {
+            String problem = request.posted == WqeOpcode.BIND
                     ? bind(qp, ring, at, request)
                     : qp.hca.keys.invalidate(request.immediate, qp.domain, null);
             return problem == null || request.refuse(CompletionStatus.MW_BIND_ERR, problem);
         }
         int number = ring.intAt(at + Wqe.WAIT_OBJECT);
-        boolean found = request.posted == Operation.CQE_WAIT
+        boolean found = request.posted == WqeOpcode.CQE_WAIT
                 ? qp.hca.completionQueues.get(number) != null
                 : enable(qp.hca.queuePairs.get(number), request.posted, ring.intAt(at + Wqe.WAIT_INDEX));
         return found || WqeDecoder.malformed(request, "it names no queue that it can act on");
     }
 
-    private static boolean enable(@Nullable Qp target, Operation operation, int count) {
+    private static boolean enable(@Nullable Qp target, WqeOpcode operation, int count) {
         if (target == null) {
             return false;
         }
-        Release release = operation == Operation.SEND_ENABLE ? target.sendQueue.release() : target.receiveQueue.release;
+        EnabledCount release =
+                operation == WqeOpcode.SEND_ENABLE ? target.sendQueue.release() : target.receiveQueue.release;
         if (release != null) {
             release.raiseTo(count);
             target.wake();
@@ -71,7 +72,7 @@ final class LocalOperations {
     static void abandon(Qp qp, SendRing ring, int start) {
         int first = ring.intAt(start);
         int key = ring.intAt(start + Wqe.IMMEDIATE);
-        if (Operation.ofCode(first, first >>> 24) == Operation.BIND
+        if (WqeOpcode.ofCode(first, first >>> 24) == WqeOpcode.BIND
                 && qp.hca.keys.find(key) instanceof Window window
                 && window.announcedKey() == key) {
             window.announce(window.remoteKey());

@@ -2,23 +2,23 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.memory.Extent;
+import io.softverbs.provider.memory.DmaRange;
 import io.softverbs.provider.memory.SgeList;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One message for a transport to carry, decoded from a WQE; a large send gives many. As an {@link Extent} it is the
+ * One message for a transport to carry, decoded from a WQE; a large send gives many. As an {@link DmaRange} it is the
  * payload, or the place for the result. It is reused once it has completed.
  */
-public final class Message extends Extent {
+public final class Message extends DmaRange {
     /** Never a local operation, nor TSO. */
-    public Operation operation = Operation.SEND;
+    public WqeOpcode operation = WqeOpcode.SEND;
 
     public long length;
     public boolean solicited;
@@ -47,7 +47,7 @@ public final class Message extends Extent {
     public int sequenceCount;
 
     // What the request's completion needs.
-    Operation posted = Operation.SEND;
+    WqeOpcode posted = WqeOpcode.SEND;
     boolean signaled;
     boolean fenced;
     boolean endsRequest;

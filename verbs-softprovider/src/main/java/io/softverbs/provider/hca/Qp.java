@@ -67,7 +67,7 @@ public final class Qp extends Task implements Watchable {
         number = hca.queuePairs.pick();
         sendQueue = new SendQueue(this, parts.sendRing(), parts.sendCq(), config);
         if (!receiveQueue.isShared()) {
-            receiveQueue.release = config.has(QueuePairConfig.Flag.MANAGED_RECEIVE) ? new Release() : null;
+            receiveQueue.release = config.has(QueuePairConfig.Flag.MANAGED_RECEIVE) ? new EnabledCount() : null;
             receiveQueue.freesWithoutPoll = config.has(QueuePairConfig.Flag.IGNORE_RECEIVE_OVERFLOW);
         }
         hca.queuePairs.put(number, this);
@@ -312,7 +312,7 @@ public final class Qp extends Task implements Watchable {
             ring.cursors.lock();
             ring.reset();
             ring.cursors.unlock();
-            receiveQueue.release = receiveQueue.release == null ? null : new Release();
+            receiveQueue.release = receiveQueue.release == null ? null : new EnabledCount();
         }
         attributes = new QueuePairAttributes();
         apply(attributes, QueuePairState.RESET);

@@ -27,7 +27,7 @@ public final class ReceiveQueue {
     public final @Nullable Cq cq;
 
     @Nullable
-    Release release;
+    EnabledCount release;
 
     boolean freesWithoutPoll;
 
@@ -72,7 +72,7 @@ public final class ReceiveQueue {
     }
 
     /** Returns the enabled count of a managed queue, else null. */
-    public @Nullable Release release() {
+    public @Nullable EnabledCount release() {
         return release;
     }
 

@@ -4,10 +4,10 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
 import io.softverbs.provider.ring.WqeDump;
+import io.softverbs.provider.ring.WqeOpcode;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +23,7 @@ public final class SendQueue {
     private final Qp qp;
     private final @Nullable Cq cq;
     private final boolean freesWithoutPoll;
-    private @Nullable Release release;
+    private @Nullable EnabledCount release;
     private Message[] messages = NONE;
     private int head;
     private int tail;
@@ -43,7 +43,7 @@ public final class SendQueue {
         this.ring = ring;
         this.cq = cq;
         freesWithoutPoll = config.has(QueuePairConfig.Flag.IGNORE_SEND_OVERFLOW);
-        release = config.has(QueuePairConfig.Flag.MANAGED_SEND) ? new Release() : null;
+        release = config.has(QueuePairConfig.Flag.MANAGED_SEND) ? new EnabledCount() : null;
     }
 
     public int head() {
@@ -73,7 +73,7 @@ public final class SendQueue {
     }
 
     /** Returns the enabled count of a managed queue, else null. */
-    public @Nullable Release release() {
+    public @Nullable EnabledCount release() {
         return release;
     }
 
@@ -143,10 +143,10 @@ public final class SendQueue {
     }
 
     private boolean mustWait(Message message) {
-        Operation operation = message.posted;
+        WqeOpcode operation = message.posted;
         if (operation.isLocal) {
             return head != tail
-                    || (operation == Operation.CQE_WAIT
+                    || (operation == WqeOpcode.CQE_WAIT
                             && LocalOperations.mustWait(qp, ring, fetchedBlocks * Wqe.BLOCK));
         }
         if (operation.fetchesData && readsInFlight >= qp.initiatorDepth()) {
@@ -159,11 +159,11 @@ public final class SendQueue {
     }
 
     private boolean execute(Message message) {
-        Operation operation = message.posted;
+        WqeOpcode operation = message.posted;
         if (operation.isLocal) {
             return LocalOperations.run(qp, ring, fetchedBlocks * Wqe.BLOCK, message);
         }
-        if (operation == Operation.TSO) {
+        if (operation == WqeOpcode.TSO) {
             if (segmenter == null) {
                 segmenter = new Segmenter(qp, message);
             }
@@ -183,7 +183,7 @@ public final class SendQueue {
         tail++;
         if (message.posted.fetchesData) {
             readsInFlight++;
-        } else if (message.posted == Operation.TSO) {
+        } else if (message.posted == WqeOpcode.TSO) {
             qp.counters.increment(Counter.LSO_SEGMENTS);
         } else if (message.inline && message.length > 0) {
             qp.counters.add(Counter.INLINE_BYTES, message.length);
@@ -200,7 +200,7 @@ public final class SendQueue {
     /** Ends the oldest message in flight with success. */
     public void complete() {
         Message message = at(head++);
-        Operation operation = message.posted;
+        WqeOpcode operation = message.posted;
         if (operation.fetchesData) {
             readsInFlight--;
         }
@@ -287,17 +287,17 @@ public final class SendQueue {
         finishedRequests = 0;
         finishedBlocks = 0;
         forgetStarted();
-        release = release == null ? null : new Release();
+        release = release == null ? null : new EnabledCount();
     }
 
     /** Returns whether a request that has not run waits on, or else enables, the object with this number. */
     boolean names(boolean waits, int number) {
         int ordinal = finishedRequests;
         for (int block = finishedBlocks, end = ring.doorbell(); block != end; block += ring.blocks(ordinal++)) {
-            Operation operation = Operation.ofCode(ring.intAt(block * Wqe.BLOCK), 0);
+            WqeOpcode operation = WqeOpcode.ofCode(ring.intAt(block * Wqe.BLOCK), 0);
             if (operation != null
-                    && operation.kind == Operation.Kind.CROSS_CHANNEL
-                    && waits == (operation == Operation.CQE_WAIT)
+                    && operation.kind == WqeOpcode.Kind.CROSS_CHANNEL
+                    && waits == (operation == WqeOpcode.CQE_WAIT)
                     && ring.intAt(block * Wqe.BLOCK + Wqe.SEGMENT + Wqe.WAIT_OBJECT) == number) {
                 return true;
             }

@@ -11,7 +11,7 @@ public interface Transport {
     void transmit();
 
     /**
-     * Ends it for good: it gives up its {@link Landing} and timers, and never touches the queue pair or its memory
+     * Ends it for good: it gives up its {@link ReceiveCursor} and timers, and never touches the queue pair or its memory
      * again. Any call that can fail the queue pair, such as a fetch, can lead here.
      */
     void stop();

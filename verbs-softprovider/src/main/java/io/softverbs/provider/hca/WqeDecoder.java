@@ -3,9 +3,9 @@ package io.softverbs.provider.hca;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeOpcode;
 
 /** Reads a send WQE into a {@link Message}. The ring is the application's memory, so no byte of it is trusted. */
 final class WqeDecoder {
@@ -20,7 +20,7 @@ final class WqeDecoder {
         int code = (int) (head >>> 32) & 0xFF;
         int bytes = ((int) head & 0x3F) * Wqe.SEGMENT;
         int flags = (int) (tail >>> 32);
-        Operation operation = Operation.ofCode(code, opmod);
+        WqeOpcode operation = WqeOpcode.ofCode(code, opmod);
         if (operation == null) {
             return malformed(message, "its opcode " + Hex.of(code) + " is unknown");
         }
@@ -42,7 +42,7 @@ final class WqeDecoder {
         message.immediate = (int) tail;
         message.endsRequest = true;
         message.length = 0;
-        int lsoHeader = operation == Operation.TSO
+        int lsoHeader = operation == WqeOpcode.TSO
                 ? ring.charAt(start + Wqe.SEGMENT + Wqe.transportBytes(qp.type) + Wqe.LSO_HEADER_LENGTH)
                 : 0;
         int overhead = operation.overhead(qp.type, lsoHeader);
@@ -56,10 +56,10 @@ final class WqeDecoder {
                         && checkLength(message, (flags & Wqe.FLAG_ENTRY_TOO_LONG) != 0));
     }
 
-    private static void setOperation(Message message, Operation operation) {
+    private static void setOperation(Message message, WqeOpcode operation) {
         if (message.posted != operation) {
             message.posted = operation;
-            message.operation = operation == Operation.TSO ? Operation.SEND : operation;
+            message.operation = operation == WqeOpcode.TSO ? WqeOpcode.SEND : operation;
         }
     }
 
@@ -88,7 +88,7 @@ final class WqeDecoder {
             message.remoteAddress = ring.longAt(at + Wqe.REMOTE_ADDRESS);
             message.remoteKey = ring.intAt(at + Wqe.REMOTE_KEY);
         }
-        if (message.operation.kind == Operation.Kind.ATOMIC) {
+        if (message.operation.kind == WqeOpcode.Kind.ATOMIC) {
             message.swapOrAdd = ring.longAt(at + Wqe.SEGMENT + Wqe.SWAP_OR_ADD);
             message.compare = ring.longAt(at + Wqe.SEGMENT + Wqe.COMPARE);
         }
@@ -120,7 +120,7 @@ final class WqeDecoder {
                     (entryTooLong ? "one entry alone" : "the message of " + message.length + " bytes")
                             + " is longer than max_msg_sz, " + Hca.MAX_MESSAGE);
         }
-        return message.operation.kind != Operation.Kind.ATOMIC
+        return message.operation.kind != WqeOpcode.Kind.ATOMIC
                 || message.length == Long.BYTES
                 || message.refuse(
                         CompletionStatus.LOC_LEN_ERR, "an atomic needs one entry of 8 bytes, not " + message.length);

@@ -19,8 +19,8 @@ final class Acceptor implements StreamNetwork.Listener {
     private final IwarpPort port;
     private final int backlog;
     private final Function<Mpa.Session, Mpa.Observer> requests;
-    private final Set<Handshake> halfOpen = new LinkedHashSet<>();
-    private final Set<Handshake> unanswered = new HashSet<>();
+    private final Set<MpaHandshake> halfOpen = new LinkedHashSet<>();
+    private final Set<MpaHandshake> unanswered = new HashSet<>();
     private final StreamNetwork.Listener listener;
 
     Acceptor(
@@ -37,17 +37,17 @@ final class Acceptor implements StreamNetwork.Listener {
 
     private void onStream(ByteStream stream) {
         if (halfOpen.size() == MAX_HALF_OPEN) {
-            Handshake oldest = halfOpen.iterator().next();
+            MpaHandshake oldest = halfOpen.iterator().next();
             oldest.fail(
                     Errno.ECONNRESET,
                     "the peer at " + IwarpPort.show(oldest.remoteAddress()) + " was the oldest of " + MAX_HALF_OPEN
                             + " that are half open");
             oldest.wire.close();
         }
-        halfOpen.add(new Handshake(port, stream, this));
+        halfOpen.add(new MpaHandshake(port, stream, this));
     }
 
-    void onRequest(Handshake handshake) {
+    void onRequest(MpaHandshake handshake) {
         halfOpen.remove(handshake);
         if (unanswered.size() < backlog) {
             unanswered.add(handshake);
@@ -59,7 +59,7 @@ final class Acceptor implements StreamNetwork.Listener {
     }
 
     /** Takes a stream that was answered or has ended off the books. */
-    void forget(Handshake handshake) {
+    void forget(MpaHandshake handshake) {
         halfOpen.remove(handshake);
         unanswered.remove(handshake);
     }
@@ -72,7 +72,7 @@ final class Acceptor implements StreamNetwork.Listener {
     @Override
     public void close() {
         listener.close();
-        for (Handshake handshake : List.copyOf(halfOpen)) {
+        for (MpaHandshake handshake : List.copyOf(halfOpen)) {
             handshake.close();
         }
     }

@@ -1,7 +1,7 @@
 package io.softverbs.provider.iwarp;
 
-import io.softverbs.provider.memory.Extent;
-import io.softverbs.provider.memory.Gate;
+import io.softverbs.provider.memory.DmaRange;
+import io.softverbs.provider.memory.MemoryAccess;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
@@ -22,7 +22,7 @@ final class Batch {
     /** For the frame that is being added. */
     final Fpdu header = new Fpdu();
 
-    private final Gate gate;
+    private final MemoryAccess gate;
     private final ByteBuffer stage = ByteBuffer.allocateDirect(STAGE_BYTES);
     // Parts of the stage at even indexes, and views of regions between them.
     private final ByteBuffer[] pieces = new ByteBuffer[2 * MAX_VIEWS + 1];
@@ -37,7 +37,7 @@ final class Batch {
     private int pieceStart;
     private int staged;
 
-    Batch(Gate gate) {
+    Batch(MemoryAccess gate) {
         this.gate = gate;
         for (int i = 0; i < pieces.length; i++) {
             pieces[i] = i % 2 == 0 ? stage.duplicate() : stage;
@@ -50,7 +50,7 @@ final class Batch {
      * @param yields whether to stop at the end of a message that had begun, so that another outflow gets a turn
      * @return how many frames that was
      */
-    int send(Outflow outflow, Wire wire, @Nullable CRC32C newCrc, boolean yields) {
+    int send(FrameSource outflow, Wire wire, @Nullable CRC32C newCrc, boolean yields) {
         crc = newCrc;
         frames = 0;
         views = 0;
@@ -88,7 +88,7 @@ final class Batch {
         return frames < MAX_FRAMES && views < MAX_VIEWS && bytes < MAX_BYTES && staged <= STAGE_BYTES - Fpdu.MAX_BYTES;
     }
 
-    private void mark(Outflow outflow) {
+    private void mark(FrameSource outflow) {
         ends[frames] = bytes;
         nexts[frames] = outflow.next;
         offsets[frames] = outflow.offset;
@@ -99,7 +99,7 @@ final class Batch {
         pieceStart = staged;
     }
 
-    private int rewind(Outflow outflow, Wire wire, int written) {
+    private int rewind(FrameSource outflow, Wire wire, int written) {
         int found = Arrays.binarySearch(ends, 0, frames + 1, written);
         int begun = found >= 0 ? found : -found - 1;
         outflow.sent = nexts[found >= 0 ? begun : begun - 1];
@@ -122,7 +122,7 @@ final class Batch {
     }
 
     /** Adds {@link #header} with its payload from an offset, or returns false if the gate refuses that. */
-    boolean add(Extent payload, long offset) {
+    boolean add(DmaRange payload, long offset) {
         int length = header.payloadLength;
         int at = header.encode(stage, staged);
         // A CRC must cover the bytes that are sent, so it needs a copy that the application cannot change.

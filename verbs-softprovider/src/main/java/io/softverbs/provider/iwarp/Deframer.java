@@ -21,8 +21,8 @@ final class Deframer {
     private static final int HELD_BACK = Long.BYTES;
     private static final byte[] NOTHING = {};
 
-    private final Connection connection;
-    private final Inbound inbound;
+    private final IwarpTransport connection;
+    private final DdpReceiver inbound;
     private final Fpdu header = new Fpdu();
     private byte[] carry = NOTHING;
     private int carried;
@@ -30,7 +30,7 @@ final class Deframer {
     private int unplaced;
     private int window = FULL_WINDOW;
 
-    Deframer(Connection connection, Inbound inbound) {
+    Deframer(IwarpTransport connection, DdpReceiver inbound) {
         this.connection = connection;
         this.inbound = inbound;
     }

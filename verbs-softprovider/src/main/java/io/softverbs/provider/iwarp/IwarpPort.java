@@ -8,10 +8,10 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
-import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.hca.Transport;
 import io.softverbs.provider.link.Peer;
@@ -31,11 +31,11 @@ public final class IwarpPort implements Port, Mpa {
     private static final int MAX_LINGERING = 1024;
 
     final Hca hca;
-    final Directory directory;
+    final RefusalNotes directory;
     final boolean wantsCrc;
     final CRC32C crc = new CRC32C();
     final ByteBuffer[] readTargets = new ByteBuffer[2];
-    final Set<Handshake> handshakes = new LinkedHashSet<>();
+    final Set<MpaHandshake> handshakes = new LinkedHashSet<>();
     final Set<Wire> wires = new LinkedHashSet<>();
 
     private final StreamNetwork network;
@@ -45,7 +45,7 @@ public final class IwarpPort implements Port, Mpa {
     private @Nullable Batch batch;
     private @Nullable ByteBuffer inbox;
 
-    public IwarpPort(Hca hca, StreamNetwork network, DeviceOptions options, Directory directory) {
+    public IwarpPort(Hca hca, StreamNetwork network, DeviceOptions options, RefusalNotes directory) {
         this.hca = hca;
         this.network = network;
         this.directory = directory;
@@ -138,7 +138,7 @@ public final class IwarpPort implements Port, Mpa {
     public Session connect(
             int localPort, InetSocketAddress remote, Qp qp, Terms terms, long timeoutNanos, Observer observer) {
         checkConnect(qp, terms);
-        Handshake handshake = new Handshake(this, network.connect(localPort, remote), remote);
+        MpaHandshake handshake = new MpaHandshake(this, network.connect(localPort, remote), remote);
         handshake.request(qp, terms, timeoutNanos, observer);
         return handshake;
     }
@@ -169,7 +169,7 @@ public final class IwarpPort implements Port, Mpa {
 
     @Override
     public void close() {
-        for (Handshake handshake : List.copyOf(handshakes)) {
+        for (MpaHandshake handshake : List.copyOf(handshakes)) {
             handshake.close();
         }
         for (Wire wire : List.copyOf(wires)) {

@@ -4,11 +4,11 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.SendQueue;
-import io.softverbs.provider.ring.Operation;
+import io.softverbs.provider.ring.WqeOpcode;
 import org.jspecify.annotations.Nullable;
 
 /** The messages of a send queue. A Send or Write is done once the socket has it; a read or atomic, once answered. */
-final class Requests extends Outflow {
+final class Requests extends FrameSource {
     // The offset of a write whose Immediate Data message has yet to follow.
     private static final long IMMEDIATE_DUE = -1;
 
@@ -78,7 +78,7 @@ final class Requests extends Outflow {
         Message message = queue.fetch();
         // Local operations take numbers too.
         next = message == null ? queue.tail() : queue.tail() - 1;
-        if (message != null && message.operation != Operation.WRITE) {
+        if (message != null && message.operation != WqeOpcode.WRITE) {
             message.firstSequence = message.operation.fetchesData ? ++readSequence : ++sendSequence;
         }
         return message != null;
@@ -89,7 +89,7 @@ final class Requests extends Outflow {
         if (message.operation.hasRemoteAddress) {
             header.start(Fpdu.WRITE, 0).key = message.remoteKey;
             header.offset = message.remoteAddress + offset;
-        } else if (message.operation == Operation.SEND_INVAL) {
+        } else if (message.operation == WqeOpcode.SEND_INVAL) {
             int opcode = message.solicited ? Fpdu.SEND_SOLICITED_INVALIDATE : Fpdu.SEND_INVALIDATE;
             header.start(opcode, message.firstSequence).key = message.immediate;
             header.offset = offset;
@@ -104,7 +104,7 @@ final class Requests extends Outflow {
             }
             return false;
         }
-        if (header.last && message.operation == Operation.WRITE_IMM) {
+        if (header.last && message.operation == WqeOpcode.WRITE_IMM) {
             offset = IMMEDIATE_DUE;
         } else {
             advance(header);
@@ -115,13 +115,13 @@ final class Requests extends Outflow {
     private static void describeRequest(Fpdu header, Message message) {
         header.sourceKey = message.remoteKey;
         header.sourceAddress = message.remoteAddress;
-        if (message.operation == Operation.READ) {
+        if (message.operation == WqeOpcode.READ) {
             header.start(Fpdu.READ_REQUEST, message.firstSequence).readLength = message.length;
             header.sinkKey = sinkKey(message);
             header.sinkAddress = sinkAddress(message);
             return;
         }
-        boolean adds = message.operation == Operation.FETCH_ADD;
+        boolean adds = message.operation == WqeOpcode.FETCH_ADD;
         header.start(Fpdu.ATOMIC_REQUEST, message.firstSequence).requestId = message.firstSequence;
         header.atomicOperation = adds ? Fpdu.FETCH_ADD : Fpdu.COMPARE_SWAP;
         header.value = message.swapOrAdd;

@@ -3,7 +3,7 @@ package io.softverbs.provider.memory;
 /** Sees each access that has passed the gate, before any byte moves. */
 public interface DmaMonitor {
     /**
-     * The gate's span is these bytes of a region; the monitor may {@linkplain Gate#redirect redirect} it.
+     * The gate's span is these bytes of a region; the monitor may {@linkplain MemoryAccess#redirect redirect} it.
      *
      * @param local whether one of this device's own requests names the bytes, and not a peer
      */

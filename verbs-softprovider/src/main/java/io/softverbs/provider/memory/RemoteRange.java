@@ -6,7 +6,7 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
 /** Local memory that a peer names by key and address. Each access is checked afresh, since keys can be revoked. */
-public final class RemoteRange extends Extent {
+public final class RemoteRange extends DmaRange {
     private final Object queuePair;
     private int domain;
     private int key;
@@ -15,7 +15,7 @@ public final class RemoteRange extends Extent {
     private int right;
     private long original;
 
-    public RemoteRange(Gate gate, Counters counters, Object queuePair) {
+    public RemoteRange(MemoryAccess gate, Counters counters, Object queuePair) {
         super(gate, counters);
         this.queuePair = queuePair;
     }

@@ -5,7 +5,7 @@ import io.softverbs.provider.ring.Wqe;
 import java.nio.ByteBuffer;
 
 /** The data segments of a WQE, of which the first is kept and the others are read when needed. */
-public final class SgeList extends Extent {
+public final class SgeList extends DmaRange {
     private ByteBuffer ring;
     private int first;
     private int count;
@@ -14,7 +14,7 @@ public final class SgeList extends Extent {
     private int firstKey;
     private long firstAddress;
 
-    public SgeList(Gate gate, Counters counters, ByteBuffer ring) {
+    public SgeList(MemoryAccess gate, Counters counters, ByteBuffer ring) {
         super(gate, counters);
         this.ring = ring;
     }

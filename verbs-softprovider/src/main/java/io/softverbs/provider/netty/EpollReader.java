@@ -34,7 +34,7 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
     private @Nullable Throwable failure;
 
     /** Registers the channel with the driver's loop. */
-    EpollReader(NettyIo io, EpollDatagramChannel channel, Datagram inbox, Source owner) throws IOException {
+    EpollReader(NettyIo io, EpollDatagramChannel channel, Datagram inbox, SocketOwner owner) throws IOException {
         this.inbox = inbox;
         channel.config().setRecvByteBufAllocator(new OneBuffer(new GroBuffer(inbox)));
         channel.pipeline().addLast(this);
@@ -80,7 +80,7 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
 
     /** What the selector sees in place of the channel. */
     @SuppressWarnings("try") // the signature of close is Netty's
-    private record StandIn(NettyIo io, EpollIoHandle channel, Source owner) implements EpollIoHandle {
+    private record StandIn(NettyIo io, EpollIoHandle channel, SocketOwner owner) implements EpollIoHandle {
         @Override
         public FileDescriptor fd() {
             return channel.fd();
@@ -88,7 +88,7 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
 
         @Override
         public void handle(IoRegistration registration, IoEvent event) {
-            io.mark(owner, Source.READABLE);
+            io.mark(owner, SocketOwner.READABLE);
         }
 
         @Override

@@ -47,7 +47,8 @@ final class EpollUdpSocket implements UdpSocket {
     /** The socket's UDP_SEGMENT: what is longer gets cut, and 0 cuts nothing. */
     private int cutAt;
 
-    private EpollUdpSocket(NettyIo io, EpollDatagramChannel channel, Settings settings, Datagram inbox, Source owner)
+    private EpollUdpSocket(
+            NettyIo io, EpollDatagramChannel channel, Settings settings, Datagram inbox, SocketOwner owner)
             throws IOException {
         this.io = io;
         this.channel = channel;
@@ -72,7 +73,7 @@ final class EpollUdpSocket implements UdpSocket {
         return EpollIoHandler.newFactory(64, DefaultSelectStrategyFactory.INSTANCE);
     }
 
-    static UdpSocket open(NettyIo io, Settings settings, Datagram inbox, Source owner) throws IOException {
+    static UdpSocket open(NettyIo io, Settings settings, Datagram inbox, SocketOwner owner) throws IOException {
         EpollDatagramChannel channel = null;
         try {
             channel = new EpollDatagramChannel(

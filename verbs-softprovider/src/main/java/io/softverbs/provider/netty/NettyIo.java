@@ -39,8 +39,8 @@ public final class NettyIo implements IoDriver {
     final LockOwnedLoop loop;
 
     private final boolean epoll;
-    private final Queue<Source> ready = new ArrayDeque<>();
-    private @Nullable Source busiest;
+    private final Queue<SocketOwner> ready = new ArrayDeque<>();
+    private @Nullable SocketOwner busiest;
     private @Nullable Outbox outbox;
     private @Nullable Log log;
     private long nextSelect = System.nanoTime();
@@ -113,14 +113,14 @@ public final class NettyIo implements IoDriver {
         return Objects.requireNonNull(log);
     }
 
-    UdpSocket newUdpSocket(UdpSocket.Settings settings, Datagram inbox, Source owner) throws IOException {
+    UdpSocket newUdpSocket(UdpSocket.Settings settings, Datagram inbox, SocketOwner owner) throws IOException {
         return epoll
                 ? EpollUdpSocket.open(this, settings, inbox, owner)
                 : new NioUdpSocket(this, settings, inbox, owner);
     }
 
     /** Has a source told of these events in a coming poll. */
-    void mark(Source source, int events) {
+    void mark(SocketOwner source, int events) {
         if (source.pending == 0) {
             ready.add(source);
         }
@@ -135,7 +135,7 @@ public final class NettyIo implements IoDriver {
             nextSelect = now + SELECT_INTERVAL_NANOS;
         }
         if (busiest != null) {
-            mark(busiest, Source.READABLE);
+            mark(busiest, SocketOwner.READABLE);
         }
         int work = 0;
         for (int left = Math.min(ready.size(), SOURCES_PER_POLL); left > 0; left--) {
@@ -147,19 +147,19 @@ public final class NettyIo implements IoDriver {
         return work;
     }
 
-    private int serve(Source source, long now) {
+    private int serve(SocketOwner source, long now) {
         int events = source.pending;
         source.pending = 0;
         int work = 0;
-        if ((events & Source.OTHERWISE_READY) != 0 && !source.closed) {
+        if ((events & SocketOwner.OTHERWISE_READY) != 0 && !source.closed) {
             source.onReady();
             work++;
         }
-        int arrived = (events & Source.READABLE) != 0 && !source.closed ? source.read() : 0;
+        int arrived = (events & SocketOwner.READABLE) != 0 && !source.closed ? source.read() : 0;
         if (source.closed) {
             busiest = source.equals(busiest) ? null : busiest;
         } else if (arrived > 0) {
-            mark(source, Source.READABLE);
+            mark(source, SocketOwner.READABLE);
             if (busiest != null && !source.equals(busiest)) {
                 crowdedUntil = now + CROWDED_NANOS;
             }

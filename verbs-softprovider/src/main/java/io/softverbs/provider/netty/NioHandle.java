@@ -14,11 +14,11 @@ import java.nio.channels.SelectionKey;
 final class NioHandle implements NioIoHandle {
     private final NettyIo io;
     private final SelectableChannel channel;
-    private final Source owner;
+    private final SocketOwner owner;
     private final IoRegistration registration;
     private int interest;
 
-    NioHandle(NettyIo io, SelectableChannel channel, Source owner) throws IOException {
+    NioHandle(NettyIo io, SelectableChannel channel, SocketOwner owner) throws IOException {
         this.io = io;
         this.channel = channel;
         this.owner = owner;
@@ -46,10 +46,10 @@ final class NioHandle implements NioIoHandle {
     public void handle(IoRegistration unused, IoEvent event) {
         int ready = ((NioIoEvent) event).ops().value();
         if ((ready & SelectionKey.OP_READ) != 0) {
-            io.mark(owner, Source.READABLE);
+            io.mark(owner, SocketOwner.READABLE);
         }
         if ((ready & ~SelectionKey.OP_READ) != 0) {
-            io.mark(owner, Source.OTHERWISE_READY);
+            io.mark(owner, SocketOwner.OTHERWISE_READY);
         }
     }
 

@@ -24,7 +24,7 @@ final class NioUdpSocket implements UdpSocket {
     private final int receiveCapacity;
     private final String limitation;
 
-    NioUdpSocket(NettyIo io, Settings settings, Datagram inbox, Source owner) throws IOException {
+    NioUdpSocket(NettyIo io, Settings settings, Datagram inbox, SocketOwner owner) throws IOException {
         this.inbox = inbox;
         channel = DatagramChannel.open(Sockets.familyOf(settings.address().getAddress()));
         try {

@@ -106,7 +106,7 @@ final class TcpNetwork implements StreamNetwork {
         io.loop.select(0);
     }
 
-    private final class TcpListener extends Source implements Listener {
+    private final class TcpListener extends SocketOwner implements Listener {
         private final ServerSocketChannel channel;
         private final Consumer<ByteStream> acceptor;
         private final int port;

@@ -16,7 +16,7 @@ import java.nio.channels.UnsupportedAddressTypeException;
 import org.jspecify.annotations.Nullable;
 
 /** One TCP connection. Bytes go straight between the kernel and the caller's direct buffers. */
-final class TcpStream extends Source implements ByteStream {
+final class TcpStream extends SocketOwner implements ByteStream {
     private static final long DRAIN_NANOS = 2_000_000_000;
     private static final int READS_BEFORE_CLOSING = 128;
 

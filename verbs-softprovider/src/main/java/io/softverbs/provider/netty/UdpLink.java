@@ -150,7 +150,7 @@ final class UdpLink implements PacketLink {
     }
 
     /** A socket, and the address that packets read from it were sent to. */
-    private final class Inlet extends Source {
+    private final class Inlet extends SocketOwner {
         final UdpSocket socket;
         final Peer address;
         private final int bytesPerTurn;

@@ -67,10 +67,10 @@ public final class CompletionRing {
         ring.memory.putLong(index * Cqe.BYTES + Cqe.TIMESTAMP, timestamp);
     }
 
-    public void publishSend(int queuePair, int firstBlock, Operation operation, long byteCount) {
+    public void publishSend(int queuePair, int firstBlock, WqeOpcode operation, long byteCount) {
         Entries ring = entries;
         int at = (produced() & ring.mask) * Cqe.BYTES;
-        ring.memory.put(at + Cqe.OPMOD, (byte) (operation == Operation.BIND ? 1 : 0));
+        ring.memory.put(at + Cqe.OPMOD, (byte) (operation == WqeOpcode.BIND ? 1 : 0));
         ring.memory.putInt(at + Cqe.BYTE_COUNT, (int) byteCount);
         publish(ring, operation.code << 24 | queuePair, firstBlock, Cqe.KIND_REQUESTER << 4);
     }

@@ -89,7 +89,7 @@ public final class Cqe {
         into.setOutcome(id, number, CompletionStatus.SUCCESS, null, ring.getLong(at + TIMESTAMP));
         long length = Integer.toUnsignedLong(ring.getInt(at + BYTE_COUNT));
         if (kind == KIND_REQUESTER) {
-            Operation operation = Objects.requireNonNull(Operation.ofCode(opcodeAndQpn >>> 24, ring.get(at + OPMOD)));
+            WqeOpcode operation = Objects.requireNonNull(WqeOpcode.ofCode(opcodeAndQpn >>> 24, ring.get(at + OPMOD)));
             int flags = operation.hasImmediate() ? WorkCompletion.FLAG_IMMEDIATE : 0;
             into.setDetails(operation.completion, length, flags, 0, 0, 0);
             return;

@@ -10,9 +10,9 @@ public final class SendLayout {
     private int fixed = Wqe.BLOCK;
 
     public SendLayout(QueuePairConfig config) {
-        beforeEntries = Operation.SEND.overhead(config.type(), 0);
+        beforeEntries = WqeOpcode.SEND.overhead(config.type(), 0);
         beforeInline = beforeEntries;
-        for (Operation operation : Operation.values()) {
+        for (WqeOpcode operation : WqeOpcode.values()) {
             boolean named = config.operations().isEmpty() || config.operations().contains(operation.opcode);
             if (named && operation.isLegalOn(config.type())) {
                 include(operation, config);
@@ -20,11 +20,11 @@ public final class SendLayout {
         }
     }
 
-    private void include(Operation operation, QueuePairConfig config) {
+    private void include(WqeOpcode operation, QueuePairConfig config) {
         int overhead = operation.overhead(config.type(), config.maxLsoHeader());
-        if (operation.isLocal || operation.kind == Operation.Kind.ATOMIC) {
+        if (operation.isLocal || operation.kind == WqeOpcode.Kind.ATOMIC) {
             fixed = Math.max(fixed, overhead + (operation.isLocal ? 0 : Wqe.SEGMENT));
-        } else if (operation != Operation.TSO || config.maxLsoHeader() > 0) {
+        } else if (operation != WqeOpcode.TSO || config.maxLsoHeader() > 0) {
             beforeEntries = Math.max(beforeEntries, overhead);
             beforeInline = Math.max(beforeInline, operation.allowsInline() ? overhead : 0);
         }

@@ -60,7 +60,7 @@ public final class WqeDump {
         int first = ring.intAt(start + Wqe.OPMOD_INDEX_OPCODE);
         int size = ring.intAt(start + Wqe.QPN_SIZE) & 0x3F;
         int flags = ring.intAt(start + Wqe.FLAGS);
-        Operation operation = Operation.ofCode(first, first >>> 24);
+        WqeOpcode operation = WqeOpcode.ofCode(first, first >>> 24);
         segment(
                 "control",
                 (operation == null ? "opcode " + Hex.of(first & 0xFF) : operation.name()) + ", opmod " + (first >>> 24)
@@ -88,8 +88,8 @@ public final class WqeDump {
         }
     }
 
-    private void local(SendRing ring, Operation operation, int at) {
-        if (operation == Operation.BIND) {
+    private void local(SendRing ring, WqeOpcode operation, int at) {
+        if (operation == WqeOpcode.BIND) {
             segment(
                     "bind",
                     ring.longAt(at + Wqe.BIND_LENGTH) + " bytes at " + Hex.of(ring.longAt(at + Wqe.BIND_ADDRESS))
@@ -97,12 +97,12 @@ public final class WqeDump {
                             + Hex.of(ring.intAt(at + Wqe.BIND_ACCESS)));
         } else {
             segment(
-                    operation == Operation.CQE_WAIT ? "wait" : "enable",
+                    operation == WqeOpcode.CQE_WAIT ? "wait" : "enable",
                     "index " + ring.intAt(at + Wqe.WAIT_INDEX) + " of " + Hex.of(ring.intAt(at + Wqe.WAIT_OBJECT)));
         }
     }
 
-    private int headers(SendRing ring, QueuePairType type, Operation operation, int start) {
+    private int headers(SendRing ring, QueuePairType type, WqeOpcode operation, int start) {
         int at = start;
         if (type == QueuePairType.XRC_SEND) {
             segment("xrc", "SRQ " + Hex.of(ring.intAt(at)));
@@ -121,10 +121,10 @@ public final class WqeDump {
                     "address " + Hex.of(ring.longAt(at)) + ", rkey " + Hex.of(ring.intAt(at + Wqe.REMOTE_KEY)));
             at += Wqe.SEGMENT;
         }
-        if (operation.kind == Operation.Kind.ATOMIC) {
+        if (operation.kind == WqeOpcode.Kind.ATOMIC) {
             segment("atomic", "swap or add " + ring.longAt(at) + ", compare " + ring.longAt(at + Wqe.COMPARE));
             at += Wqe.SEGMENT;
-        } else if (operation == Operation.TSO) {
+        } else if (operation == WqeOpcode.TSO) {
             int header = ring.charAt(at + Wqe.LSO_HEADER_LENGTH);
             segment(
                     "lso",

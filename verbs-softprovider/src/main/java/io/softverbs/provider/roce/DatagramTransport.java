@@ -5,12 +5,12 @@ import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.hca.Landing;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.ReceiveCursor;
 import io.softverbs.provider.hca.SendQueue;
 import io.softverbs.provider.link.Peer;
-import io.softverbs.provider.memory.Extent;
+import io.softverbs.provider.memory.DmaRange;
 import io.softverbs.provider.ring.Cqe;
 import java.nio.ByteBuffer;
 
@@ -18,7 +18,7 @@ import java.nio.ByteBuffer;
 final class DatagramTransport implements RoceTransport {
     private final RocePort port;
     private final Qp qp;
-    private final Landing landing;
+    private final ReceiveCursor landing;
     private final ByteBuffer grh = ByteBuffer.allocate(Grh.BYTES);
     private int queueKey;
     private int sendPsn;
@@ -26,13 +26,13 @@ final class DatagramTransport implements RoceTransport {
     DatagramTransport(RocePort port, Qp qp) {
         this.port = port;
         this.qp = qp;
-        landing = new Landing(qp);
+        landing = new ReceiveCursor(qp);
         queueKey = qp.attributes().queueKey();
     }
 
     @Override
     public int service() {
-        return Op.UD;
+        return BthOpcode.UD;
     }
 
     @Override
@@ -68,7 +68,8 @@ final class DatagramTransport implements RoceTransport {
     }
 
     private boolean send(Message message) {
-        Packet packet = port.startDatagram(Op.of(message.operation, true, true), message.destinationNumber, sendPsn++);
+        Packet packet =
+                port.startDatagram(BthOpcode.of(message.operation, true, true), message.destinationNumber, sendPsn++);
         packet.solicited = message.solicited;
         packet.queueKey = (int) message.destinationKey < 0 ? queueKey : (int) message.destinationKey;
         packet.sourceQueuePair = qp.number;
@@ -107,7 +108,7 @@ final class DatagramTransport implements RoceTransport {
     }
 
     private void deliver(Packet packet, ByteBuffer buffer, int sourceLid) {
-        Extent receive = landing.buffer();
+        DmaRange receive = landing.buffer();
         if (receive.write(0, grh, 0, Grh.BYTES, false)
                 && receive.write(Grh.BYTES, buffer, packet.payloadIndex, packet.payloadLength, false)) {
             landing.setSource(packet.sourceQueuePair | Cqe.SOURCE_HAS_GRH, sourceLid);

@@ -6,9 +6,9 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Timer;
-import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.Peer;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * A DC initiator: a requester whose one connection is made when a request needs it, and ended when the next request
  * names another target or none comes.
  */
-final class DcInitiator extends Connection implements RoceTransport {
+final class DcInitiator extends RoceConnection implements RoceTransport {
     private static final long LINGER_NANOS = 10_000_000;
     private static final long FIRST_BACKOFF_NANOS = 200_000;
     private static final long LONGEST_BACKOFF_NANOS = 20_000_000;
@@ -47,7 +47,7 @@ final class DcInitiator extends Connection implements RoceTransport {
     private long since;
 
     DcInitiator(RocePort port, Qp qp) {
-        super(port, qp, Op.DC);
+        super(port, qp, BthOpcode.DC);
     }
 
     private Requester requester() {
@@ -117,7 +117,7 @@ final class DcInitiator extends Connection implements RoceTransport {
     private void sendConnect() {
         Retries retries = requester().retries();
         long patience = retries.timeoutNanos() * (retries.retryCount() + 1);
-        Packet packet = control(Op.DC_CONNECT);
+        Packet packet = control(BthOpcode.DC_CONNECT);
         packet.accessKey = accessKey;
         packet.setting = mtu << 16 | qp.initiatorDepth();
         packet.leaseMillis =
@@ -148,7 +148,7 @@ final class DcInitiator extends Connection implements RoceTransport {
             qp.counters.increment(Counter.RETRANSMITS);
             sendConnect();
         } else {
-            Directory.Note note = port.directory.find(peer, remoteQueuePair);
+            RefusalNotes.Note note = port.directory.find(peer, remoteQueuePair);
             retries.giveUp(
                     "did not answer as a DC target",
                     tries,
@@ -166,7 +166,7 @@ final class DcInitiator extends Connection implements RoceTransport {
 
     private void disconnect() {
         if (phase == Phase.OPEN || phase == Phase.LINGERING) {
-            send(control(Op.DC_DISCONNECT));
+            send(control(BthOpcode.DC_DISCONNECT));
             qp.counters.increment(Counter.DC_DISCONNECTS);
         }
         phase = Phase.CLOSED;
@@ -181,15 +181,16 @@ final class DcInitiator extends Connection implements RoceTransport {
                 fromTarget && (phase == Phase.CONNECTING || phase == Phase.BACKING_OFF) && packet.attempt == attempt;
         boolean connected = fromTarget && phase == Phase.OPEN && packet.connectionId == id;
         int operation = packet.operation();
-        if (connected && packet.has(Op.IS_RESPONSE)) {
+        if (connected && packet.has(BthOpcode.IS_RESPONSE)) {
             requester().onResponse(packet, buffer);
-        } else if (connecting && operation == Op.DC_ACCEPT) {
+        } else if (connecting && operation == BthOpcode.DC_ACCEPT) {
             id = packet.connectionId;
             phase = Phase.OPEN;
             timer.disarm();
             qp.counters.increment(Counter.DC_CONNECTS);
             qp.wake();
-        } else if (operation == Op.DC_REFUSE && (packet.setting == DcTarget.NO_CONNECTION ? connected : connecting)) {
+        } else if (operation == BthOpcode.DC_REFUSE
+                && (packet.setting == DcTarget.NO_CONNECTION ? connected : connecting)) {
             onRefused(packet.setting);
         } else {
             qp.counters.increment(Counter.DROP_STALE);

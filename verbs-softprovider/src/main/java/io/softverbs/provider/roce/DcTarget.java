@@ -8,8 +8,8 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Timer;
-import io.softverbs.provider.hca.Landing;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.ReceiveCursor;
 import io.softverbs.provider.link.Peer;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -43,7 +43,7 @@ final class DcTarget implements RoceTransport {
 
     @Override
     public int service() {
-        return Op.DC;
+        return BthOpcode.DC;
     }
 
     @Override
@@ -58,21 +58,21 @@ final class DcTarget implements RoceTransport {
 
     @Override
     public void onPacket(Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
-        if (packet.operation() == Op.DC_CONNECT) {
+        if (packet.operation() == BthOpcode.DC_CONNECT) {
             onConnect(packet, source);
             return;
         }
         int slot = (int) packet.connectionId & (1 << SLOT_BITS) - 1;
         Session session = slot < sessions.size() ? sessions.get(slot) : null;
-        boolean request = !packet.has(Op.DC_CONTROL | Op.IS_RESPONSE);
+        boolean request = !packet.has(BthOpcode.DC_CONTROL | BthOpcode.IS_RESPONSE);
         if (session == null || session.id != packet.connectionId || !session.isWith(source, packet)) {
             qp.counters.increment(Counter.DROP_STALE);
             if (request) {
-                answer(packet, source, Op.DC_REFUSE, packet.connectionId, NO_CONNECTION);
+                answer(packet, source, BthOpcode.DC_REFUSE, packet.connectionId, NO_CONNECTION);
             }
         } else if (request) {
             session.onRequest(packet, buffer);
-        } else if (packet.operation() == Op.DC_DISCONNECT) {
+        } else if (packet.operation() == BthOpcode.DC_DISCONNECT) {
             qp.counters.increment(Counter.DC_DISCONNECTS);
             session.close("disconnected");
         } else {
@@ -86,7 +86,7 @@ final class DcTarget implements RoceTransport {
             qp.raise(
                     AsyncEvent.Type.DCT_KEY_VIOLATION,
                     "QP " + Hex.of(packet.sourceQueuePair) + " at " + source + " gave " + qp + " a wrong access key");
-            answer(packet, source, Op.DC_REFUSE, 0, WRONG_KEY);
+            answer(packet, source, BthOpcode.DC_REFUSE, 0, WRONG_KEY);
             return;
         }
         int mtu = packet.setting >>> 16;
@@ -94,12 +94,12 @@ final class DcTarget implements RoceTransport {
                 || Integer.bitCount(mtu) != 1
                 || mtu > qp.attributes().pathMtu().bytes()
                 || (packet.setting & 0xFFFF) > qp.hca.profile.limit(Limit.MAX_QP_RD_ATOM)) {
-            answer(packet, source, Op.DC_REFUSE, 0, INCOMPATIBLE);
+            answer(packet, source, BthOpcode.DC_REFUSE, 0, INCOMPATIBLE);
             return;
         }
         Session session = sessionFor(packet, source);
         if (session == null) {
-            answer(packet, source, Op.DC_REFUSE, 0, BUSY);
+            answer(packet, source, BthOpcode.DC_REFUSE, 0, BUSY);
         } else if (session.open && packet.attempt - session.attempt < 0) {
             qp.counters.increment(Counter.DROP_STALE);
         } else {
@@ -107,7 +107,7 @@ final class DcTarget implements RoceTransport {
                 session.close("connected anew");
                 session.open(packet, source);
             }
-            answer(packet, source, Op.DC_ACCEPT, session.id, 0);
+            answer(packet, source, BthOpcode.DC_ACCEPT, session.id, 0);
         }
     }
 
@@ -131,10 +131,10 @@ final class DcTarget implements RoceTransport {
     }
 
     private void answer(Packet request, Peer source, int operation, long id, int reason) {
-        Packet packet = port.outgoing.start(Op.DC | operation, request.sourceQueuePair, request.psn);
+        Packet packet = port.outgoing.start(BthOpcode.DC | operation, request.sourceQueuePair, request.psn);
         packet.connectionId = id;
         packet.sourceQueuePair = qp.number;
-        packet.attempt = request.has(Op.DC_CONTROL) ? request.attempt : 0;
+        packet.attempt = request.has(BthOpcode.DC_CONTROL) ? request.attempt : 0;
         packet.accessKey = 0;
         packet.setting = reason;
         packet.leaseMillis = 0;
@@ -150,7 +150,7 @@ final class DcTarget implements RoceTransport {
     }
 
     /** One slot of the table. */
-    private static final class Session extends Connection {
+    private static final class Session extends RoceConnection {
         final Responder responder = new Responder(this);
         final Timer lease = new Timer() {
             @Override
@@ -168,7 +168,7 @@ final class DcTarget implements RoceTransport {
         private boolean refused;
 
         Session(RocePort port, Qp qp, int slot) {
-            super(port, qp, Op.DC);
+            super(port, qp, BthOpcode.DC);
             this.slot = slot;
         }
 
@@ -230,7 +230,7 @@ final class DcTarget implements RoceTransport {
         }
 
         private void stopResponder(String how) {
-            Landing landing = responder.inbound.landing;
+            ReceiveCursor landing = responder.inbound.landing;
             if (landing.isHeld()) {
                 landing.fail(
                         CompletionStatus.REM_ABORT_ERR,

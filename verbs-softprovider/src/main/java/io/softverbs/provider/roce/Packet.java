@@ -63,7 +63,7 @@ public final class Packet {
     /** Starts a packet with no flag and no payload. */
     public Packet start(int newOpcode, int newDestination, int newPsn) {
         opcode = newOpcode;
-        traits = Op.traits(newOpcode);
+        traits = BthOpcode.traits(newOpcode);
         solicited = false;
         migrated = true;
         partitionKey = DEFAULT_PARTITION;
@@ -91,22 +91,22 @@ public final class Packet {
 
     /** Returns the length with padding, and without the ICRC. */
     public int length() {
-        return Op.headerBytes(opcode) + (payloadLength + 3 & -4);
+        return BthOpcode.headerBytes(opcode) + (payloadLength + 3 & -4);
     }
 
     /** Reads a packet and returns whether it is well formed. */
     public boolean decode(ByteBuffer buffer, int offset, int length) {
-        if (length < Op.BTH_BYTES || length % 4 != 0) {
+        if (length < BthOpcode.BTH_BYTES || length % 4 != 0) {
             return false;
         }
         long head = buffer.getLong(offset);
         int tail = buffer.getInt(offset + 8);
         int flags = (int) (head >>> 48) & 0xFF;
         opcode = (int) (head >>> 56);
-        traits = Op.traits(opcode);
-        payloadIndex = offset + Op.headerBytes(opcode);
+        traits = BthOpcode.traits(opcode);
+        payloadIndex = offset + BthOpcode.headerBytes(opcode);
         payloadLength = offset + length - payloadIndex - (flags >> 4 & 3);
-        if (traits == 0 || (flags & 0x0F) != 0 || payloadLength < 0 || (payloadLength > 0 && !has(Op.PAYLOAD))) {
+        if (traits == 0 || (flags & 0x0F) != 0 || payloadLength < 0 || (payloadLength > 0 && !has(BthOpcode.PAYLOAD))) {
             return false;
         }
         solicited = (flags & SOLICITED) != 0;
@@ -116,8 +116,8 @@ public final class Packet {
         ackRequest = (tail >>> 24 & ACK_REQUEST) != 0;
         fromOwnPort = (tail >>> 24 & OWN_PORT) != 0;
         psn = tail & Psn.MASK;
-        int at = offset + Op.BTH_BYTES;
-        if (has(Op.DETH | Op.XRCETH | Op.DCETH)) {
+        int at = offset + BthOpcode.BTH_BYTES;
+        if (has(BthOpcode.DETH | BthOpcode.XRCETH | BthOpcode.DCETH)) {
             at = decodeServiceHeaders(buffer, at);
         }
         if (at < payloadIndex) {
@@ -127,18 +127,18 @@ public final class Packet {
     }
 
     private int decodeServiceHeaders(ByteBuffer buffer, int at) {
-        if (has(Op.DETH)) {
+        if (has(BthOpcode.DETH)) {
             queueKey = buffer.getInt(at);
             sourceQueuePair = buffer.getInt(at + 4) & 0xFFFFFF;
             return at + 8;
         }
-        if (has(Op.XRCETH)) {
+        if (has(BthOpcode.XRCETH)) {
             srqNumber = buffer.getInt(at) & 0xFFFFFF;
             return at + 4;
         }
         connectionId = buffer.getLong(at);
         sourceQueuePair = buffer.getInt(at + 8) & 0xFFFFFF;
-        if (!has(Op.DC_CONTROL)) {
+        if (!has(BthOpcode.DC_CONTROL)) {
             return at + 12;
         }
         attempt = buffer.getLong(at + 12);
@@ -149,22 +149,22 @@ public final class Packet {
     }
 
     private void decodeOperationHeaders(ByteBuffer buffer, int at) {
-        if (has(Op.AETH)) {
+        if (has(BthOpcode.AETH)) {
             int word = buffer.getInt(at);
             syndrome = word >>> 24;
             msn = word & Psn.MASK;
-            original = has(Op.ATOMIC_ACK_ETH) ? buffer.getLong(at + 4) : 0;
-        } else if (has(Op.RETH | Op.ATOMIC_ETH)) {
+            original = has(BthOpcode.ATOMIC_ACK_ETH) ? buffer.getLong(at + 4) : 0;
+        } else if (has(BthOpcode.RETH | BthOpcode.ATOMIC_ETH)) {
             address = buffer.getLong(at);
             remoteKey = buffer.getInt(at + 8);
-            if (has(Op.RETH)) {
+            if (has(BthOpcode.RETH)) {
                 dmaLength = Integer.toUnsignedLong(buffer.getInt(at + 12));
             } else {
                 swapOrAdd = buffer.getLong(at + 12);
                 compare = buffer.getLong(at + 20);
             }
         }
-        if (has(Op.IMMEDIATE | Op.IETH)) {
+        if (has(BthOpcode.IMMEDIATE | BthOpcode.IETH)) {
             immediate = buffer.getInt(payloadIndex - 4);
         }
     }
@@ -175,9 +175,9 @@ public final class Packet {
         long flags = (solicited ? SOLICITED : 0) | (migrated ? MIGRATED : 0) | pad << 4;
         buffer.putLong(offset, (long) opcode << 56 | flags << 48 | (long) partitionKey << 32 | destination);
         buffer.putInt(offset + 8, ((ackRequest ? ACK_REQUEST : 0) | (fromOwnPort ? OWN_PORT : 0)) << 24 | psn);
-        int at = offset + Op.BTH_BYTES;
-        int end = offset + Op.headerBytes(opcode);
-        if (has(Op.DETH | Op.XRCETH | Op.DCETH)) {
+        int at = offset + BthOpcode.BTH_BYTES;
+        int end = offset + BthOpcode.headerBytes(opcode);
+        if (has(BthOpcode.DETH | BthOpcode.XRCETH | BthOpcode.DCETH)) {
             at = encodeServiceHeaders(buffer, at);
         }
         if (at < end) {
@@ -190,16 +190,16 @@ public final class Packet {
     }
 
     private int encodeServiceHeaders(ByteBuffer buffer, int at) {
-        if (has(Op.DETH)) {
+        if (has(BthOpcode.DETH)) {
             buffer.putInt(at, queueKey).putInt(at + 4, sourceQueuePair);
             return at + 8;
         }
-        if (has(Op.XRCETH)) {
+        if (has(BthOpcode.XRCETH)) {
             buffer.putInt(at, srqNumber);
             return at + 4;
         }
         buffer.putLong(at, connectionId).putInt(at + 8, sourceQueuePair);
-        if (!has(Op.DC_CONTROL)) {
+        if (!has(BthOpcode.DC_CONTROL)) {
             return at + 12;
         }
         buffer.putLong(at + 12, attempt).putLong(at + 20, accessKey);
@@ -208,29 +208,31 @@ public final class Packet {
     }
 
     private void encodeOperationHeaders(ByteBuffer buffer, int at, int end) {
-        if (has(Op.AETH)) {
+        if (has(BthOpcode.AETH)) {
             buffer.putInt(at, syndrome << 24 | msn & Psn.MASK);
-            if (has(Op.ATOMIC_ACK_ETH)) {
+            if (has(BthOpcode.ATOMIC_ACK_ETH)) {
                 buffer.putLong(at + 4, original);
             }
-        } else if (has(Op.RETH | Op.ATOMIC_ETH)) {
+        } else if (has(BthOpcode.RETH | BthOpcode.ATOMIC_ETH)) {
             buffer.putLong(at, address).putInt(at + 8, remoteKey);
-            if (has(Op.RETH)) {
+            if (has(BthOpcode.RETH)) {
                 buffer.putInt(at + 12, (int) dmaLength);
             } else {
                 buffer.putLong(at + 12, swapOrAdd).putLong(at + 20, compare);
             }
         }
-        if (has(Op.IMMEDIATE | Op.IETH)) {
+        if (has(BthOpcode.IMMEDIATE | BthOpcode.IETH)) {
             buffer.putInt(end - 4, immediate);
         }
     }
 
     /** Returns the kind of CQE that the receive of the message which this packet ends gets. */
     int receiveKind() {
-        if (has(Op.IS_WRITE)) {
+        if (has(BthOpcode.IS_WRITE)) {
             return Cqe.KIND_WRITE_IMM;
         }
-        return has(Op.IMMEDIATE) ? Cqe.KIND_SEND_IMM : has(Op.IETH) ? Cqe.KIND_SEND_INVALIDATE : Cqe.KIND_SEND;
+        return has(BthOpcode.IMMEDIATE)
+                ? Cqe.KIND_SEND_IMM
+                : has(BthOpcode.IETH) ? Cqe.KIND_SEND_INVALIDATE : Cqe.KIND_SEND;
     }
 }

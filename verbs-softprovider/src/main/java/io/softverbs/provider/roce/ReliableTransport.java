@@ -10,12 +10,12 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** An RC queue pair, or one of the two halves that XRC splits it into. */
-final class ReliableTransport extends Connection implements RoceTransport {
+final class ReliableTransport extends RoceConnection implements RoceTransport {
     private final @Nullable Responder responder;
     private @Nullable Requester requester;
 
     ReliableTransport(RocePort port, Qp qp) {
-        super(port, qp, qp.type == QueuePairType.RC ? Op.RC : Op.XRC);
+        super(port, qp, qp.type == QueuePairType.RC ? BthOpcode.RC : BthOpcode.XRC);
         readPeer();
         if (qp.type == QueuePairType.XRC_SEND) {
             responder = null;
@@ -55,9 +55,9 @@ final class ReliableTransport extends Connection implements RoceTransport {
         if (!admits(packet, source)) {
             return;
         }
-        if (packet.has(Op.IS_RESPONSE) && requester != null) {
+        if (packet.has(BthOpcode.IS_RESPONSE) && requester != null) {
             requester.onResponse(packet, buffer);
-        } else if (!packet.has(Op.IS_RESPONSE) && responder != null) {
+        } else if (!packet.has(BthOpcode.IS_RESPONSE) && responder != null) {
             qp.onRequest();
             responder.onRequest(packet, buffer);
         } else if (port.drop(qp.counters, Counter.DROP_WRONG_TYPE, packet, source)) {

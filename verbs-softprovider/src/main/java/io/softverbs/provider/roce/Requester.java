@@ -6,7 +6,7 @@ import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.SendQueue;
-import io.softverbs.provider.ring.Operation;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -22,11 +22,11 @@ final class Requester {
     int epoch;
     boolean waiting;
 
-    private final Connection connection;
+    private final RoceConnection connection;
     private final Qp qp;
     private final SendQueue queue;
     private final Retries retries;
-    private Path path;
+    private CongestionWindow path;
     private int unackedPsn;
     private int sendPsn;
     private int unsentPsn;
@@ -38,7 +38,7 @@ final class Requester {
     private boolean askedForAck = true;
     private boolean stopped;
 
-    Requester(Connection connection) {
+    Requester(RoceConnection connection) {
         this.connection = connection;
         qp = connection.qp;
         queue = qp.sendQueue;
@@ -71,7 +71,7 @@ final class Requester {
 
     /** Follows a change of the connection's peer, which has nothing outstanding. */
     void changePath() {
-        Path next = connection.port.acquirePath(connection.peer);
+        CongestionWindow next = connection.port.acquirePath(connection.peer);
         leavePath();
         path = next;
     }
@@ -147,7 +147,7 @@ final class Requester {
     }
 
     private int cost(Message message, int index, int packets) {
-        return Path.cost(packets, bytes(message, index, packets));
+        return CongestionWindow.cost(packets, bytes(message, index, packets));
     }
 
     private boolean send(Message message, int index, int packets, int cost) {
@@ -184,9 +184,9 @@ final class Requester {
     }
 
     private void sendRequest(Message message, int index, int packets) {
-        int operation = message.operation == Operation.READ
-                ? Op.READ_REQUEST
-                : message.operation == Operation.CMP_SWAP ? Op.COMPARE_SWAP : Op.FETCH_ADD;
+        int operation = message.operation == WqeOpcode.READ
+                ? BthOpcode.READ_REQUEST
+                : message.operation == WqeOpcode.CMP_SWAP ? BthOpcode.COMPARE_SWAP : BthOpcode.FETCH_ADD;
         Packet packet = connection.packet(operation, sendPsn);
         packet.ackRequest = true;
         packet.srqNumber = message.destinationNumber;
@@ -206,7 +206,7 @@ final class Requester {
             connection.port.strayAnswer.record(packet, connection.peer);
             return;
         }
-        boolean plain = packet.operation() == Op.ACKNOWLEDGE;
+        boolean plain = packet.operation() == BthOpcode.ACKNOWLEDGE;
         boolean ack = plain && Aeth.isAck(packet.syndrome);
         int psn = unackedPsn + Psn.ahead(packet.psn, unackedPsn);
         if (!acknowledgeBefore(ack ? psn + 1 : psn)) {
@@ -244,11 +244,11 @@ final class Requester {
     private void onAnswer(Packet packet, ByteBuffer buffer) {
         Message message = queue.at(queue.head());
         int index = unackedPsn - message.firstSequence;
-        boolean atomic = packet.has(Op.ATOMIC_ACK_ETH);
+        boolean atomic = packet.has(BthOpcode.ATOMIC_ACK_ETH);
         int length = (int) bytes(message, index, 1);
-        if (message.operation.kind != (atomic ? Operation.Kind.ATOMIC : Operation.Kind.READ)
+        if (message.operation.kind != (atomic ? WqeOpcode.Kind.ATOMIC : WqeOpcode.Kind.READ)
                 || (!atomic && packet.payloadLength != length)
-                || (packet.has(Op.AETH) && !Aeth.isAck(packet.syndrome))) {
+                || (packet.has(BthOpcode.AETH) && !Aeth.isAck(packet.syndrome))) {
             queue.fail(
                     CompletionStatus.BAD_RESP_ERR,
                     connection.describePeer() + " answered the " + message + " with opcode " + Hex.of(packet.opcode)
@@ -271,7 +271,7 @@ final class Requester {
         if (ends) {
             queue.complete();
         }
-        onProgress(Path.cost(1, length));
+        onProgress(CongestionWindow.cost(1, length));
     }
 
     private void onProgress(int cost) {

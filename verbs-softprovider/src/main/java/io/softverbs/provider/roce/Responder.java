@@ -23,11 +23,11 @@ final class Responder extends Task {
     // No window of ours or of Linux's is this wide, so such a gap is a mistake and not a loss.
     private static final int IMPLAUSIBLE_GAP = 1 << 14;
 
-    final Inbound inbound;
+    final InboundMessage inbound;
 
-    private final Connection connection;
+    private final RoceConnection connection;
     private final Qp qp;
-    private final Replies replies;
+    private final ResponderResources replies;
     private int expectedPsn;
     private int lastPlacedPsn;
     private int msn;
@@ -42,11 +42,11 @@ final class Responder extends Task {
     private int refusalSyndrome;
     private AsyncEvent.@Nullable Type refusalEvent;
 
-    Responder(Connection connection) {
+    Responder(RoceConnection connection) {
         this.connection = connection;
         qp = connection.qp;
-        inbound = new Inbound(qp);
-        replies = new Replies(connection);
+        inbound = new InboundMessage(qp);
+        replies = new ResponderResources(connection);
     }
 
     void start(int psn) {
@@ -97,12 +97,12 @@ final class Responder extends Task {
         if (!used) {
             reportFirstPsn(packet, "a duplicate");
         }
-        if (!packet.has(Op.IS_READ | Op.ATOMIC_ETH)) {
+        if (!packet.has(BthOpcode.IS_READ | BthOpcode.ATOMIC_ETH)) {
             if (owedSyndrome == NOTHING) {
                 owe(Aeth.ACK, lastPlacedPsn);
             }
         } else if (replies.replay(packet)) {
-            qp.counters.increment(packet.has(Op.IS_READ) ? Counter.READ_REPLAYS : Counter.ATOMIC_REPLAYS);
+            qp.counters.increment(packet.has(BthOpcode.IS_READ) ? Counter.READ_REPLAYS : Counter.ATOMIC_REPLAYS);
         } else {
             qp.counters.increment(Counter.DROP_STALE);
         }
@@ -120,7 +120,7 @@ final class Responder extends Task {
     private void execute(Packet packet, ByteBuffer buffer) {
         ReceiveQueue queue = qp.receiveQueue;
         int domain = qp.domain;
-        if (packet.has(Op.XRCETH)) {
+        if (packet.has(BthOpcode.XRCETH)) {
             queue = qp.hca.sharedQueues.get(packet.srqNumber);
             if (queue == null || !Objects.equals(queue.xrcDomain, qp.xrcDomain)) {
                 refuseAsInvalid(packet, "the XRC domain of " + qp + " has no SRQ " + Hex.of(packet.srqNumber));
@@ -137,9 +137,9 @@ final class Responder extends Task {
             domain = queue.domain;
             inbound.landing.setSource(packet.srqNumber, 0);
         }
-        if (packet.has(Op.IS_SEND | Op.IS_WRITE)) {
+        if (packet.has(BthOpcode.IS_SEND | BthOpcode.IS_WRITE)) {
             place(packet, buffer, queue, domain);
-        } else if (packet.has(Op.IS_UNSUPPORTED) || inbound.isWithinMessage()) {
+        } else if (packet.has(BthOpcode.IS_UNSUPPORTED) || inbound.isWithinMessage()) {
             refuseAsInvalid(packet, qp + " cannot take opcode " + Hex.of(packet.opcode) + " at this point");
         } else {
             serve(packet, domain);
@@ -147,11 +147,11 @@ final class Responder extends Task {
     }
 
     private void place(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
-        Inbound.Verdict verdict = inbound.place(packet, buffer, connection.mtu, queue, domain);
-        if (verdict == Inbound.Verdict.PLACED) {
+        InboundMessage.Verdict verdict = inbound.place(packet, buffer, connection.mtu, queue, domain);
+        if (verdict == InboundMessage.Verdict.PLACED) {
             lastPlacedPsn = expectedPsn;
             advance(1);
-            msn += packet.has(Op.ENDS) ? 1 : 0;
+            msn += packet.has(BthOpcode.ENDS) ? 1 : 0;
             if (packet.ackRequest || owedSyndrome == Aeth.ACK) {
                 owe(Aeth.ACK, lastPlacedPsn);
                 qp.hca.engine.defer(this);
@@ -161,7 +161,7 @@ final class Responder extends Task {
         }
     }
 
-    private void onMisplaced(Packet packet, Inbound.Verdict verdict) {
+    private void onMisplaced(Packet packet, InboundMessage.Verdict verdict) {
         String reason = inbound.reason();
         switch (verdict) {
             case NO_RECEIVE -> {
@@ -179,7 +179,7 @@ final class Responder extends Task {
     }
 
     private void serve(Packet packet, int domain) {
-        boolean atomic = packet.has(Op.ATOMIC_ETH);
+        boolean atomic = packet.has(BthOpcode.ATOMIC_ETH);
         int right = atomic ? Rights.REMOTE_ATOMIC : Rights.REMOTE_READ;
         long length = atomic ? Long.BYTES : packet.dmaLength;
         if (!qp.allows(right) || (atomic && !qp.hca.profile.supports(Capability.ATOMICS))) {
@@ -187,7 +187,7 @@ final class Responder extends Task {
             return;
         }
         int depth = connection.responderResources();
-        Replies.Reply reply = replies.claim(depth);
+        ResponderResources.Reply reply = replies.claim(depth);
         String fault = Refusals.ofReadOrAtomic(atomic, packet.address, length);
         if (reply == null) {
             refuseAsInvalid(packet, Refusals.tooManyReads(qp, depth));
@@ -196,7 +196,7 @@ final class Responder extends Task {
         } else if (!reply.range.point(domain, packet.remoteKey, packet.address, length, right)
                 || (atomic
                         && !reply.range.runAtomic(
-                                packet.operation() == Op.COMPARE_SWAP, packet.swapOrAdd, packet.compare))) {
+                                packet.operation() == BthOpcode.COMPARE_SWAP, packet.swapOrAdd, packet.compare))) {
             refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, qp.hca.gate.fault());
         } else {
             replies.add(reply, packet, ++msn);
@@ -248,7 +248,7 @@ final class Responder extends Task {
             return;
         }
         int sent = 0;
-        for (Replies.Reply reply = replies.pending(); reply != null; reply = replies.pending()) {
+        for (ResponderResources.Reply reply = replies.pending(); reply != null; reply = replies.pending()) {
             if (sent++ == RoceTransport.PACKETS_PER_TURN || !connection.port.hasRoom()) {
                 qp.hca.engine.schedule(this);
                 return;
@@ -274,7 +274,7 @@ final class Responder extends Task {
      * Refuses to answer a read again, and serves on: the duplicate may come long after the read completed and its key
      * was rightly revoked. Then the requester ignores the NAK.
      */
-    private void refuseDuplicate(Replies.Reply reply) {
+    private void refuseDuplicate(ResponderResources.Reply reply) {
         connection.port.report(connection.peer, qp.number, reply.psn + reply.next, qp.hca.gate.fault());
         acknowledge(Aeth.ACCESS_ERROR, reply.psn + reply.next);
         reply.next = reply.end;
@@ -288,7 +288,7 @@ final class Responder extends Task {
     }
 
     private void acknowledge(int syndrome, int psn) {
-        Packet packet = connection.packet(Op.ACKNOWLEDGE, psn);
+        Packet packet = connection.packet(BthOpcode.ACKNOWLEDGE, psn);
         packet.syndrome = syndrome;
         packet.msn = msn;
         connection.send(packet);

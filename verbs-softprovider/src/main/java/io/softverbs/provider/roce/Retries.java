@@ -6,9 +6,9 @@ import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Timer;
-import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.RefusalNotes;
 import org.jspecify.annotations.Nullable;
 
 /** Decides when a requester tries again and when it gives up, and explains the latter. */
@@ -17,7 +17,7 @@ final class Retries extends Timer {
     private static final int MOST_RETRIES = 7;
     private static final int NONE = -1;
 
-    private final Connection connection;
+    private final RoceConnection connection;
     private final Qp qp;
     private final Requester requester;
     private long timeoutNanos;
@@ -40,7 +40,7 @@ final class Retries extends Timer {
     // When the wait for an answer began, if it began with nothing outstanding and is one that probes cut short.
     private long flightStart = NONE;
 
-    Retries(Connection connection, Requester requester) {
+    Retries(RoceConnection connection, Requester requester) {
         this.connection = connection;
         this.requester = requester;
         qp = connection.qp;
@@ -264,7 +264,7 @@ final class Retries extends Timer {
 
     /** Returns why a peer in this process refused one of the packets that are outstanding. */
     private @Nullable String peersNote() {
-        Directory.Note note = connection.port.directory.find(connection.peer, connection.remoteQueuePair);
+        RefusalNotes.Note note = connection.port.directory.find(connection.peer, connection.remoteQueuePair);
         return note != null && requester.isOutstanding(note.sequence()) ? note.reason() : null;
     }
 }

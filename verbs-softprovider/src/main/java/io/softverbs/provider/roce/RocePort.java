@@ -12,16 +12,16 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.hca.Transport;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
-import io.softverbs.provider.memory.Extent;
+import io.softverbs.provider.memory.DmaRange;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
@@ -36,7 +36,7 @@ public final class RocePort implements Port, PacketReceiver {
 
     final Packet outgoing = new Packet();
     final StrayAnswer strayAnswer = new StrayAnswer();
-    final Directory directory;
+    final RefusalNotes directory;
 
     private final Hca hca;
     private PacketLink link;
@@ -44,7 +44,7 @@ public final class RocePort implements Port, PacketReceiver {
     private final Packet incoming = new Packet();
     private final PeerCache peers = new PeerCache();
     private final MulticastGroups groups;
-    private final Map<Peer, Path> paths = new HashMap<>();
+    private final Map<Peer, CongestionWindow> paths = new HashMap<>();
     private @Nullable ManagementReceiver management;
     private int managementPsn;
     private int idlePaths;
@@ -58,7 +58,7 @@ public final class RocePort implements Port, PacketReceiver {
     }
 
     /** Creates a port whose MTU is the link's, or the one given if that is smaller. */
-    public RocePort(Hca hca, PacketLink link, Mtu mtu, Directory directory) {
+    public RocePort(Hca hca, PacketLink link, Mtu mtu, RefusalNotes directory) {
         this.hca = hca;
         this.link = link;
         this.mtu = mtu.compareTo(link.mtu()) < 0 ? mtu : link.mtu();
@@ -147,7 +147,7 @@ public final class RocePort implements Port, PacketReceiver {
 
     @Override
     public void close() {
-        for (Path path : paths.values()) {
+        for (CongestionWindow path : paths.values()) {
             hca.engine.remove(path);
         }
         directory.remove(address());
@@ -211,7 +211,7 @@ public final class RocePort implements Port, PacketReceiver {
     private void reportNotReady(Qp qp, Packet packet, Peer source) {
         boolean failed = qp.state() == QueuePairState.ERR;
         // What failed the queue pair was reported then, and the packets that follow must not replace that.
-        Directory.Note earlier = failed ? directory.find(address(), qp.number) : null;
+        RefusalNotes.Note earlier = failed ? directory.find(address(), qp.number) : null;
         if (earlier == null || !qp.flushReason().contains(earlier.reason())) {
             String cause = failed ? " (" + qp.flushReason().substring("flushed: ".length()) + ")" : "";
             report(source, packet, qp + " is in " + qp.state() + ", so it dropped the packet" + cause);
@@ -219,7 +219,7 @@ public final class RocePort implements Port, PacketReceiver {
     }
 
     private void onManagement(Packet packet, ByteBuffer buffer, Peer source) {
-        if (management == null || packet.opcode != (Op.UD | Op.ONLY)) {
+        if (management == null || packet.opcode != (BthOpcode.UD | BthOpcode.ONLY)) {
             hca.counters.increment(Counter.DROP_WRONG_TYPE);
         } else if (packet.queueKey != MANAGEMENT_QUEUE_KEY) {
             hca.counters.increment(Counter.DROP_BAD_QKEY);
@@ -239,7 +239,7 @@ public final class RocePort implements Port, PacketReceiver {
 
     /** Sends a buffer, from index 0 to its limit, to a peer's QP 1. */
     public void sendManagement(Peer peer, ByteBuffer datagram) {
-        Packet packet = startDatagram(Op.ONLY, MANAGEMENT_QP, managementPsn++);
+        Packet packet = startDatagram(BthOpcode.ONLY, MANAGEMENT_QP, managementPsn++);
         packet.queueKey = MANAGEMENT_QUEUE_KEY;
         packet.sourceQueuePair = MANAGEMENT_QP;
         packet.payloadLength = datagram.limit();
@@ -249,7 +249,7 @@ public final class RocePort implements Port, PacketReceiver {
     }
 
     Packet startDatagram(int operation, int destination, int psn) {
-        outgoing.start(Op.UD | operation, destination, psn).fromOwnPort = lid() != 0;
+        outgoing.start(BthOpcode.UD | operation, destination, psn).fromOwnPort = lid() != 0;
         return outgoing;
     }
 
@@ -265,7 +265,7 @@ public final class RocePort implements Port, PacketReceiver {
     }
 
     /** Sends a packet with its payload from an offset, or returns false if the gate refuses that. */
-    boolean send(Counters counters, Peer peer, Packet packet, Extent payload, long offset) {
+    boolean send(Counters counters, Peer peer, Packet packet, DmaRange payload, long offset) {
         ByteBuffer buffer = claim(peer, packet);
         if (!payload.read(offset, buffer, packet.encode(buffer, buffer.position()), packet.payloadLength)) {
             return false;
@@ -294,11 +294,12 @@ public final class RocePort implements Port, PacketReceiver {
     /** Counts a dropped packet, and returns whether anyone would hear a {@link #report} of it. */
     boolean drop(Counters counters, Counter reason, Packet packet, Peer source) {
         counters.increment(reason);
-        if (packet.has(Op.IS_RESPONSE)) {
+        if (packet.has(BthOpcode.IS_RESPONSE)) {
             strayAnswer.record(packet, source);
         }
         // Late responses and farewells are ordinary once a queue pair has gone.
-        boolean late = packet.has(Op.IS_RESPONSE) || (packet.has(Op.DC_CONTROL) && packet.operation() != Op.DC_CONNECT);
+        boolean late = packet.has(BthOpcode.IS_RESPONSE)
+                || (packet.has(BthOpcode.DC_CONTROL) && packet.operation() != BthOpcode.DC_CONNECT);
         return !late && (isInProcess(source) || hca.log.admits());
     }
 
@@ -313,7 +314,7 @@ public final class RocePort implements Port, PacketReceiver {
     /** Gives the reason for a refusal to a sender in this process, or else to the log. */
     void report(Peer source, int queuePair, int psn, String reason) {
         if (isInProcess(source)) {
-            directory.leave(address(), queuePair, new Directory.Note(psn, reason));
+            directory.leave(address(), queuePair, new RefusalNotes.Note(psn, reason));
         } else {
             hca.log.warn("a request from " + source + " was refused: " + reason);
         }
@@ -327,10 +328,10 @@ public final class RocePort implements Port, PacketReceiver {
         return peers.get(message.destinationGidHigh, message.destinationGidLow, message.destinationLid);
     }
 
-    Path acquirePath(Peer peer) {
-        Path path = paths.get(peer);
+    CongestionWindow acquirePath(Peer peer) {
+        CongestionWindow path = paths.get(peer);
         if (path == null) {
-            path = new Path(hca.engine, link.receiveCapacity());
+            path = new CongestionWindow(hca.engine, link.receiveCapacity());
             paths.put(peer, path);
         } else if (path.users == 0) {
             idlePaths--;
@@ -340,7 +341,7 @@ public final class RocePort implements Port, PacketReceiver {
     }
 
     /** Gives a path up. Idle ones stay for a while, since a DC initiator comes back to them. */
-    void releasePath(Path path) {
+    void releasePath(CongestionWindow path) {
         if (--path.users == 0 && ++idlePaths > MAX_IDLE_PATHS) {
             paths.values().removeIf(idle -> idle.users == 0);
             idlePaths = 0;

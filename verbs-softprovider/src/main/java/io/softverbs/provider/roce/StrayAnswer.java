@@ -18,7 +18,7 @@ final class StrayAnswer {
 
     /** Returns how the peer misdirected its answer to this requester, or null if nothing shows that it did. */
     @Nullable
-    String explain(Connection connection, Requester requester) {
+    String explain(RoceConnection connection, Requester requester) {
         boolean misdirected = source != null
                 && source.gid().equals(connection.peer.gid())
                 && destination != connection.qp.number

@@ -11,16 +11,16 @@ import io.softverbs.provider.link.Peer;
 import java.nio.ByteBuffer;
 
 /** A UC queue pair. Nothing is acknowledged, and a message that loses a packet or breaks a rule is dropped whole. */
-final class UnreliableTransport extends Connection implements RoceTransport {
-    private final Inbound inbound;
+final class UnreliableTransport extends RoceConnection implements RoceTransport {
+    private final InboundMessage inbound;
     private int sendPsn;
     private int nextPart;
     private int expectedPsn;
 
     UnreliableTransport(RocePort port, Qp qp) {
-        super(port, qp, Op.UC);
+        super(port, qp, BthOpcode.UC);
         readPeer();
-        inbound = new Inbound(qp);
+        inbound = new InboundMessage(qp);
     }
 
     @Override
@@ -63,7 +63,7 @@ final class UnreliableTransport extends Connection implements RoceTransport {
             return;
         }
         qp.onRequest();
-        if (packet.has(Op.STARTS)) {
+        if (packet.has(BthOpcode.STARTS)) {
             inbound.dropMessage();
         } else if (packet.psn != expectedPsn || !inbound.isWithinMessage()) {
             inbound.dropMessage();
@@ -71,27 +71,28 @@ final class UnreliableTransport extends Connection implements RoceTransport {
             return;
         }
         expectedPsn = packet.psn + 1 & Psn.MASK;
-        Inbound.Verdict verdict = inbound.place(packet, buffer, mtu, qp.receiveQueue, qp.domain);
-        if (verdict != Inbound.Verdict.PLACED) {
+        InboundMessage.Verdict verdict = inbound.place(packet, buffer, mtu, qp.receiveQueue, qp.domain);
+        if (verdict != InboundMessage.Verdict.PLACED) {
             inbound.dropMessage();
             onMisplaced(verdict);
         }
     }
 
-    private void onMisplaced(Inbound.Verdict verdict) {
+    private void onMisplaced(InboundMessage.Verdict verdict) {
         String reason = inbound.reason();
-        if (verdict == Inbound.Verdict.NO_RECEIVE) {
+        if (verdict == InboundMessage.Verdict.NO_RECEIVE) {
             qp.counters.increment(Counter.DROP_NO_RECEIVE);
-        } else if (verdict == Inbound.Verdict.BAD_RECEIVE || verdict == Inbound.Verdict.BAD_INVALIDATION) {
+        } else if (verdict == InboundMessage.Verdict.BAD_RECEIVE
+                || verdict == InboundMessage.Verdict.BAD_INVALIDATION) {
             inbound.landing.fail(
-                    verdict == Inbound.Verdict.BAD_RECEIVE
+                    verdict == InboundMessage.Verdict.BAD_RECEIVE
                             ? CompletionStatus.LOC_PROT_ERR
                             : CompletionStatus.MW_BIND_ERR,
                     reason);
             qp.fail(reason);
         } else {
             qp.counters.increment(
-                    verdict == Inbound.Verdict.TOO_LONG ? Counter.DROP_RECEIVE_TOO_SMALL : Counter.DROP_REFUSED);
+                    verdict == InboundMessage.Verdict.TOO_LONG ? Counter.DROP_RECEIVE_TOO_SMALL : Counter.DROP_REFUSED);
             qp.hca.log.warn("UC " + qp + " dropped a message: " + reason);
         }
     }

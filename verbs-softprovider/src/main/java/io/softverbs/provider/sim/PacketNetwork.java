@@ -13,7 +13,7 @@ import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.tap.Frame;
-import io.softverbs.provider.tap.Watchers;
+import io.softverbs.provider.tap.PacketObservers;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -38,12 +38,12 @@ final class PacketNetwork {
     double corruption;
 
     private final Medium medium;
-    private final Watchers watchers;
+    private final PacketObservers watchers;
     private final Icrc icrc = new Icrc();
     private final Map<Peer, Link> links = new LinkedHashMap<>();
     private int inFlight;
 
-    PacketNetwork(Medium medium, Watchers watchers) {
+    PacketNetwork(Medium medium, PacketObservers watchers) {
         this.medium = medium;
         this.watchers = watchers;
     }

@@ -11,13 +11,13 @@ import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.SimulatedEngine;
-import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.tap.Frame;
+import io.softverbs.provider.tap.PacketObservers;
 import io.softverbs.provider.tap.PcapWriter;
-import io.softverbs.provider.tap.Watchers;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -47,14 +47,14 @@ public final class Simulation implements AutoCloseable {
 
     private final long seed;
     private final SimulatedEngine engine = new SimulatedEngine();
-    private final Directory directory = new Directory();
-    private final Watchers watchers = new Watchers(this::remember);
+    private final RefusalNotes directory = new RefusalNotes();
+    private final PacketObservers watchers = new PacketObservers(this::remember);
     private final List<Device> devices = new ArrayList<>();
     private final List<Device> unwatchedIwarp = new ArrayList<>();
     private final SplittableRandom identities;
     private final Medium medium;
     private final PacketNetwork packets;
-    private final TcpNetwork tcp;
+    private final SimulatedTcp tcp;
     private @Nullable Throwable failure;
     private boolean observed;
     private boolean closed;
@@ -65,7 +65,7 @@ public final class Simulation implements AutoCloseable {
         identities = new SplittableRandom(seed);
         medium = new Medium(engine, identities.split());
         packets = new PacketNetwork(medium, watchers);
-        tcp = new TcpNetwork(medium);
+        tcp = new SimulatedTcp(medium);
     }
 
     /** Returns the seed. */
@@ -220,7 +220,7 @@ public final class Simulation implements AutoCloseable {
 
     /** Resets every TCP connection of an iWARP device now. */
     public void resetStreams(Device device) {
-        hostOf(device).streams.forEach(TcpStream::abort);
+        hostOf(device).streams.forEach(SimulatedStream::abort);
     }
 
     /** Sends any bytes, from the BTH on, as if one RoCE device had sent them to another. It adds a valid ICRC. */
@@ -239,8 +239,8 @@ public final class Simulation implements AutoCloseable {
         return device.gid();
     }
 
-    private TcpNetwork.Host hostOf(Device device) {
-        TcpNetwork.Host host = tcp.find(addressOf(device));
+    private SimulatedTcp.Host hostOf(Device device) {
+        SimulatedTcp.Host host = tcp.find(addressOf(device));
         require(host != null, device.name() + " has no streams: it is not an open iWARP device");
         return Objects.requireNonNull(host);
     }

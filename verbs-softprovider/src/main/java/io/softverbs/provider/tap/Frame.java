@@ -5,7 +5,7 @@ import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.Aeth;
-import io.softverbs.provider.roce.Op;
+import io.softverbs.provider.roce.BthOpcode;
 import io.softverbs.provider.roce.Packet;
 import java.nio.ByteBuffer;
 import java.util.Locale;
@@ -35,19 +35,19 @@ public record Frame(
     }
 
     private static Kind kindOf(Packet packet) {
-        if (packet.destination == MANAGEMENT_QP || packet.has(Op.DC_CONTROL)) {
+        if (packet.destination == MANAGEMENT_QP || packet.has(BthOpcode.DC_CONTROL)) {
             return Kind.CONNECTION;
         }
-        if (packet.has(Op.IS_SEND | Op.IS_WRITE)) {
-            return packet.has(Op.IS_SEND) ? Kind.SEND : Kind.WRITE;
+        if (packet.has(BthOpcode.IS_SEND | BthOpcode.IS_WRITE)) {
+            return packet.has(BthOpcode.IS_SEND) ? Kind.SEND : Kind.WRITE;
         }
-        if (packet.has(Op.ATOMIC_ETH | Op.ATOMIC_ACK_ETH)) {
-            return packet.has(Op.ATOMIC_ETH) ? Kind.ATOMIC_REQUEST : Kind.ATOMIC_RESPONSE;
+        if (packet.has(BthOpcode.ATOMIC_ETH | BthOpcode.ATOMIC_ACK_ETH)) {
+            return packet.has(BthOpcode.ATOMIC_ETH) ? Kind.ATOMIC_REQUEST : Kind.ATOMIC_RESPONSE;
         }
-        if (!packet.has(Op.IS_RESPONSE)) {
-            return packet.has(Op.IS_READ) ? Kind.READ_REQUEST : Kind.OTHER;
+        if (!packet.has(BthOpcode.IS_RESPONSE)) {
+            return packet.has(BthOpcode.IS_READ) ? Kind.READ_REQUEST : Kind.OTHER;
         }
-        if (packet.operation() != Op.ACKNOWLEDGE) {
+        if (packet.operation() != BthOpcode.ACKNOWLEDGE) {
             return Kind.READ_RESPONSE;
         }
         return Aeth.isAck(packet.syndrome) ? Kind.ACK : Aeth.isRnr(packet.syndrome) ? Kind.RNR_NAK : Kind.NAK;

@@ -14,7 +14,7 @@ final class MpaFramer {
     private static final int CRC_BYTES = 4;
 
     private final Engine engine;
-    private final Watchers watchers;
+    private final PacketObservers watchers;
     private final Peer from;
     private final Peer to;
     private final boolean outgoing;
@@ -22,7 +22,7 @@ final class MpaFramer {
     private boolean handshake = true;
     private boolean sized;
 
-    MpaFramer(Engine engine, Watchers watchers, InetSocketAddress from, InetSocketAddress to, boolean outgoing) {
+    MpaFramer(Engine engine, PacketObservers watchers, InetSocketAddress from, InetSocketAddress to, boolean outgoing) {
         this.engine = engine;
         this.watchers = watchers;
         this.from = new Peer(Gid.of(from.getAddress()), from.getPort());

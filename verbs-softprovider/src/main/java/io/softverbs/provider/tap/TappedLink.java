@@ -25,7 +25,7 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     private final Engine engine;
     private final Counters counters;
     private final PacketLink link;
-    private final Watchers watchers;
+    private final PacketObservers watchers;
     private final double loss;
     private final SplittableRandom random;
     private final Set<Held> held = new LinkedHashSet<>();
@@ -35,7 +35,8 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     private int claimedLength;
     private Peer claimedDestination;
 
-    public TappedLink(Engine engine, Counters counters, PacketLink link, Watchers watchers, double loss, long seed) {
+    public TappedLink(
+            Engine engine, Counters counters, PacketLink link, PacketObservers watchers, double loss, long seed) {
         this.engine = engine;
         this.counters = counters;
         this.link = link;

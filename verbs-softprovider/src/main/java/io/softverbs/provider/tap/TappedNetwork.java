@@ -18,10 +18,10 @@ import org.jspecify.annotations.Nullable;
 public final class TappedNetwork implements StreamNetwork {
     private final Engine engine;
     private final StreamNetwork network;
-    private final Watchers watchers;
+    private final PacketObservers watchers;
     private final Set<List<InetSocketAddress>> ownEnds = new HashSet<>();
 
-    public TappedNetwork(Engine engine, StreamNetwork network, Watchers watchers) {
+    public TappedNetwork(Engine engine, StreamNetwork network, PacketObservers watchers) {
         this.engine = engine;
         this.network = network;
         this.watchers = watchers;

@@ -58,7 +58,7 @@ class MadTest {
     void theFieldsHaveTheValuesThatRpingAsksFor() {
         List<Mad> messages = captured("roce-rping");
         Mad request = messages.get(0);
-        assertEquals(IbCarrier.serviceId(PortSpace.TCP, 7174), request.getLong(Field.REQ_SERVICE_ID));
+        assertEquals(IbCmProtocol.serviceId(PortSpace.TCP, 7174), request.getLong(Field.REQ_SERVICE_ID));
         Map<Field, Integer> expected = Map.of(
                 Field.REQ_QUEUE_PAIR, 0x15,
                 Field.REQ_PSN, 0xdb6bfb,

@@ -13,7 +13,7 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.SoftDevice;
-import io.softverbs.provider.roce.Op;
+import io.softverbs.provider.roce.BthOpcode;
 import io.softverbs.provider.roce.Packet;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -68,7 +68,10 @@ class FindingsTest {
             SoftDevice.of(device).setPortActive(false);
             SoftDevice.of(device).setPortActive(true);
             Packet connect = new Packet()
-                    .start(Op.DC | Op.DC_CONNECT, side.qp(Fabric.Side.DC_TARGET).number(), 0);
+                    .start(
+                            BthOpcode.DC | BthOpcode.DC_CONNECT,
+                            side.qp(Fabric.Side.DC_TARGET).number(),
+                            0);
             byte[] bytes = new byte[connect.length()];
             connect.encode(ByteBuffer.wrap(bytes), 0);
             for (int i = 0; i < 4200; i++) {

@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.softverbs.api.SendRequest;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.link.Icrc;
-import io.softverbs.provider.roce.Op;
+import io.softverbs.provider.roce.BthOpcode;
 import io.softverbs.provider.roce.Packet;
 import io.softverbs.provider.testing.End;
 import java.nio.ByteBuffer;
@@ -84,8 +84,8 @@ public final class RoceFuzzer {
         for (int edits = input.below(4); edits > 0; edits--) {
             edit(packet, to);
         }
-        packet.traits = Op.traits(packet.opcode);
-        if (!packet.has(Op.PAYLOAD) && !input.oneIn(16)) {
+        packet.traits = BthOpcode.traits(packet.opcode);
+        if (!packet.has(BthOpcode.PAYLOAD) && !input.oneIn(16)) {
             packet.payloadLength = 0;
         }
         ByteBuffer bytes = ByteBuffer.allocate(Math.max(Icrc.MIN_PACKET, packet.length()));
@@ -128,7 +128,9 @@ public final class RoceFuzzer {
             }
         }
         packet.opcode = packet.service()
-                | (packet.has(Op.DC_CONTROL) ? Op.DC_ACCEPT + input.below(3) : Op.ACKNOWLEDGE + 1 - input.below(6));
+                | (packet.has(BthOpcode.DC_CONTROL)
+                        ? BthOpcode.DC_ACCEPT + input.below(3)
+                        : BthOpcode.ACKNOWLEDGE + 1 - input.below(6));
         packet.payloadLength = (int) Math.min(256, packet.dmaLength);
         packet.syndrome = (int) input.oneOf(0x1F, 0x21, 0x60, 0x61, 0x62, 0x63);
     }

@@ -12,8 +12,8 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
 import io.softverbs.provider.SoftDevice;
-import io.softverbs.provider.ring.Operation;
 import io.softverbs.provider.ring.Wqe;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -104,7 +104,7 @@ public final class WqeFuzzer {
         int length = Math.min(ring.capacity() - start, (ring.get(start + 7) & 0x3F) * Wqe.SEGMENT);
         for (int edits = input.below(4); edits > 0; edits--) {
             if (input.oneIn(4)) {
-                ring.put(start + 3, (byte) input.pick(List.of(Operation.values())).code);
+                ring.put(start + 3, (byte) input.pick(List.of(WqeOpcode.values())).code);
             } else {
                 input.edit(ring, start, length, known);
             }

@@ -10,7 +10,7 @@ import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.engine.SimulatedEngine;
-import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.testing.End;
@@ -35,7 +35,7 @@ final class ScriptedBench extends Bench {
     }
 
     private ScriptedBench(DeviceOptions options, SimulatedEngine engine) {
-        this(new Assembly(options, engine, new SplittableRandom(1), new Directory()), engine, new Network(engine));
+        this(new Assembly(options, engine, new SplittableRandom(1), new RefusalNotes()), engine, new Network(engine));
     }
 
     private ScriptedBench(Assembly assembly, SimulatedEngine engine, Network network) {

@@ -9,7 +9,7 @@ import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.Peer;
-import io.softverbs.provider.roce.Op;
+import io.softverbs.provider.roce.BthOpcode;
 import io.softverbs.provider.roce.Packet;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
@@ -47,7 +47,7 @@ final class RawPeer implements AutoCloseable {
 
     /** Returns the headers of a one-packet WRITE that is the first request to an end. */
     static Packet write(End end, long offset, int length) {
-        Packet packet = new Packet().start(Op.WRITE + Op.ONLY, end.qp.number(), FIRST_PSN);
+        Packet packet = new Packet().start(BthOpcode.WRITE + BthOpcode.ONLY, end.qp.number(), FIRST_PSN);
         packet.ackRequest = true;
         packet.address = end.memory.address() + offset;
         packet.remoteKey = end.memory.remoteKey();
@@ -89,7 +89,7 @@ final class RawPeer implements AutoCloseable {
         Packet packet = new Packet();
         assertTrue(packet.decode(ByteBuffer.wrap(datagram), 0, datagram.length - Icrc.BYTES));
         assertEquals(
-                List.of(Op.ACKNOWLEDGE, QUEUE_PAIR, syndrome, psn),
+                List.of(BthOpcode.ACKNOWLEDGE, QUEUE_PAIR, syndrome, psn),
                 List.of(packet.opcode, packet.destination, packet.syndrome, packet.psn));
         assertTrue(hasIcrc(datagram, 0));
     }

@@ -7,7 +7,7 @@ import static io.softverbs.provider.testing.Expect.pattern;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.roce.Aeth;
-import io.softverbs.provider.roce.Op;
+import io.softverbs.provider.roce.BthOpcode;
 import io.softverbs.provider.roce.Packet;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Pair;
@@ -53,12 +53,13 @@ class UnexpectedPacketsTest {
         assertDropped("drop_malformed", peer.seal(with(good, 1, 0x41), 0));
         assertDropped("drop_bad_pkey", peer.seal(with(good, 3, 0x12), 0));
         assertDropped("drop_unknown_qp", peer.seal(with(good, 7, good[7] ^ 1), 0));
-        assertDropped("drop_wrong_type", peer.seal(with(good, 0, Op.UC + Op.WRITE + Op.ONLY), 0));
+        assertDropped("drop_wrong_type", peer.seal(with(good, 0, BthOpcode.UC + BthOpcode.WRITE + BthOpcode.ONLY), 0));
         assertDropped("drop_bad_icrc", with(good, 40, good[40] ^ 1));
         assertDropped("drop_bad_icrc", Arrays.copyOf(good, good.length - 4));
         assertDropped(
                 "drop_stale",
-                peer.seal(RawPeer.encode(new Packet().start(Op.ACKNOWLEDGE, end.qp.number(), 5), new byte[0]), 0));
+                peer.seal(
+                        RawPeer.encode(new Packet().start(BthOpcode.ACKNOWLEDGE, end.qp.number(), 5), new byte[0]), 0));
         try (RawPeer stranger = new RawPeer(kind.gid(), rig.first())) {
             stranger.send(stranger.seal(good.clone(), 0));
             awaitCount("drop_wrong_source", 1);

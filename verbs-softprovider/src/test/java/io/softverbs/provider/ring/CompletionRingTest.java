@@ -27,7 +27,7 @@ class CompletionRingTest {
         };
         for (int slot = 0; slot < 2; slot++) {
             ring.begin(owner, slot, slot, 0);
-            ring.publishSend(7, slot, Operation.SEND, 0);
+            ring.publishSend(7, slot, WqeOpcode.SEND, 0);
         }
         assertTrue(ring.isFull());
 

@@ -51,7 +51,7 @@ class CapturedPacketsTest {
                 .toList();
 
         assertEquals(
-                List.of(Op.FIRST, Op.MIDDLE, Op.LAST),
+                List.of(BthOpcode.FIRST, BthOpcode.MIDDLE, BthOpcode.LAST),
                 ping.stream().map(packet -> packet.opcode).toList());
         assertEquals(
                 List.of(1024, 1024, 453),
@@ -66,7 +66,7 @@ class CapturedPacketsTest {
     void rpingReadsTheSizeThatItWasGiven() {
         List<Long> lengths = Pcap.roce("roce-rping").stream()
                 .map(CapturedPacketsTest::decode)
-                .filter(packet -> packet.opcode == Op.READ_REQUEST)
+                .filter(packet -> packet.opcode == BthOpcode.READ_REQUEST)
                 .map(packet -> packet.dmaLength)
                 .toList();
 

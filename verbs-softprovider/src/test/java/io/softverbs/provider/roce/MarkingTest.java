@@ -11,7 +11,7 @@ import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.engine.SimulatedEngine;
-import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopNetwork;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.Peer;
@@ -35,7 +35,7 @@ class MarkingTest {
 
     private Device openWatched() {
         SimulatedEngine engine = new SimulatedEngine();
-        Assembly assembly = new Assembly(DeviceOptions.loop(), engine, new SplittableRandom(1), new Directory());
+        Assembly assembly = new Assembly(DeviceOptions.loop(), engine, new SplittableRandom(1), new RefusalNotes());
         PacketLink link = new LoopNetwork(engine).attach(Peer.ofLid(Gid.parse("127.0.0.1"), 0), assembly.counters);
         Object watched = Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {PacketLink.class}, (proxy, method, arguments) -> {

@@ -5,7 +5,7 @@ import io.softverbs.api.Gid;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.engine.SimulatedEngine;
-import io.softverbs.provider.hca.Directory;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.StreamNetwork;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +16,7 @@ public final class BareTcp implements AutoCloseable {
     public final SimulatedEngine engine = new SimulatedEngine();
 
     private final SplittableRandom random = new SplittableRandom(1);
-    private final TcpNetwork tcp = new TcpNetwork(new Medium(engine, random.split()));
+    private final SimulatedTcp tcp = new SimulatedTcp(new Medium(engine, random.split()));
     private final List<Device> devices = new ArrayList<>();
     private int hosts;
 
@@ -32,7 +32,7 @@ public final class BareTcp implements AutoCloseable {
     public Device open(String query) {
         DeviceOptions options = DeviceOptions.parse("iwarp:127.0.0.1" + query);
         Device device =
-                new Assembly(options, engine, random.split(), new Directory()).iwarp("iwarp", addHost(), () -> {});
+                new Assembly(options, engine, random.split(), new RefusalNotes()).iwarp("iwarp", addHost(), () -> {});
         devices.add(device);
         return device;
     }

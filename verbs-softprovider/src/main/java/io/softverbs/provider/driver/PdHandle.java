@@ -32,13 +32,13 @@ import java.util.List;
 import java.util.Objects;
 
 /** A protection domain, and the creation of what lives in one. */
-final class DomainHandle extends Resource implements ProtectionDomain {
+final class PdHandle extends Resource implements ProtectionDomain {
     final int number;
 
     // Guarded by itself, since posts search it without the engine's lock.
     private final List<RegionHandle> regions = new ArrayList<>();
 
-    DomainHandle(DeviceHandle device, int number) {
+    PdHandle(DeviceHandle device, int number) {
         super(device);
         this.number = number;
     }
@@ -175,7 +175,7 @@ final class DomainHandle extends Resource implements ProtectionDomain {
             }
             Gid gid = Transitions.checkVector(device.port(), vector);
             device.inventory.requireRoom(Limit.MAX_AH);
-            return device.inventory.add(new DestinationHandle(this, vector, gid), this);
+            return device.inventory.add(new AhHandle(this, vector, gid), this);
         } finally {
             engine.unlock();
         }

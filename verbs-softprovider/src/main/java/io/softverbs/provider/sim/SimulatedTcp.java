@@ -20,7 +20,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The simulated TCP of all iWARP devices: who listens where, and how connections come about. */
-final class TcpNetwork {
+final class SimulatedTcp {
     private static final long SYN_INTERVAL_NANOS = 1_000_000_000;
     private static final int SYN_TRIES = 127;
     private static final int FIRST_FREE_PORT = 32_768;
@@ -31,7 +31,7 @@ final class TcpNetwork {
 
     private final Map<Gid, Host> hosts = new LinkedHashMap<>();
 
-    TcpNetwork(Medium medium) {
+    SimulatedTcp(Medium medium) {
         this.medium = medium;
     }
 
@@ -52,7 +52,7 @@ final class TcpNetwork {
             if (stalls) {
                 host.plan(null, 0);
             }
-            for (TcpStream stream : host.streams) {
+            for (SimulatedStream stream : host.streams) {
                 stream.resume(stalls);
             }
         }
@@ -61,7 +61,7 @@ final class TcpNetwork {
     /** One device's TCP. */
     final class Host implements StreamNetwork {
         final Gid gid;
-        final Set<TcpStream> streams = new LinkedHashSet<>();
+        final Set<SimulatedStream> streams = new LinkedHashSet<>();
 
         /** What happens to the stream that carries the byte after the next {@link #bytesBeforeFault}. */
         @Nullable
@@ -133,12 +133,13 @@ final class TcpNetwork {
         public ByteStream connect(int localPort, InetSocketAddress remote) {
             int port = bind(localPort);
             connectingPorts.add(port);
-            TcpStream stream = new TcpStream(TcpNetwork.this, this, new InetSocketAddress(address, port), remote);
+            SimulatedStream stream =
+                    new SimulatedStream(SimulatedTcp.this, this, new InetSocketAddress(address, port), remote);
             medium.engine.arm(new Syn(stream), medium.delayNanos);
             return stream;
         }
 
-        void forget(TcpStream stream) {
+        void forget(SimulatedStream stream) {
             streams.remove(stream);
             connectingPorts.remove(stream.localAddress().getPort());
         }
@@ -146,7 +147,7 @@ final class TcpNetwork {
         @Override
         public void close() {
             acceptors.clear();
-            for (TcpStream stream : List.copyOf(streams)) {
+            for (SimulatedStream stream : List.copyOf(streams)) {
                 stream.close();
             }
             hosts.remove(gid);
@@ -155,10 +156,10 @@ final class TcpNetwork {
 
     /** A connection attempt, which is repeated for as long as Linux would while a partition is in its way. */
     private final class Syn extends Timer {
-        private final TcpStream client;
+        private final SimulatedStream client;
         private int tries;
 
-        Syn(TcpStream client) {
+        Syn(SimulatedStream client) {
             this.client = client;
         }
 
@@ -182,8 +183,8 @@ final class TcpNetwork {
             } else if (acceptor == null) {
                 client.refuse(Errno.ECONNREFUSED, "nothing listens at " + name + ":" + remote.getPort());
             } else {
-                TcpStream server =
-                        new TcpStream(TcpNetwork.this, host, /* local= */ remote, /* remote= */ client.localAddress());
+                SimulatedStream server = new SimulatedStream(
+                        SimulatedTcp.this, host, /* local= */ remote, /* remote= */ client.localAddress());
                 client.establish(server);
                 acceptor.accept(server);
             }

@@ -4,7 +4,7 @@ package io.softverbs.provider.netty;
  * The owner of a socket. The selector only notes that the socket is ready, and {@link NettyIo} calls the owner
  * afterwards, so the protocols never run inside Netty and may open and close sockets as they like.
  */
-abstract class Source {
+abstract class SocketOwner {
     static final int READABLE = 1;
 
     /** Writable, connected, or with a connection to accept. */

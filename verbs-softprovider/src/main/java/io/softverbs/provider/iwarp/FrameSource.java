@@ -4,7 +4,7 @@ package io.softverbs.provider.iwarp;
  * Numbered messages that are cut into frames in order. A frame follows from the place alone, so going back to an
  * earlier place is all that it takes to frame again what the socket refused.
  */
-abstract class Outflow {
+abstract class FrameSource {
     /** The message that the next frame belongs to. */
     int next;
 

@@ -12,7 +12,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** One end of a connection: where its packets go, and what differs between the services that have connections. */
-abstract class Connection {
+abstract class RoceConnection {
     final RocePort port;
     final Qp qp;
     final int service;
@@ -24,7 +24,7 @@ abstract class Connection {
     /** The number that a DC target gave the connection. */
     long id;
 
-    Connection(RocePort port, Qp qp, int service) {
+    RoceConnection(RocePort port, Qp qp, int service) {
         this.port = port;
         this.qp = qp;
         this.service = service;
@@ -71,9 +71,9 @@ abstract class Connection {
     final boolean sendPart(Message message, int index, int psn, boolean ackRequest) {
         long offset = (long) index * mtu;
         boolean last = message.length - offset <= mtu;
-        Packet packet = packet(Op.of(message.operation, index == 0, last), psn);
+        Packet packet = packet(BthOpcode.of(message.operation, index == 0, last), psn);
         packet.ackRequest = ackRequest;
-        packet.solicited = message.solicited && last && packet.has(Op.IS_SEND | Op.IMMEDIATE);
+        packet.solicited = message.solicited && last && packet.has(BthOpcode.IS_SEND | BthOpcode.IMMEDIATE);
         packet.srqNumber = message.destinationNumber;
         packet.address = message.remoteAddress;
         packet.remoteKey = message.remoteKey;

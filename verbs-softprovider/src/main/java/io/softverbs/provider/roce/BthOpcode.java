@@ -1,9 +1,9 @@
 package io.softverbs.provider.roce;
 
-import io.softverbs.provider.ring.Operation;
+import io.softverbs.provider.ring.WqeOpcode;
 
 /** A packet's opcode is a service in the top three bits and an operation in the low five. */
-public final class Op {
+public final class BthOpcode {
     public static final int RC = 0x00;
     public static final int UC = 0x20;
     public static final int UD = 0x60;
@@ -84,7 +84,7 @@ public final class Op {
         define(UD | ONLY + WITH_IMMEDIATE, DETH | traitsOf(ONLY + WITH_IMMEDIATE));
     }
 
-    private Op() {}
+    private BthOpcode() {}
 
     private static int traitsOf(int operation) {
         if (operation < READ_REQUEST) {
@@ -126,12 +126,12 @@ public final class Op {
     }
 
     /** Returns the operation of one packet of a SEND or WRITE. */
-    static int of(Operation operation, boolean first, boolean last) {
-        int family = operation.kind == Operation.Kind.WRITE ? WRITE : SEND;
+    static int of(WqeOpcode operation, boolean first, boolean last) {
+        int family = operation.kind == WqeOpcode.Kind.WRITE ? WRITE : SEND;
         if (!last) {
             return family + (first ? FIRST : MIDDLE);
         }
-        if (operation == Operation.SEND_INVAL) {
+        if (operation == WqeOpcode.SEND_INVAL) {
             return first ? SEND_ONLY_INVALIDATE : SEND_LAST_INVALIDATE;
         }
         return family + (first ? ONLY : LAST) + (operation.hasImmediate() ? WITH_IMMEDIATE : 0);

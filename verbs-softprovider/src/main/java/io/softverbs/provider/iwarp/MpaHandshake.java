@@ -8,8 +8,8 @@ import io.softverbs.provider.Profile;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.engine.Timer;
-import io.softverbs.provider.hca.Directory;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.ByteStream;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -21,7 +21,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One stream's MPA exchange, in either role, and afterwards its tie to the connection manager. */
-final class Handshake extends Timer implements Mpa.Session, ByteStream.Handler {
+final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handler {
     private static final long SECOND = 1_000_000_000;
     private static final long PEER_NANOS = 10 * SECOND;
     private static final long ANSWER_NANOS = 60 * SECOND;
@@ -56,23 +56,23 @@ final class Handshake extends Timer implements Mpa.Session, ByteStream.Handler {
     private @Nullable MpaFrame ours;
     private @Nullable MpaFrame theirs;
     private @Nullable Qp qp;
-    private @Nullable Connection connection;
+    private @Nullable IwarpTransport connection;
     private long timeoutNanos = PEER_NANOS;
     private boolean reportedEstablished;
 
     /** Starts as the responder. */
-    Handshake(IwarpPort port, ByteStream stream, Acceptor acceptor) {
+    MpaHandshake(IwarpPort port, ByteStream stream, Acceptor acceptor) {
         this(port, stream, stream.remoteAddress(), acceptor, Stage.AWAITING_REQUEST);
         register();
         port.hca.engine.arm(this, timeoutNanos);
     }
 
     /** Starts as the initiator, on a stream that is connecting. */
-    Handshake(IwarpPort port, ByteStream stream, InetSocketAddress remote) {
+    MpaHandshake(IwarpPort port, ByteStream stream, InetSocketAddress remote) {
         this(port, stream, remote, null, Stage.CONNECTING);
     }
 
-    private Handshake(
+    private MpaHandshake(
             IwarpPort port, ByteStream stream, InetSocketAddress remote, @Nullable Acceptor acceptor, Stage stage) {
         this.port = port;
         this.remote = remote;
@@ -235,7 +235,7 @@ final class Handshake extends Timer implements Mpa.Session, ByteStream.Handler {
     private void establish(Qp target, boolean crc, int readyOpcode, int ird, int ord) {
         stage = Stage.PAUSED;
         incoming = null;
-        connection = new Connection(port, this, target, crc, readyOpcode);
+        connection = new IwarpTransport(port, this, target, crc, readyOpcode);
         wire.handTo(connection);
         target.establish(
                 connection,
@@ -254,7 +254,7 @@ final class Handshake extends Timer implements Mpa.Session, ByteStream.Handler {
     private void open() {
         stage = Stage.OPEN;
         disarm();
-        Connection opened = Objects.requireNonNull(connection);
+        IwarpTransport opened = Objects.requireNonNull(connection);
         if (acceptor == null && isPeerToPeer()) {
             opened.sendReady();
         }
@@ -403,14 +403,14 @@ final class Handshake extends Timer implements Mpa.Session, ByteStream.Handler {
     boolean tellPeer(String reason) {
         boolean inProcess = isPeerInProcess();
         if (inProcess) {
-            port.directory.leave(List.of(remote, local), 0, new Directory.Note(0, reason));
+            port.directory.leave(List.of(remote, local), 0, new RefusalNotes.Note(0, reason));
         }
         return inProcess;
     }
 
     @Nullable
     String peersNote() {
-        Directory.Note note = port.directory.find(List.of(local, remote), 0);
+        RefusalNotes.Note note = port.directory.find(List.of(local, remote), 0);
         return note == null ? null : note.reason();
     }
 }

@@ -6,12 +6,12 @@ import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
 
 /** An address handle. Requests copy it into their WQEs, so it may close while they run. */
-final class DestinationHandle extends Resource implements AddressHandle {
+final class AhHandle extends Resource implements AddressHandle {
     final int domain;
     final Gid gid;
     private final AddressVector vector;
 
-    DestinationHandle(DomainHandle owner, AddressVector vector, Gid gid) {
+    AhHandle(PdHandle owner, AddressVector vector, Gid gid) {
         super(owner.device);
         domain = owner.number;
         this.vector = vector;

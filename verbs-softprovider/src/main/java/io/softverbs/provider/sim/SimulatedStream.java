@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * One end of a simulated connection. What it is sent arrives in pieces of random size, each at a time of its own, and
  * counts against a bounded buffer until it is read. As a timer, it lets the next piece arrive.
  */
-final class TcpStream extends Timer implements ByteStream {
+final class SimulatedStream extends Timer implements ByteStream {
     private static final int MAX_PIECE = 16 * 1024;
     private static final int MAX_TINY_PIECE = 24;
     private static final long REMINDER_NANOS = 1_000_000;
@@ -31,16 +31,16 @@ final class TcpStream extends Timer implements ByteStream {
 
     private record Piece(Signal signal, ByteBuffer bytes, long arrival) {}
 
-    final TcpNetwork.Host host;
+    final SimulatedTcp.Host host;
 
-    private final TcpNetwork network;
+    private final SimulatedTcp network;
     private final Medium medium;
     private final InetSocketAddress local;
     private final InetSocketAddress remote;
     private final Deque<Piece> coming = new ArrayDeque<>();
     private final Deque<ByteBuffer> arrived = new ArrayDeque<>();
     private final Notifier notifier = new Notifier();
-    private @Nullable TcpStream peer;
+    private @Nullable SimulatedStream peer;
     private @Nullable Handler handler;
     private long lastArrival;
     // Sent to this end and not yet read.
@@ -52,7 +52,7 @@ final class TcpStream extends Timer implements ByteStream {
     private boolean reset;
     private boolean closed;
 
-    TcpStream(TcpNetwork network, TcpNetwork.Host host, InetSocketAddress local, InetSocketAddress remote) {
+    SimulatedStream(SimulatedTcp network, SimulatedTcp.Host host, InetSocketAddress local, InetSocketAddress remote) {
         this.network = network;
         this.host = host;
         this.local = local;
@@ -61,7 +61,7 @@ final class TcpStream extends Timer implements ByteStream {
         host.streams.add(this);
     }
 
-    void establish(TcpStream server) {
+    void establish(SimulatedStream server) {
         peer = server;
         server.peer = this;
         expect(Signal.CONNECTED, NO_BYTES, medium.delayNanos);
@@ -111,7 +111,7 @@ final class TcpStream extends Timer implements ByteStream {
     @Override
     protected void expire() {
         Piece piece = coming.peekFirst();
-        TcpStream sender = Objects.requireNonNull(peer);
+        SimulatedStream sender = Objects.requireNonNull(peer);
         if (piece == null || piece.signal == Signal.STALL || (!closed && medium.separates(host.gid, sender.host.gid))) {
             return;
         }
@@ -188,12 +188,12 @@ final class TcpStream extends Timer implements ByteStream {
         return taken.capacity();
     }
 
-    private int room(TcpStream receiver) {
+    private int room(SimulatedStream receiver) {
         return Math.max(0, network.bufferBytes - receiver.buffered);
     }
 
     /** Sends some of the bytes, or applies the fault that is due before them, and returns how many went. */
-    private int sendPiece(TcpStream receiver, ByteBuffer bytes) {
+    private int sendPiece(SimulatedStream receiver, ByteBuffer bytes) {
         StreamFault fault = host.fault;
         if (fault != null && host.bytesBeforeFault == 0) {
             host.fault = null;

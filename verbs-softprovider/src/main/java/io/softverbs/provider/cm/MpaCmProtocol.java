@@ -17,15 +17,15 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Makes connections on iWARP, where a port is a TCP port and a handshake is an MPA session. */
-final class MpaCarrier implements Carrier {
+final class MpaCmProtocol implements CmProtocol {
     // The socket opens before the id has a backlog, so the id enforces that itself.
     private static final int SOCKET_BACKLOG = Integer.MAX_VALUE;
 
     private final Hca hca;
     private final Mpa mpa;
-    private final Map<Id, StreamNetwork.Listener> sockets = new HashMap<>();
+    private final Map<CmId, StreamNetwork.Listener> sockets = new HashMap<>();
 
-    MpaCarrier(Hca hca, Mpa mpa) {
+    MpaCmProtocol(Hca hca, Mpa mpa) {
         this.hca = hca;
         this.mpa = mpa;
     }
@@ -37,19 +37,19 @@ final class MpaCarrier implements Carrier {
 
     /** Only a listening socket holds a TCP port, so a bound id has one, and refuses requests until it listens. */
     @Override
-    public int bind(Id id, int port) {
+    public int bind(CmId id, int port) {
         StreamNetwork.Listener socket = mpa.listen(port, SOCKET_BACKLOG, session -> onRequest(id, session));
         sockets.put(id, socket);
         return socket.port();
     }
 
     @Override
-    public int bindToConnect(Id id) {
+    public int bindToConnect(CmId id) {
         return 0;
     }
 
     @Override
-    public void unbind(Id id) {
+    public void unbind(CmId id) {
         StreamNetwork.Listener socket = sockets.remove(id);
         if (socket != null) {
             socket.close();
@@ -65,7 +65,7 @@ final class MpaCarrier implements Carrier {
     }
 
     @Override
-    public Handshake connect(Id id, Offer offer) {
+    public CmSession connect(CmId id, Offer offer) {
         unbind(id);
         InetSocketAddress remote =
                 new InetSocketAddress(id.remote().host(), id.remote().port());
@@ -76,10 +76,10 @@ final class MpaCarrier implements Carrier {
         return handshake;
     }
 
-    private Mpa.Observer onRequest(Id listener, Mpa.Session session) {
+    private Mpa.Observer onRequest(CmId listener, Mpa.Session session) {
         MpaHandshake handshake = new MpaHandshake(false);
         handshake.session = session;
-        if (listener.state == Id.State.LISTENING && listener.admitsRequest()) {
+        if (listener.state == CmId.State.LISTENING && listener.admitsRequest()) {
             InetSocketAddress peer = session.remoteAddress();
             handshake.owner = listener.onRequest(
                     ServiceAddress.of(peer.getAddress(), peer.getPort()), parametersOf(session), handshake);
@@ -110,10 +110,10 @@ final class MpaCarrier implements Carrier {
         // Each socket and session has gone with its id.
     }
 
-    private final class MpaHandshake implements Handshake, Mpa.Observer {
+    private final class MpaHandshake implements CmSession, Mpa.Observer {
         private final boolean active;
         private boolean unanswered;
-        private @Nullable Id owner;
+        private @Nullable CmId owner;
         private Mpa.@Nullable Session session;
 
         MpaHandshake(boolean active) {
@@ -121,7 +121,7 @@ final class MpaCarrier implements Carrier {
             unanswered = !active;
         }
 
-        private Id id() {
+        private CmId id() {
             return Objects.requireNonNull(owner);
         }
 
@@ -161,7 +161,7 @@ final class MpaCarrier implements Carrier {
             if (active) {
                 id().local = id().manager.addressOf(session().localAddress().getPort());
             }
-            if (id().state != Id.State.ESTABLISHED) {
+            if (id().state != CmId.State.ESTABLISHED) {
                 id().onEstablished(active ? parametersOf(session()) : new ConnectionParameters());
             }
         }
@@ -173,7 +173,7 @@ final class MpaCarrier implements Carrier {
 
         @Override
         public void onFailed(Errno errno, String reason) {
-            if (id().state == Id.State.ESTABLISHED) {
+            if (id().state == CmId.State.ESTABLISHED) {
                 onDisconnected(reason);
             } else if (errno == Errno.ECONNREFUSED) {
                 id().onRejected(ConnectionEvent.NO_LISTENER, new byte[0], Reason.NO_LISTENER.text);

@@ -13,7 +13,7 @@ import io.softverbs.provider.roce.Packet;
 import java.util.Set;
 
 /** What the two sides of an RC connection agree on, how REQ and REP carry it, and the attributes that it leads to. */
-final class Terms {
+final class ConnectionTerms {
     static final int RC = 0;
 
     // What Linux asks for: about four seconds for an answer, fifteen times over.
@@ -36,7 +36,7 @@ final class Terms {
     private int rnrRetry;
     private int ackTimeout;
 
-    Terms(Manager manager, Peer peer) {
+    ConnectionTerms(Manager manager, Peer peer) {
         this.manager = manager;
         this.peer = peer;
         mtu = manager.port.mtu();

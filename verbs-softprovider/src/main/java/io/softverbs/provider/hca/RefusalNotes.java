@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Lets devices in one process tell each other why they refused something, which the wire has no room for. It affects
  * explanations only. Any thread may use it.
  */
-public final class Directory {
+public final class RefusalNotes {
     private static final int MAX_NOTES = 1024;
 
     private final Set<Object> addresses = new HashSet<>();

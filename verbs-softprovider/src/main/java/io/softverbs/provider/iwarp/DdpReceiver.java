@@ -3,25 +3,25 @@ package io.softverbs.provider.iwarp;
 import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.hca.Landing;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.memory.Extent;
+import io.softverbs.provider.hca.ReceiveCursor;
+import io.softverbs.provider.memory.DmaRange;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
 import io.softverbs.provider.ring.Cqe;
-import io.softverbs.provider.ring.Operation;
+import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Checks the DDP and RDMAP headers of what arrives, places payloads, and completes receives, reads and atomics. */
-final class Inbound {
-    private final Connection connection;
+final class DdpReceiver {
+    private final IwarpTransport connection;
     private final Qp qp;
     private final Requests requests;
-    private final Replies replies;
-    private final Landing landing;
+    private final ResponseQueue replies;
+    private final ReceiveCursor landing;
     private final RemoteRange target;
     private final int[] sequences = {1, 1, 1, 1};
     // Whether the first frame says that the initiator is ready, and which kind of message that is.
@@ -34,17 +34,17 @@ final class Inbound {
     private boolean withinWrite;
 
     // Where the present frame's next byte goes.
-    private Extent sink;
+    private DmaRange sink;
     private long sinkOffset;
 
     /** {@code readyOpcode} is that of the empty message that the peer starts with, or -1. */
-    Inbound(Connection connection, Qp qp, Requests requests, Replies replies, int readyOpcode) {
+    DdpReceiver(IwarpTransport connection, Qp qp, Requests requests, ResponseQueue replies, int readyOpcode) {
         this.connection = connection;
         this.qp = qp;
         this.requests = requests;
         this.replies = replies;
         this.readyOpcode = readyOpcode;
-        landing = new Landing(qp);
+        landing = new ReceiveCursor(qp);
         target = new RemoteRange(qp.hca.gate, qp.counters, qp);
         sink = target;
     }
@@ -154,7 +154,7 @@ final class Inbound {
     }
 
     @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
-    private boolean aimAt(Extent extent, long offset) {
+    private boolean aimAt(DmaRange extent, long offset) {
         if (sink != extent) {
             sink = extent;
         }
@@ -210,7 +210,7 @@ final class Inbound {
 
     private boolean beginReadResponse(Fpdu header) {
         Message read = requests.unanswered();
-        if (read == null || read.operation != Operation.READ) {
+        if (read == null || read.operation != WqeOpcode.READ) {
             return failResponse(read, Cause.UNEXPECTED_OPCODE, header, "a Read Response came that no READ asked for");
         }
         long end = answered + header.payloadLength;
@@ -304,7 +304,7 @@ final class Inbound {
 
     private void onAtomicResponse(Fpdu header) {
         Message atomic = requests.unanswered();
-        if (atomic == null || atomic.operation == Operation.READ || header.requestId != atomic.firstSequence) {
+        if (atomic == null || atomic.operation == WqeOpcode.READ || header.requestId != atomic.firstSequence) {
             failResponse(atomic, Cause.UNEXPECTED_OPCODE, header, "an Atomic Response came that no atomic asked for");
         } else if (atomic.writeWord(header.value)) {
             completeRequest();

@@ -1,7 +1,7 @@
 package io.softverbs.provider.hca;
 
 /** The base that the counts of waits or enables on one queue are relative to. It is kept at post, not in a WQE. */
-public final class Round {
+public final class WaitBase {
     private int base;
     private int largest;
 

@@ -9,13 +9,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The observers and aimed faults of a device or a simulated network. Guarded by the engine's lock. */
 @SuppressWarnings("ModifyCollectionInEnhancedForLoop") // the lists copy on write
-public final class Watchers {
+public final class PacketObservers {
     private final List<Consumer<? super Frame>> observers = new CopyOnWriteArrayList<>();
     private final List<Fault> faults = new CopyOnWriteArrayList<>();
     private final Consumer<Throwable> onFailure;
 
     /** An observer or filter that throws is removed, and what it threw goes to {@code onFailure}. */
-    public Watchers(Consumer<Throwable> onFailure) {
+    public PacketObservers(Consumer<Throwable> onFailure) {
         this.onFailure = onFailure;
     }
 

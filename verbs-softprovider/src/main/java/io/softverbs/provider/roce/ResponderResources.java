@@ -5,12 +5,13 @@ import io.softverbs.provider.memory.RemoteRange;
 import org.jspecify.annotations.Nullable;
 
 /** A responder's latest reads and atomics: those that it has yet to answer, and those that it may answer again. */
-final class Replies {
+final class ResponderResources {
     private static final Reply[] NONE = {};
 
-    private final Connection connection;
+    private final RoceConnection connection;
     private Reply[] replies = NONE;
-    // Replies are numbered as they are added. Those from oldest are remembered, and those from serving may be unsent.
+    // Replies are numbered as they are added. Those from oldest are remembered, and those from serving may
+    // be unsent.
     private int oldest;
     private int serving;
     private int count;
@@ -34,7 +35,7 @@ final class Replies {
         }
     }
 
-    Replies(Connection connection) {
+    ResponderResources(RoceConnection connection) {
         this.connection = connection;
     }
 
@@ -68,7 +69,7 @@ final class Replies {
     }
 
     void add(Reply reply, Packet request, int msn) {
-        reply.atomic = request.has(Op.ATOMIC_ETH);
+        reply.atomic = request.has(BthOpcode.ATOMIC_ETH);
         reply.psn = request.psn;
         reply.limit = reply.range.length();
         reply.packets = Psn.packets(reply.limit, connection.mtu);
@@ -99,7 +100,7 @@ final class Replies {
     private boolean rewind(Reply reply, Packet request, int index) {
         long offset = (long) index * connection.mtu;
         long length = reply.atomic ? Long.BYTES : request.dmaLength;
-        if (reply.atomic != request.has(Op.ATOMIC_ETH)
+        if (reply.atomic != request.has(BthOpcode.ATOMIC_ETH)
                 || request.remoteKey != reply.range.key()
                 || request.address != reply.range.address() + offset
                 || length > reply.range.length() - offset) {
@@ -128,10 +129,11 @@ final class Replies {
     boolean sendNext(Reply reply) {
         boolean last = reply.next == reply.end - 1;
         int operation = reply.next == reply.first
-                ? last ? Op.READ_RESPONSE_ONLY : Op.READ_RESPONSE_FIRST
-                : last ? Op.READ_RESPONSE_LAST : Op.READ_RESPONSE_MIDDLE;
+                ? last ? BthOpcode.READ_RESPONSE_ONLY : BthOpcode.READ_RESPONSE_FIRST
+                : last ? BthOpcode.READ_RESPONSE_LAST : BthOpcode.READ_RESPONSE_MIDDLE;
         long offset = (long) reply.next * connection.mtu;
-        Packet packet = connection.packet(reply.atomic ? Op.ATOMIC_ACKNOWLEDGE : operation, reply.psn + reply.next);
+        Packet packet =
+                connection.packet(reply.atomic ? BthOpcode.ATOMIC_ACKNOWLEDGE : operation, reply.psn + reply.next);
         packet.syndrome = Aeth.ACK;
         packet.msn = reply.msn;
         packet.original = reply.range.original();

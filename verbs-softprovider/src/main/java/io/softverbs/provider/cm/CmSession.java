@@ -5,7 +5,7 @@ import io.softverbs.api.QueuePairState;
 import org.jspecify.annotations.Nullable;
 
 /** A carrier's side of one connection or lookup. The id checks that each call fits its state. */
-interface Handshake {
+interface CmSession {
     void accept(Offer offer);
 
     void reject(byte[] privateData);

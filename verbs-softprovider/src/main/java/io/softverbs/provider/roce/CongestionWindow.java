@@ -9,7 +9,7 @@ import java.util.Deque;
  * The congestion window that all requesters share towards one peer. UDP has no flow control, so it keeps what is in
  * flight within what a socket's buffer holds: a packet costs about the kernel memory that it takes there.
  */
-final class Path extends Timer {
+final class CongestionWindow extends Timer {
     private static final int COST_PER_PACKET = 1024;
     // Below the 212,992 bytes that most hosts allow a socket.
     private static final int INITIAL_WINDOW = 160 * 1024;
@@ -33,7 +33,7 @@ final class Path extends Timer {
     // Charges from an earlier epoch are void.
     private int epoch;
 
-    Path(Engine engine, int receiveCapacity) {
+    CongestionWindow(Engine engine, int receiveCapacity) {
         this.engine = engine;
         maxWindow = Math.max(MIN_WINDOW, Math.min(MAX_WINDOW, receiveCapacity / 4 * 3));
         window = receiveCapacity == Integer.MAX_VALUE ? maxWindow : Math.min(INITIAL_WINDOW, maxWindow);

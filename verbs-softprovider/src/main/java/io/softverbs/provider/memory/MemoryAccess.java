@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * holds the span: as much of the range as lies in one buffer. After one that fails it holds the reason. Both last only
  * until the next check, and the span only while the engine's lock is held.
  */
-public final class Gate {
+public final class MemoryAccess {
     private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
 
     /** Holds the result of an atomic on its way to memory. */
@@ -26,7 +26,7 @@ public final class Gate {
     private @Nullable DmaMonitor monitor;
     private String fault = "";
 
-    public Gate(KeyTable keys) {
+    public MemoryAccess(KeyTable keys) {
         this.keys = keys;
     }
 

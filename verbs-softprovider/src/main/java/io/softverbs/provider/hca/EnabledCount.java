@@ -1,8 +1,8 @@
 package io.softverbs.provider.hca;
 
 /** How many requests of a managed queue have been enabled. */
-public final class Release {
-    public final Round round = new Round();
+public final class EnabledCount {
+    public final WaitBase round = new WaitBase();
     private int limit;
 
     boolean covers(int ordinal) {

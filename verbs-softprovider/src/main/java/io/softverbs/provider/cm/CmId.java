@@ -17,7 +17,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The state of an id, and what its carrier reports to it. Guarded by the engine's lock. */
-final class Id {
+final class CmId {
     /** Each says how an explanation describes an id in that state. */
     enum State {
         IDLE("has resolved no address and does not listen"),
@@ -60,15 +60,15 @@ final class Id {
     ServiceAddress remote;
 
     @Nullable
-    Handshake handshake;
+    CmSession handshake;
 
-    private final Deque<Channel.Entry> waiting = new ArrayDeque<>(2);
-    private final Set<Id> requests = new LinkedHashSet<>(0);
-    private Channel channel;
-    private @Nullable Id listener;
+    private final Deque<EventChannelHandle.Entry> waiting = new ArrayDeque<>(2);
+    private final Set<CmId> requests = new LinkedHashSet<>(0);
+    private EventChannelHandle channel;
+    private @Nullable CmId listener;
     private boolean handedOut = true;
 
-    Id(Manager manager, Channel channel, PortSpace space) {
+    CmId(Manager manager, EventChannelHandle channel, PortSpace space) {
         this.manager = manager;
         this.channel = channel;
         this.space = space;
@@ -86,7 +86,7 @@ final class Id {
         return Objects.requireNonNull(local);
     }
 
-    Handshake handshake() {
+    CmSession handshake() {
         return Objects.requireNonNull(handshake);
     }
 
@@ -112,7 +112,7 @@ final class Id {
             return;
         }
         ConnectionId source = listener != null && type == ConnectionEvent.Type.CONNECT_REQUEST ? listener.handle : null;
-        Channel.Entry entry = new Channel.Entry(
+        EventChannelHandle.Entry entry = new EventChannelHandle.Entry(
                 this, new ConnectionEvent(type, handle, source, status, parameters, target, explanation));
         waiting.addLast(entry);
         channel.add(entry);
@@ -134,8 +134,8 @@ final class Id {
     }
 
     /** Gives a listener a request, and returns the request's id. */
-    Id onRequest(ServiceAddress peer, ConnectionParameters parameters, Handshake pending) {
-        Id request = new Id(manager, channel, space);
+    CmId onRequest(ServiceAddress peer, ConnectionParameters parameters, CmSession pending) {
+        CmId request = new CmId(manager, channel, space);
         request.handle.setContext(handle.context());
         request.state = State.REQUESTED;
         request.local = local;
@@ -227,15 +227,15 @@ final class Id {
     }
 
     /** Moves it, its events, and the requests that it has not handed out. */
-    void migrate(Channel next) {
-        for (Channel.Entry entry : waiting) {
+    void migrate(EventChannelHandle next) {
+        for (EventChannelHandle.Entry entry : waiting) {
             channel.remove(entry);
             next.add(entry);
         }
         channel.users--;
         next.users++;
         channel = next;
-        for (Id request : requests) {
+        for (CmId request : requests) {
             if (!request.handedOut) {
                 request.migrate(next);
             }
@@ -243,7 +243,7 @@ final class Id {
     }
 
     private void abandon() {
-        Handshake ending = handshake;
+        CmSession ending = handshake;
         handshake = null;
         if (ending != null) {
             ending.close();
@@ -258,7 +258,7 @@ final class Id {
         }
         moveTo(State.CLOSED);
         abandon();
-        for (Id request : List.copyOf(requests)) {
+        for (CmId request : List.copyOf(requests)) {
             if (!request.handedOut) {
                 request.close();
             }

@@ -8,7 +8,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The completion events that wait to be taken. A queue is listed once, however many it has. */
-public final class Channel {
+public final class CompletionEvents {
     public final Waiters waiters = new Waiters();
     final Set<Cq> queues = new LinkedHashSet<>();
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * takes, so back pressure stops in the send queue and two readers cannot block each other. As a timer it watches for a
  * peer that owes something and says nothing.
  */
-final class Connection extends Timer implements Transport, ByteStream.Handler {
+final class IwarpTransport extends Timer implements Transport, ByteStream.Handler {
     // Silence is counted in ticks, so that a long pause of our own counts as one.
     private static final long TICK_NANOS = 1_000_000_000;
     private static final int SILENT_TICKS = 20;
@@ -31,11 +31,11 @@ final class Connection extends Timer implements Transport, ByteStream.Handler {
     final Wire wire;
     final @Nullable CRC32C crc;
 
-    private final Handshake handshake;
+    private final MpaHandshake handshake;
     private final Qp qp;
     private final Requests requests;
-    private final Replies replies;
-    private final Inbound inbound;
+    private final ResponseQueue replies;
+    private final DdpReceiver inbound;
     private final Deframer deframer;
     private boolean held = true;
     private boolean heard;
@@ -44,15 +44,15 @@ final class Connection extends Timer implements Transport, ByteStream.Handler {
     private boolean stopped;
     private int silentTicks;
 
-    Connection(IwarpPort port, Handshake handshake, Qp qp, boolean hasCrc, int readyOpcode) {
+    IwarpTransport(IwarpPort port, MpaHandshake handshake, Qp qp, boolean hasCrc, int readyOpcode) {
         this.port = port;
         this.handshake = handshake;
         this.qp = qp;
         wire = handshake.wire;
         crc = hasCrc ? port.crc : null;
         requests = new Requests(qp);
-        replies = new Replies(this, qp);
-        inbound = new Inbound(this, qp, requests, replies, readyOpcode);
+        replies = new ResponseQueue(this, qp);
+        inbound = new DdpReceiver(this, qp, requests, replies, readyOpcode);
         deframer = new Deframer(this, inbound);
     }
 
@@ -112,7 +112,7 @@ final class Connection extends Timer implements Transport, ByteStream.Handler {
         requests.retire();
     }
 
-    private int sendFrom(Outflow outflow, Outflow other) {
+    private int sendFrom(FrameSource outflow, FrameSource other) {
         if (!outflow.hasWork() || other.offset != 0 || wire.isBlocked() || !isLive()) {
             return 0;
         }

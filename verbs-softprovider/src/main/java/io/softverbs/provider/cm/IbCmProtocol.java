@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes connections on RoCE, in CM messages over QP 1: it keeps the ports, and finds the exchange of each message. */
-final class IbCarrier implements Carrier {
+final class IbCmProtocol implements CmProtocol {
     private static final int FIRST_FREE_PORT = 32_768;
     private static final int FREE_PORTS = 32_768;
     private static final int MAX_REMEMBERED = 4096;
@@ -34,8 +34,8 @@ final class IbCarrier implements Carrier {
     final Map<IbConnection.FarEnd, IbConnection> established = new HashMap<>();
 
     private final RocePort port;
-    private final Collection<IbCarrier> neighbours;
-    private final Map<Long, Id> services = new HashMap<>();
+    private final Collection<IbCmProtocol> neighbours;
+    private final Map<Long, CmId> services = new HashMap<>();
     private final Map<Integer, Exchange> exchanges = new HashMap<>();
     private final Map<Request, Exchange> requests = new HashMap<>();
     private final Map<Request, Mad> lastAnswers = new LinkedHashMap<>();
@@ -46,10 +46,10 @@ final class IbCarrier implements Carrier {
 
     /** The carriers of one fabric, to which "localhost" is the same host. */
     private static final class Fabric {
-        final Set<IbCarrier> carriers = new LinkedHashSet<>();
+        final Set<IbCmProtocol> carriers = new LinkedHashSet<>();
     }
 
-    IbCarrier(Hca hca, RocePort port) {
+    IbCmProtocol(Hca hca, RocePort port) {
         this.hca = hca;
         this.port = port;
         neighbours = hca.engine.shared(Fabric.class, Fabric::new).carriers;
@@ -69,7 +69,7 @@ final class IbCarrier implements Carrier {
     }
 
     @Override
-    public int bind(Id id, int portNumber) {
+    public int bind(CmId id, int portNumber) {
         if (portNumber == 0) {
             return bindToConnect(id);
         }
@@ -82,7 +82,7 @@ final class IbCarrier implements Carrier {
     }
 
     @Override
-    public int bindToConnect(Id id) {
+    public int bindToConnect(CmId id) {
         int start = hca.random.nextInt(FREE_PORTS);
         for (int i = 0; i < FREE_PORTS; i++) {
             int portNumber = FIRST_FREE_PORT + (start + i) % FREE_PORTS;
@@ -95,15 +95,15 @@ final class IbCarrier implements Carrier {
     }
 
     @Override
-    public void unbind(Id id) {
+    public void unbind(CmId id) {
         if (id.local != null) {
             services.remove(serviceId(id.space, id.local.port()), id);
         }
     }
 
-    private @Nullable Id listenerOf(long serviceId) {
-        Id id = services.get(serviceId);
-        return id != null && id.state == Id.State.LISTENING ? id : null;
+    private @Nullable CmId listenerOf(long serviceId) {
+        CmId id = services.get(serviceId);
+        return id != null && id.state == CmId.State.LISTENING ? id : null;
     }
 
     /** Without sockets, "localhost" names whichever device of the fabric listens on the port. */
@@ -122,12 +122,12 @@ final class IbCarrier implements Carrier {
     }
 
     @Override
-    public Handshake connect(Id id, Offer offer) {
+    public CmSession connect(CmId id, Offer offer) {
         Peer peer = Peer.ofLid(Gid.of(id.remote().host()), id.remote().lid());
         return id.space == PortSpace.TCP ? IbConnection.ask(this, peer, id, offer) : Lookup.ask(this, peer, id, offer);
     }
 
-    Mad.Addressing addressing(Id id, Peer peer) {
+    Mad.Addressing addressing(CmId id, Peer peer) {
         return new Mad.Addressing(port.gid(), id.local().port(), peer.gid());
     }
 
@@ -222,7 +222,7 @@ final class IbCarrier implements Carrier {
 
     private void onNewRequest(Peer sender, Mad mad) {
         boolean connects = mad.kind == Mad.Kind.REQ;
-        Id listener = listenerOf(mad.getLong(connects ? Field.REQ_SERVICE_ID : Field.SIDR_REQ_SERVICE_ID));
+        CmId listener = listenerOf(mad.getLong(connects ? Field.REQ_SERVICE_ID : Field.SIDR_REQ_SERVICE_ID));
         Mad.Addressing ends = mad.addressing();
         Reason fault = connects ? faultIn(mad, sender) : null;
         if (listener == null || listener.space != (connects ? PortSpace.TCP : PortSpace.UDP)) {
@@ -245,7 +245,7 @@ final class IbCarrier implements Carrier {
         Gid source = new Gid(request.getLong(Field.REQ_LOCAL_GID_HIGH), request.getLong(Field.REQ_LOCAL_GID_LOW));
         Gid target = new Gid(request.getLong(Field.REQ_REMOTE_GID_HIGH), request.getLong(Field.REQ_REMOTE_GID_LOW));
         int mtu = request.get(Field.REQ_MTU);
-        if (request.get(Field.REQ_TRANSPORT) != Terms.RC) {
+        if (request.get(Field.REQ_TRANSPORT) != ConnectionTerms.RC) {
             return Reason.BAD_TRANSPORT;
         }
         if (!source.equals(sender.gid()) || !target.equals(port.gid())) {

@@ -3,13 +3,13 @@ package io.softverbs.provider.hca;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
-import io.softverbs.provider.memory.Extent;
+import io.softverbs.provider.memory.DmaRange;
 import io.softverbs.provider.memory.SgeList;
 import io.softverbs.provider.ring.Cqe;
 import io.softverbs.provider.ring.ReceiveRing;
 
 /** The receive that an incoming message lands in, from its first byte to its completion. */
-public final class Landing {
+public final class ReceiveCursor {
     private final Qp qp;
     private final SgeList entries;
     private ReceiveQueue queue;
@@ -19,7 +19,7 @@ public final class Landing {
     private int source;
     private int sourceLid;
 
-    public Landing(Qp qp) {
+    public ReceiveCursor(Qp qp) {
         this.qp = qp;
         queue = qp.receiveQueue;
         entries = new SgeList(qp.hca.gate, qp.counters, queue.ring.memory());
@@ -64,7 +64,7 @@ public final class Landing {
         return Math.min(capacity, Hca.MAX_MESSAGE);
     }
 
-    public Extent buffer() {
+    public DmaRange buffer() {
         return entries;
     }
 

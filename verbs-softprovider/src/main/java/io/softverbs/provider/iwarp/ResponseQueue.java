@@ -7,10 +7,10 @@ import io.softverbs.provider.memory.Rights;
 import org.jspecify.annotations.Nullable;
 
 /** Checks the peer's reads and runs its atomics as they arrive, and answers them in that order. */
-final class Replies extends Outflow {
+final class ResponseQueue extends FrameSource {
     private static final Reply[] NONE = {};
 
-    private final Connection connection;
+    private final IwarpTransport connection;
     private final Qp qp;
     private Reply[] replies = NONE;
     private int count;
@@ -30,7 +30,7 @@ final class Replies extends Outflow {
         }
     }
 
-    Replies(Connection connection, Qp qp) {
+    ResponseQueue(IwarpTransport connection, Qp qp) {
         this.connection = connection;
         this.qp = qp;
     }

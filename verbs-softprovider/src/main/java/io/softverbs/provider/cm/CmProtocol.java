@@ -4,7 +4,7 @@ import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 
 /** The protocol that makes a manager's connections. Every call is made under the engine's lock. */
-interface Carrier {
+interface CmProtocol {
     /** The messages that can hold private data. */
     enum Step {
         CONNECT,
@@ -15,19 +15,19 @@ interface Carrier {
     int privateDataLimit(PortSpace space, Step step);
 
     /** Takes a port for an id, or any free one given 0, and returns it. */
-    int bind(Id id, int port);
+    int bind(CmId id, int port);
 
     /** Returns a port for an id that is about to connect, or 0 if connecting will pick one. */
-    int bindToConnect(Id id);
+    int bindToConnect(CmId id);
 
     /** Frees whatever port an id has taken. */
-    void unbind(Id id);
+    void unbind(CmId id);
 
     /** Returns the address at which a peer is really to be found. */
     ServiceAddress locate(PortSpace space, ServiceAddress remote);
 
     /** Starts to connect. The outcome reaches the id later, never during this call. */
-    Handshake connect(Id id, Offer offer);
+    CmSession connect(CmId id, Offer offer);
 
     /** Drops what remains of the connections of closed ids. */
     void close();

@@ -7,7 +7,7 @@ import io.softverbs.api.QueuePairType;
 import org.jspecify.annotations.Nullable;
 
 /** What a send WQE asks for: its opcode in the ring, and what follows from that. */
-public enum Operation {
+public enum WqeOpcode {
     WRITE(0x08, Opcode.RDMA_WRITE, CompletionOpcode.RDMA_WRITE, Kind.WRITE, null),
     WRITE_IMM(0x09, Opcode.RDMA_WRITE_WITH_IMM, CompletionOpcode.RDMA_WRITE, Kind.WRITE, Capability.WRITE_WITH_IMM),
     SEND(0x0a, Opcode.SEND, CompletionOpcode.SEND, Kind.SEND, null),
@@ -35,11 +35,11 @@ public enum Operation {
         CROSS_CHANNEL
     }
 
-    private static final @Nullable Operation[] BY_CODE = new Operation[256];
-    private static final Operation[] BY_OPCODE = new Operation[Opcode.values().length];
+    private static final @Nullable WqeOpcode[] BY_CODE = new WqeOpcode[256];
+    private static final WqeOpcode[] BY_OPCODE = new WqeOpcode[Opcode.values().length];
 
     static {
-        for (Operation operation : values()) {
+        for (WqeOpcode operation : values()) {
             BY_CODE[operation.code] = operation;
             BY_OPCODE[operation.opcode.ordinal()] = operation;
         }
@@ -61,7 +61,7 @@ public enum Operation {
 
     public final boolean hasRemoteAddress;
 
-    Operation(int code, Opcode opcode, CompletionOpcode completion, Kind kind, @Nullable Capability capability) {
+    WqeOpcode(int code, Opcode opcode, CompletionOpcode completion, Kind kind, @Nullable Capability capability) {
         this.code = code;
         this.opcode = opcode;
         this.completion = completion;
@@ -72,13 +72,13 @@ public enum Operation {
         hasRemoteAddress = fetchesData || kind == Kind.WRITE;
     }
 
-    public static Operation of(Opcode opcode) {
+    public static WqeOpcode of(Opcode opcode) {
         return BY_OPCODE[opcode.ordinal()];
     }
 
     /** Returns the operation of an opcode byte. Bind and invalidate share one, and only a bind has an opmod. */
-    public static @Nullable Operation ofCode(int code, int opmod) {
-        Operation operation = BY_CODE[code & 0xFF];
+    public static @Nullable WqeOpcode ofCode(int code, int opmod) {
+        WqeOpcode operation = BY_CODE[code & 0xFF];
         return operation == BIND && opmod == 0 ? INVALIDATE : operation;
     }
 

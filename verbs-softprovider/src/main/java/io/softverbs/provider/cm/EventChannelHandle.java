@@ -16,7 +16,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** An event channel. It holds only a few events for each id, and forgets those of an id that closes. */
-final class Channel implements EventChannel {
+final class EventChannelHandle implements EventChannel {
     final Manager manager;
 
     /** The ids that report here. */
@@ -28,16 +28,16 @@ final class Channel implements EventChannel {
 
     /** An event that waits to be fetched. */
     static final class Entry {
-        final Id id;
+        final CmId id;
         final ConnectionEvent event;
 
-        Entry(Id id, ConnectionEvent event) {
+        Entry(CmId id, ConnectionEvent event) {
             this.id = id;
             this.event = event;
         }
     }
 
-    Channel(Manager manager) {
+    EventChannelHandle(Manager manager) {
         this.manager = manager;
     }
 

@@ -6,11 +6,11 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
 /** Bytes that the device reads or writes through the gate. A method that returns false leaves its reason there. */
-public abstract class Extent {
-    protected final Gate gate;
+public abstract class DmaRange {
+    protected final MemoryAccess gate;
     private final Counters counters;
 
-    protected Extent(Gate gate, Counters counters) {
+    protected DmaRange(MemoryAccess gate, Counters counters) {
         this.gate = gate;
         this.counters = counters;
     }

@@ -2,8 +2,8 @@ package io.softverbs.provider.roce;
 
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Hca;
-import io.softverbs.provider.hca.Landing;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.ReceiveCursor;
 import io.softverbs.provider.hca.ReceiveQueue;
 import io.softverbs.provider.hca.Refusals;
 import io.softverbs.provider.memory.RemoteRange;
@@ -11,7 +11,7 @@ import io.softverbs.provider.memory.Rights;
 import java.nio.ByteBuffer;
 
 /** Checks and places the packets of incoming SENDs and WRITEs, which arrive in order, for RC, XRC, DC and UC alike. */
-final class Inbound {
+final class InboundMessage {
     /** What became of a packet. For all but PLACED, {@link #reason} says why. */
     enum Verdict {
         PLACED,
@@ -23,7 +23,7 @@ final class Inbound {
         BAD_INVALIDATION
     }
 
-    final Landing landing;
+    final ReceiveCursor landing;
 
     private final Qp qp;
     private final RemoteRange target;
@@ -32,9 +32,9 @@ final class Inbound {
     private long placed;
     private String reason = "";
 
-    Inbound(Qp qp) {
+    InboundMessage(Qp qp) {
         this.qp = qp;
-        landing = new Landing(qp);
+        landing = new ReceiveCursor(qp);
         target = new RemoteRange(qp.hca.gate, qp.counters, qp);
     }
 
@@ -53,9 +53,9 @@ final class Inbound {
     }
 
     Verdict place(Packet packet, ByteBuffer buffer, int mtu, ReceiveQueue queue, int domain) {
-        int family = packet.traits & (Op.IS_SEND | Op.IS_WRITE);
-        boolean starts = packet.has(Op.STARTS);
-        boolean ends = packet.has(Op.ENDS);
+        int family = packet.traits & (BthOpcode.IS_SEND | BthOpcode.IS_WRITE);
+        boolean starts = packet.has(BthOpcode.STARTS);
+        boolean ends = packet.has(BthOpcode.ENDS);
         if (unfinished != (starts ? 0 : family)) {
             return refuse(Verdict.INVALID, qp + " got opcode " + Hex.of(packet.opcode) + " out of order");
         }
@@ -69,13 +69,13 @@ final class Inbound {
         if (starts) {
             placed = 0;
         }
-        Verdict verdict = family == Op.IS_SEND
+        Verdict verdict = family == BthOpcode.IS_SEND
                 ? placeSend(packet, buffer, queue, domain)
                 : placeWrite(packet, buffer, queue, domain);
         if (verdict == Verdict.PLACED) {
             placed += length;
             unfinished = ends ? 0 : family;
-            if (ends && packet.has(Op.IS_SEND | Op.IMMEDIATE)) {
+            if (ends && packet.has(BthOpcode.IS_SEND | BthOpcode.IMMEDIATE)) {
                 landing.complete(packet.receiveKind(), placed, packet.immediate, packet.solicited);
             }
         }
@@ -88,12 +88,12 @@ final class Inbound {
         }
         long end = placed + packet.payloadLength;
         if (end > landing.capacity()) {
-            return refuse(Verdict.TOO_LONG, landing.explainTooLong(end, packet.has(Op.ENDS)));
+            return refuse(Verdict.TOO_LONG, landing.explainTooLong(end, packet.has(BthOpcode.ENDS)));
         }
         if (!landing.buffer().write(placed, buffer, packet.payloadIndex, packet.payloadLength, false)) {
             return refuse(Verdict.BAD_RECEIVE, landing.explainFault());
         }
-        String problem = packet.has(Op.IETH) ? qp.hca.keys.invalidate(packet.immediate, domain, qp) : null;
+        String problem = packet.has(BthOpcode.IETH) ? qp.hca.keys.invalidate(packet.immediate, domain, qp) : null;
         return problem == null ? Verdict.PLACED : refuse(Verdict.BAD_INVALIDATION, problem);
     }
 
@@ -101,12 +101,12 @@ final class Inbound {
         if (!qp.allows(Rights.REMOTE_WRITE)) {
             return refuse(Verdict.INVALID, Refusals.lackOf(qp, Rights.REMOTE_WRITE));
         }
-        boolean immediate = packet.has(Op.IMMEDIATE);
+        boolean immediate = packet.has(BthOpcode.IMMEDIATE);
         if (immediate && !landing.isHeld() && !queue.hasReceive()) {
             return Verdict.NO_RECEIVE;
         }
-        boolean starts = packet.has(Op.STARTS);
-        boolean ends = packet.has(Op.ENDS);
+        boolean starts = packet.has(BthOpcode.STARTS);
+        boolean ends = packet.has(BthOpcode.ENDS);
         long total = starts ? packet.dmaLength : target.length();
         long end = placed + packet.payloadLength;
         if (total > Hca.MAX_MESSAGE || (ends ? end != total : end >= total)) {
