@@ -3,7 +3,10 @@ package io.softverbs.provider.assembly;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.check.Checker;
+import io.softverbs.provider.cm.IbCmProtocol;
 import io.softverbs.provider.cm.ManagerService;
+import io.softverbs.provider.cm.MpaCmProtocol;
+import io.softverbs.provider.cm.NetworkAddresses;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.engine.Counters;
@@ -24,13 +27,20 @@ public final class Assembly {
     private final Engine engine;
     private final RandomGenerator random;
     private final RefusalNotes directory;
+    private final NetworkAddresses addresses;
 
-    /** The directory is shared by the devices that can reach each other. */
-    public Assembly(DeviceOptions options, Engine engine, RandomGenerator random, RefusalNotes directory) {
+    /** The directory and the addresses are shared by the devices that can reach each other. */
+    public Assembly(
+            DeviceOptions options,
+            Engine engine,
+            RandomGenerator random,
+            RefusalNotes directory,
+            NetworkAddresses addresses) {
         this.options = options;
         this.engine = engine;
         this.random = random;
         this.directory = directory;
+        this.addresses = addresses;
     }
 
     /** Returns a RoCE device that owns the link. {@code onClosed} runs after it closes, without the engine's lock. */
@@ -42,7 +52,9 @@ public final class Assembly {
             RocePort port = new RocePort(hca, link, options.mtu(), directory);
             DeviceHandle device = new DeviceHandle(hca, port, tap);
             device.addExtension(Traffic.class, tap);
-            ManagerService.install(device);
+            IbCmProtocol protocol = new IbCmProtocol(hca, port, addresses);
+            port.setManagementReceiver(protocol);
+            ManagerService.install(device, protocol, addresses);
             tap.start(port, link);
             return device;
         } catch (VerbsException e) {
@@ -59,9 +71,10 @@ public final class Assembly {
         try {
             Hca hca = createHca(name);
             Tap tap = new Tap(hca, options, onClosed);
-            DeviceHandle device = new DeviceHandle(hca, new IwarpPort(hca, tap.wrap(network), options, directory), tap);
+            IwarpPort port = new IwarpPort(hca, tap.wrap(network), options, directory);
+            DeviceHandle device = new DeviceHandle(hca, port, tap);
             device.addExtension(Traffic.class, tap);
-            ManagerService.install(device);
+            ManagerService.install(device, new MpaCmProtocol(hca, port, addresses), addresses);
             return device;
         } catch (VerbsException e) {
             network.close();

@@ -3,6 +3,7 @@ package io.softverbs.provider.assembly;
 import io.softverbs.api.Device;
 import io.softverbs.api.Gid;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.cm.FabricAddresses;
 import io.softverbs.provider.engine.ThreadedEngine;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopNetwork;
@@ -25,6 +26,7 @@ final class LoopFabric implements Runnable {
     private final ThreadedEngine engine;
     private final LoopNetwork network;
     private final RefusalNotes directory = new RefusalNotes();
+    private final FabricAddresses addresses = new FabricAddresses();
     private int devices;
     private int opened;
 
@@ -60,7 +62,7 @@ final class LoopFabric implements Runnable {
                 address = new Peer(new Gid(0, FIRST_GID + (++opened & GID_MASK)), Peer.ROCE_PORT);
             } while (directory.contains(address));
             RandomGenerator random = new SplittableRandom(options.seed() * 1_000_003 + opened);
-            Assembly assembly = new Assembly(options, engine, random, directory);
+            Assembly assembly = new Assembly(options, engine, random, directory, addresses);
             return assembly.roce("loop" + (opened - 1), network.attach(address, assembly.counters), this);
         } finally {
             engine.unlock();

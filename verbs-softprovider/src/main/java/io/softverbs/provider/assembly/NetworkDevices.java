@@ -4,6 +4,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.cm.SocketAddresses;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.engine.ThreadedEngine;
 import io.softverbs.provider.hca.RefusalNotes;
@@ -49,8 +50,10 @@ final class NetworkDevices {
         try {
             engine.lock();
             try {
-                DeviceHandle device =
-                        wiring.wire(new Assembly(options, engine, new SecureRandom(), DIRECTORY), io, engine);
+                DeviceHandle device = wiring.wire(
+                        new Assembly(options, engine, new SecureRandom(), DIRECTORY, new SocketAddresses()),
+                        io,
+                        engine);
                 io.reportTo(device.hca().log);
                 return device;
             } finally {

@@ -4,7 +4,7 @@ import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 
 /** The protocol that makes a manager's connections. Every call is made under the engine's lock. */
-interface CmProtocol {
+public interface CmProtocol {
     /** The messages that can hold private data. */
     enum Step {
         CONNECT,
@@ -19,6 +19,9 @@ interface CmProtocol {
 
     /** Returns a port for an id that is about to connect, or 0 if connecting will pick one. */
     int bindToConnect(CmId id);
+
+    /** An id has begun to listen on its port. */
+    default void onListening(CmId id) {}
 
     /** Frees whatever port an id has taken. */
     void unbind(CmId id);

@@ -11,18 +11,16 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.RocePort;
 import java.nio.ByteBuffer;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Makes connections on RoCE, in CM messages over QP 1: it keeps the ports, and finds the exchange of each message. */
-final class IbCmProtocol implements CmProtocol {
+public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiver {
     private static final int FIRST_FREE_PORT = 32_768;
     private static final int FREE_PORTS = 32_768;
     private static final int MAX_REMEMBERED = 4096;
@@ -34,26 +32,22 @@ final class IbCmProtocol implements CmProtocol {
     final Map<IbConnection.FarEnd, IbConnection> established = new HashMap<>();
 
     private final RocePort port;
-    private final Collection<IbCmProtocol> neighbours;
+    private final NetworkAddresses addresses;
     private final Map<Long, CmId> services = new HashMap<>();
     private final Map<Integer, Exchange> exchanges = new HashMap<>();
     private final Map<Request, Exchange> requests = new HashMap<>();
     private final Map<Request, Mad> lastAnswers = new LinkedHashMap<>();
     private final Set<Exchange> orphans = new LinkedHashSet<>();
+    private boolean closed;
 
     /** What tells a peer's request from every other. */
     private record Request(Peer peer, int id) {}
 
-    /** The carriers of one fabric, to which "localhost" is the same host. */
-    private static final class Fabric {
-        final Set<IbCmProtocol> carriers = new LinkedHashSet<>();
-    }
-
-    IbCmProtocol(Hca hca, RocePort port) {
+    /** The port must be told to hand its management datagrams to this object. */
+    public IbCmProtocol(Hca hca, RocePort port, NetworkAddresses addresses) {
         this.hca = hca;
         this.port = port;
-        neighbours = hca.engine.shared(Fabric.class, Fabric::new).carriers;
-        neighbours.add(this);
+        this.addresses = addresses;
     }
 
     static long serviceId(PortSpace space, int portNumber) {
@@ -95,9 +89,18 @@ final class IbCmProtocol implements CmProtocol {
     }
 
     @Override
+    public void onListening(CmId id) {
+        addresses.addListener(serviceId(id.space, id.local().port()), port.address());
+    }
+
+    @Override
     public void unbind(CmId id) {
-        if (id.local != null) {
-            services.remove(serviceId(id.space, id.local.port()), id);
+        if (id.local == null) {
+            return;
+        }
+        long service = serviceId(id.space, id.local.port());
+        if (services.remove(service, id)) {
+            addresses.removeListener(service, port.address());
         }
     }
 
@@ -106,18 +109,17 @@ final class IbCmProtocol implements CmProtocol {
         return id != null && id.state == CmId.State.LISTENING ? id : null;
     }
 
-    /** Without sockets, "localhost" names whichever device of the fabric listens on the port. */
+    /** An alias names this device if it listens on the port, and else any other of the fabric that does. */
     @Override
     public ServiceAddress locate(PortSpace space, ServiceAddress remote) {
-        if (remote.lid() != 0 || !Manager.isAlias(hca, remote.host())) {
+        if (remote.lid() != 0 || !addresses.isAlias(remote.host())) {
             return remote;
         }
         long service = serviceId(space, remote.port());
-        RocePort found = Stream.concat(Stream.of(this), neighbours.stream())
-                .filter(carrier -> carrier.listenerOf(service) != null)
-                .findFirst()
-                .orElse(this)
-                .port;
+        Peer found = listenerOf(service) == null ? addresses.findListener(service) : null;
+        if (found == null) {
+            found = port.address();
+        }
         return new ServiceAddress(found.gid().toInetAddress(), remote.port(), found.lid());
     }
 
@@ -173,7 +175,11 @@ final class IbCmProtocol implements CmProtocol {
         }
     }
 
-    void onDatagram(ByteBuffer buffer, int offset, int length, Peer sender) {
+    @Override
+    public void onDatagram(ByteBuffer buffer, int offset, int length, Peer sender) {
+        if (closed) {
+            return;
+        }
         Mad mad = Mad.decode(buffer, offset, length);
         if (mad == null) {
             hca.counters.increment(Counter.DROP_MALFORMED);
@@ -268,6 +274,6 @@ final class IbCmProtocol implements CmProtocol {
         for (Exchange exchange : List.copyOf(exchanges.values())) {
             finish(exchange, null);
         }
-        neighbours.remove(this);
+        closed = true;
     }
 }

@@ -81,19 +81,20 @@ final class IdHandle implements ConnectionId {
             }
             id.backlog = backlog == 0 ? DEFAULT_BACKLOG : Math.min(backlog, MAX_BACKLOG);
             id.moveTo(State.LISTENING);
+            manager.carrier.onListening(id);
         });
     }
 
     @Override
     public void resolveAddress(ServiceAddress remote) {
+        InetAddress host = manager.hostOf(remote);
+        boolean reachable = manager.canReach(host);
         manager.run(() -> {
             require("resolveAddress", State.IDLE);
             requireRoomForEvent();
-            InetAddress host =
-                    remote.host().isAnyLocalAddress() ? manager.addressOf(0).host() : remote.host();
             ServiceAddress found =
                     manager.carrier.locate(id.space, new ServiceAddress(host, remote.port(), remote.lid()));
-            String obstacle = manager.obstacleTo(found.host());
+            String obstacle = manager.obstacleTo(found.host(), reachable);
             if (obstacle != null) {
                 unreachable(ConnectionEvent.Type.ADDR_ERROR, remote, obstacle);
                 return;

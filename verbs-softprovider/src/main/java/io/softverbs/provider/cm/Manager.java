@@ -10,11 +10,7 @@ import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
-import io.softverbs.provider.iwarp.Mpa;
-import io.softverbs.provider.roce.RocePort;
 import java.net.InetAddress;
-import java.net.NetworkInterface;
-import java.net.SocketException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -28,8 +24,6 @@ final class Manager {
     // The depths travel as single bytes.
     private static final int MAX_DEPTH = 255;
 
-    private static final Gid IPV4_LOCALHOST = Gid.parse("127.0.0.1");
-
     final DeviceHandle device;
     final Hca hca;
     final Port port;
@@ -37,11 +31,16 @@ final class Manager {
     final Set<CmId> ids = new LinkedHashSet<>();
     final Set<EventChannelHandle> channels = new LinkedHashSet<>();
 
-    Manager(DeviceHandle device) {
+    private final NetworkAddresses addresses;
+    private final InetAddress ownHost;
+
+    Manager(DeviceHandle device, CmProtocol protocol, NetworkAddresses addresses) {
         this.device = device;
         hca = device.hca();
         port = device.port();
-        carrier = port instanceof RocePort roce ? new IbCmProtocol(hca, roce) : new MpaCmProtocol(hca, (Mpa) port);
+        carrier = protocol;
+        this.addresses = addresses;
+        ownHost = port.gid().toInetAddress();
     }
 
     /** Runs a verb under the engine's lock. */
@@ -104,19 +103,13 @@ final class Manager {
     }
 
     ServiceAddress addressOf(int portNumber) {
-        return new ServiceAddress(port.gid().toInetAddress(), portNumber, port.lid());
-    }
-
-    /** Returns whether a host is "localhost" to a device that has no sockets, and so an address of its own making. */
-    static boolean isAlias(Hca hca, InetAddress host) {
-        Gid gid = Gid.of(host);
-        return !hca.engine.hasSockets() && (gid.isIpv4() ? gid.equals(IPV4_LOCALHOST) : host.isLoopbackAddress());
+        return new ServiceAddress(ownHost, portNumber, port.lid());
     }
 
     /** Throws EADDRNOTAVAIL unless an address names this device. */
     void checkLocal(ServiceAddress address) {
         InetAddress host = address.host();
-        boolean own = host.isAnyLocalAddress() || Gid.of(host).equals(port.gid()) || isAlias(hca, host);
+        boolean own = host.isAnyLocalAddress() || Gid.of(host).equals(port.gid()) || addresses.isAlias(host);
         if (!own || (address.lid() != 0 && address.lid() != port.lid())) {
             throw new VerbsException(
                     Errno.EADDRNOTAVAIL,
@@ -124,29 +117,30 @@ final class Manager {
         }
     }
 
-    /** Returns why nothing can be sent to a host, or null if it may be. */
+    /** Returns the host that an address names: the wildcard stands for this device. Any thread may call it. */
+    InetAddress hostOf(ServiceAddress address) {
+        return address.host().isAnyLocalAddress() ? ownHost : address.host();
+    }
+
+    /** Returns whether the network has a way from this device to a host. Call it without the engine's lock. */
+    boolean canReach(InetAddress host) {
+        return addresses.canReach(ownHost, host);
+    }
+
+    /** Returns why nothing can be sent to a host, or null if it may be, given what {@link #canReach} said of it. */
     @Nullable
-    String obstacleTo(InetAddress host) {
-        InetAddress own = port.gid().toInetAddress();
+    String obstacleTo(InetAddress host, boolean reachable) {
         if (host.isMulticastAddress()) {
             return "it is a multicast group";
         }
         if (Gid.of(host).isIpv4() != port.gid().isIpv4()) {
-            return "it is not of the same IP version as the device's address, " + own.getHostAddress();
+            return "it is not of the same IP version as the device's address, " + ownHost.getHostAddress();
         }
-        if (hca.engine.hasSockets() && own.isLoopbackAddress() && !isOnThisMachine(host)) {
-            return "the device is bound to the loopback address " + own.getHostAddress()
+        if (!reachable) {
+            return "the device is bound to the loopback address " + ownHost.getHostAddress()
                     + "; open it on an address that routes there";
         }
         return null;
-    }
-
-    private static boolean isOnThisMachine(InetAddress host) {
-        try {
-            return host.isLoopbackAddress() || NetworkInterface.getByInetAddress(host) != null;
-        } catch (SocketException e) {
-            return false;
-        }
     }
 
     /** Returns the channels, and the ids other than requests that the application has yet to fetch. */

@@ -4,35 +4,33 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.provider.driver.DeviceHandle;
-import io.softverbs.provider.link.Peer;
-import io.softverbs.provider.roce.RocePort;
-import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Gives a device its connection manager, which is built only once a channel is created or a CM message arrives. */
-public final class ManagerService implements EventChannel.Factory, RocePort.ManagementReceiver, DeviceHandle.Service {
+/** Gives a device its connection manager, which is built only once a channel is created. */
+public final class ManagerService implements EventChannel.Factory, DeviceHandle.Service {
     private final DeviceHandle device;
+    private final CmProtocol protocol;
+    private final NetworkAddresses addresses;
     private @Nullable Manager manager;
     private boolean closed;
 
-    private ManagerService(DeviceHandle device) {
+    private ManagerService(DeviceHandle device, CmProtocol protocol, NetworkAddresses addresses) {
         this.device = device;
+        this.protocol = protocol;
+        this.addresses = addresses;
     }
 
     /** Adds the manager to a device that is being assembled. */
-    public static void install(DeviceHandle device) {
-        ManagerService service = new ManagerService(device);
+    public static void install(DeviceHandle device, CmProtocol protocol, NetworkAddresses addresses) {
+        ManagerService service = new ManagerService(device, protocol, addresses);
         device.addExtension(EventChannel.Factory.class, service);
         device.addService(service);
-        if (device.port() instanceof RocePort port) {
-            port.setManagementReceiver(service);
-        }
     }
 
     private Manager manager() {
         if (manager == null) {
-            manager = new Manager(device);
+            manager = new Manager(device, protocol, addresses);
         }
         return manager;
     }
@@ -47,13 +45,6 @@ public final class ManagerService implements EventChannel.Factory, RocePort.Mana
             return manager().createChannel();
         } finally {
             device.hca().engine.unlock();
-        }
-    }
-
-    @Override
-    public void onDatagram(ByteBuffer buffer, int offset, int length, Peer sender) {
-        if (!closed) {
-            ((IbCmProtocol) manager().carrier).onDatagram(buffer, offset, length, sender);
         }
     }
 

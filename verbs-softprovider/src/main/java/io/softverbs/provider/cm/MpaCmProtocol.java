@@ -17,17 +17,19 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Makes connections on iWARP, where a port is a TCP port and a handshake is an MPA session. */
-final class MpaCmProtocol implements CmProtocol {
+public final class MpaCmProtocol implements CmProtocol {
     // The socket opens before the id has a backlog, so the id enforces that itself.
     private static final int SOCKET_BACKLOG = Integer.MAX_VALUE;
 
     private final Hca hca;
     private final Mpa mpa;
+    private final NetworkAddresses addresses;
     private final Map<CmId, StreamNetwork.Listener> sockets = new HashMap<>();
 
-    MpaCmProtocol(Hca hca, Mpa mpa) {
+    public MpaCmProtocol(Hca hca, Mpa mpa, NetworkAddresses addresses) {
         this.hca = hca;
         this.mpa = mpa;
+        this.addresses = addresses;
     }
 
     @Override
@@ -61,7 +63,7 @@ final class MpaCmProtocol implements CmProtocol {
         if (remote.lid() != 0) {
             throw new VerbsException(Errno.EINVAL, remote + " has the LID " + remote.lid() + "; on iWARP it must be 0");
         }
-        return Manager.isAlias(hca, remote.host()) ? ServiceAddress.of(mpa.address(), remote.port()) : remote;
+        return addresses.isAlias(remote.host()) ? ServiceAddress.of(mpa.address(), remote.port()) : remote;
     }
 
     @Override

@@ -9,6 +9,7 @@ import io.softverbs.provider.Fault;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.assembly.Assembly;
+import io.softverbs.provider.cm.FabricAddresses;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.SimulatedEngine;
 import io.softverbs.provider.hca.RefusalNotes;
@@ -48,6 +49,7 @@ public final class Simulation implements AutoCloseable {
     private final long seed;
     private final SimulatedEngine engine = new SimulatedEngine();
     private final RefusalNotes directory = new RefusalNotes();
+    private final FabricAddresses addresses = new FabricAddresses();
     private final PacketObservers watchers = new PacketObservers(this::remember);
     private final List<Device> devices = new ArrayList<>();
     private final List<Device> unwatchedIwarp = new ArrayList<>();
@@ -99,7 +101,7 @@ public final class Simulation implements AutoCloseable {
 
     private Device assemble(Gid gid, DeviceOptions options) {
         String host = gid.toInetAddress().getHostAddress();
-        Assembly assembly = new Assembly(options, engine, identities.split(), directory);
+        Assembly assembly = new Assembly(options, engine, identities.split(), directory, addresses);
         if (options.kind() != DeviceOptions.Kind.IWARP) {
             return assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), assembly.counters), () -> {});
         }

@@ -9,6 +9,7 @@ import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
+import io.softverbs.provider.cm.FabricAddresses;
 import io.softverbs.provider.engine.SimulatedEngine;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.ByteStream;
@@ -35,7 +36,10 @@ final class ScriptedBench extends Bench {
     }
 
     private ScriptedBench(DeviceOptions options, SimulatedEngine engine) {
-        this(new Assembly(options, engine, new SplittableRandom(1), new RefusalNotes()), engine, new Network(engine));
+        this(
+                new Assembly(options, engine, new SplittableRandom(1), new RefusalNotes(), new FabricAddresses()),
+                engine,
+                new Network(engine));
     }
 
     private ScriptedBench(Assembly assembly, SimulatedEngine engine, Network network) {

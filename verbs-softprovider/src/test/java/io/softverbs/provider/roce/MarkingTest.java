@@ -10,6 +10,7 @@ import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
+import io.softverbs.provider.cm.FabricAddresses;
 import io.softverbs.provider.engine.SimulatedEngine;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopNetwork;
@@ -35,7 +36,8 @@ class MarkingTest {
 
     private Device openWatched() {
         SimulatedEngine engine = new SimulatedEngine();
-        Assembly assembly = new Assembly(DeviceOptions.loop(), engine, new SplittableRandom(1), new RefusalNotes());
+        Assembly assembly = new Assembly(
+                DeviceOptions.loop(), engine, new SplittableRandom(1), new RefusalNotes(), new FabricAddresses());
         PacketLink link = new LoopNetwork(engine).attach(Peer.ofLid(Gid.parse("127.0.0.1"), 0), assembly.counters);
         Object watched = Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {PacketLink.class}, (proxy, method, arguments) -> {

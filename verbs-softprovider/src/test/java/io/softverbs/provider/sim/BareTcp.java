@@ -4,6 +4,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Gid;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
+import io.softverbs.provider.cm.FabricAddresses;
 import io.softverbs.provider.engine.SimulatedEngine;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.StreamNetwork;
@@ -31,8 +32,8 @@ public final class BareTcp implements AutoCloseable {
 
     public Device open(String query) {
         DeviceOptions options = DeviceOptions.parse("iwarp:127.0.0.1" + query);
-        Device device =
-                new Assembly(options, engine, random.split(), new RefusalNotes()).iwarp("iwarp", addHost(), () -> {});
+        Device device = new Assembly(options, engine, random.split(), new RefusalNotes(), new FabricAddresses())
+                .iwarp("iwarp", addHost(), () -> {});
         devices.add(device);
         return device;
     }
