@@ -65,7 +65,7 @@ final class SendCall extends SVCPostSend {
     private static final class Work implements SendWRMod, RdmaMod {
         final SendRequest request = new SendRequest();
 
-        private final Entry[] entries;
+        private final SgeCopy[] entries;
         private final int opcode;
         private final int immediate;
         private final long compareOrAdd;
@@ -77,7 +77,7 @@ final class SendCall extends SVCPostSend {
 
         Work(Handles.Pd domain, IbvSendWR source) {
             request.id(source.getWr_id());
-            entries = Entry.copyOf(domain, source.getSg_list());
+            entries = SgeCopy.copyOf(domain, source.getSg_list());
             opcode = source.getOpcode();
             flags = source.getSend_flags();
             immediate = convertImmediate(source.getImm_data());
@@ -110,7 +110,7 @@ final class SendCall extends SVCPostSend {
                     .signaled(has(IbvSendWR.IBV_SEND_SIGNALED))
                     .solicited(has(IbvSendWR.IBV_SEND_SOLICITED))
                     .fenced(has(IbvSendWR.IBV_SEND_FENCE));
-            for (Entry entry : entries) {
+            for (SgeCopy entry : entries) {
                 if (inline) {
                     entry.addInlineTo(request);
                 } else {

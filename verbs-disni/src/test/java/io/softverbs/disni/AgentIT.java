@@ -42,10 +42,10 @@ class AgentIT {
         private Program() {}
 
         public static void main(String[] arguments) throws Exception {
-            try (Ends ends = new Ends(true)) {
+            try (EndpointPair ends = new EndpointPair(true)) {
                 ends.server.buffer.putInt(0, 42);
-                ends.client.post(
-                        ends.server.target(Party.request(1, IbvSendWR.IBV_WR_RDMA_READ, ends.client.entry(0, 4)), 0));
+                ends.client.post(ends.server.target(
+                        DisniPeer.request(1, IbvSendWR.IBV_WR_RDMA_READ, ends.client.entry(0, 4)), 0));
                 ends.client.succeeded(1, IbvWC.IbvWcOpcode.IBV_WC_RDMA_READ);
                 System.out.println("read " + ends.client.buffer.getInt(0));
             }

@@ -18,7 +18,8 @@ final class CapturedLog extends Handler implements AutoCloseable {
     }
 
     void await(String... phrases) throws Exception {
-        Ends.await(() -> lines.stream().anyMatch(line -> Stream.of(phrases).allMatch(line::contains)));
+        EndpointPair.await(
+                () -> lines.stream().anyMatch(line -> Stream.of(phrases).allMatch(line::contains)));
     }
 
     List<String> warnings() {

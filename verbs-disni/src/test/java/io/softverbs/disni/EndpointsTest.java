@@ -7,7 +7,7 @@ import static com.ibm.disni.verbs.IbvWC.IbvWcOpcode.IBV_WC_RDMA_READ;
 import static com.ibm.disni.verbs.IbvWC.IbvWcOpcode.IBV_WC_RDMA_WRITE;
 import static com.ibm.disni.verbs.IbvWC.IbvWcOpcode.IBV_WC_RECV;
 import static com.ibm.disni.verbs.IbvWC.IbvWcOpcode.IBV_WC_SEND;
-import static io.softverbs.disni.Party.request;
+import static io.softverbs.disni.DisniPeer.request;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -51,15 +51,15 @@ class EndpointsTest {
 
     private final CapturedLog log = new CapturedLog();
     private Device device;
-    private Ends ends;
-    private Party client;
-    private Party server;
+    private EndpointPair ends;
+    private DisniPeer client;
+    private DisniPeer server;
 
     @BeforeEach
     void connect() throws Exception {
         device = Verbs.open(spec);
         Disni.install(device);
-        ends = new Ends(active);
+        ends = new EndpointPair(active);
         client = ends.client;
         server = ends.server;
     }
@@ -173,7 +173,7 @@ class EndpointsTest {
 
     @Test
     void aFailureReachesItsEndpointAndIsExplainedInTheLog() throws Exception {
-        client.post(server.target(request(1, IBV_WR_RDMA_READ, client.entry(0, 8)), Party.BYTES - 7));
+        client.post(server.target(request(1, IBV_WR_RDMA_READ, client.entry(0, 8)), DisniPeer.BYTES - 7));
         client.next(1, IbvWC.IbvWcStatus.IBV_WC_REM_ACCESS_ERR);
         log.await("WARNING request 1", "REM_ACCESS_ERR", "1 byte past the end");
         log.await("WARNING", "QP_ACCESS_ERR");
@@ -196,7 +196,7 @@ class EndpointsTest {
         client.receive(1, client.entry(0, 8));
         assertEquals(0, client.endpoint.getIdPriv().disconnect());
         client.next(1, IbvWC.IbvWcStatus.IBV_WC_WR_FLUSH_ERR);
-        Ends.await(() -> client.endpoint.isClosed() && server.endpoint.isClosed());
+        EndpointPair.await(() -> client.endpoint.isClosed() && server.endpoint.isClosed());
         assertEquals(IbvQP.IBV_QPS_ERR, client.endpoint.getQp().getState());
         ends.close();
         assertEquals(List.of(), log.warnings());

@@ -45,7 +45,7 @@ final class Jvm implements AutoCloseable {
 
     MatchResult awaitOutput(String regex) throws Exception {
         Pattern pattern = Pattern.compile(regex);
-        return Ends.await(() -> {
+        return EndpointPair.await(() -> {
             boolean alive = process.isAlive();
             Optional<MatchResult> match = pattern.matcher(output()).results().findFirst();
             assertTrue(alive || match.isPresent(), output());

@@ -5,7 +5,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Limit;
 import io.softverbs.api.PortAttributes;
 import io.softverbs.api.TransportType;
-import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -30,7 +30,7 @@ final class DevInfo implements Runnable {
     @Option(
             names = {"-d", "--ib-dev"},
             paramLabel = "SPEC",
-            description = Devices.SPEC_HELP + " Default: roce:127.0.0.1.")
+            description = CommandDevices.SPEC_HELP + " Default: roce:127.0.0.1.")
     @Nullable
     String spec;
 
@@ -41,7 +41,8 @@ final class DevInfo implements Runnable {
 
     @Override
     public void run() {
-        try (Device device = spec == null ? Devices.openRoce(Devices.LOCALHOST) : Devices.open(spec)) {
+        try (Device device =
+                spec == null ? CommandDevices.openRoce(CommandDevices.LOCALHOST) : CommandDevices.open(spec)) {
             command.commandLine().getOut().println("hca_id:\t" + device.name());
             printDevice(device);
             printPort(device);

@@ -1,6 +1,6 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.check;
+import static io.softverbs.examples.example.ExampleDevices.check;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.CalcOperation;
@@ -14,7 +14,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairConfig.Flag;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -36,29 +36,29 @@ final class AllreduceExample implements Example {
     private static final Duration PATIENCE = Duration.ofSeconds(20);
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
+    public void run(ExampleDevices devices) throws InterruptedException {
         List<Rank> ranks = new ArrayList<>();
         for (long value : VALUES) {
-            ranks.add(new Rank(stage, value));
+            ranks.add(new Rank(devices, value));
         }
         for (int round = 0; round < ROUNDS; round++) {
             for (int i = 0; i < ranks.size(); i++) {
                 int partner = i ^ 1 << round;
                 if (i < partner) {
-                    ranks.get(i).connect(stage, round, ranks.get(partner));
+                    ranks.get(i).connect(devices, round, ranks.get(partner));
                 }
             }
         }
         ranks.forEach(Rank::postReceives);
         ranks.forEach(Rank::postPlan);
-        stage.say(
+        devices.say(
                 "%d ranks hold %s; all is posted, and the program now only watches memory",
                 ranks.size(), Arrays.toString(VALUES));
 
         long expected = Arrays.stream(VALUES).sum();
         for (int i = 0; i < ranks.size(); i++) {
             long total = ranks.get(i).watchFor(expected);
-            stage.say("rank %d has the total %d", i, total);
+            devices.say("rank %d has the total %d", i, total);
             check(total == expected, "the devices find the total of " + expected + " by themselves");
         }
     }
@@ -72,15 +72,15 @@ final class AllreduceExample implements Example {
         private final List<QueuePair> partners = new ArrayList<>();
         private final List<CompletionQueue> arrivals = new ArrayList<>();
 
-        Rank(Stage stage, long value) throws InterruptedException {
-            node = stage.node(Capability.CROSS_CHANNEL, Capability.CALC);
+        Rank(ExampleDevices devices, long value) throws InterruptedException {
+            node = devices.node(Capability.CROSS_CHANNEL, Capability.CALC);
             region = node.pd().register(memory.putLong(0, value), Access.LOCAL_WRITE, Access.REMOTE_WRITE);
             QueuePairConfig config =
                     QueuePairConfig.reliable(node.cq()).maxSendSges(1 + ROUNDS).with(Flag.CROSS_CHANNEL);
 
             // The result of a calc goes to a peer, so the master's peer is on its own device.
             master = node.pd().createQueuePair(config);
-            stage.connect(node, master, node, node.reliable());
+            devices.connect(node, master, node, node.reliable());
             for (int round = 0; round < ROUNDS; round++) {
                 arrivals.add(node.device().createCompletionQueue(1));
                 partners.add(node.pd()
@@ -88,8 +88,8 @@ final class AllreduceExample implements Example {
             }
         }
 
-        void connect(Stage stage, int round, Rank other) throws InterruptedException {
-            stage.connect(node, partners.get(round), other.node, other.partners.get(round));
+        void connect(ExampleDevices devices, int round, Rank other) throws InterruptedException {
+            devices.connect(node, partners.get(round), other.node, other.partners.get(round));
         }
 
         void postReceives() {

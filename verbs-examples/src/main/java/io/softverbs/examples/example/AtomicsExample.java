@@ -1,13 +1,13 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.check;
+import static io.softverbs.examples.example.ExampleDevices.check;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.SendRequest;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.List;
 
 /** Two clients share a counter and a lock in the memory of a server that makes no call. */
@@ -25,28 +25,28 @@ final class AtomicsExample implements Example {
     }
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node server = stage.node(Capability.ATOMICS);
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node server = devices.node(Capability.ATOMICS);
         MemoryRegion shared = server.register(16, Access.LOCAL_WRITE, Access.REMOTE_ATOMIC);
-        List<Client> clients = List.of(connect(stage, server), connect(stage, server));
+        List<Client> clients = List.of(connect(devices, server), connect(devices, server));
 
         SendRequest takeTicket = new SendRequest().fetchAndAdd(shared.address() + COUNTER, shared.remoteKey(), 1);
         for (int turn = 0; turn < 4; turn++) {
             long ticket = clients.get(turn % 2).run(takeTicket);
-            stage.say("FETCH_AND_ADD: client %d takes ticket %d", turn % 2 + 1, ticket);
+            devices.say("FETCH_AND_ADD: client %d takes ticket %d", turn % 2 + 1, ticket);
             check(ticket == turn, "tickets count up");
         }
         check(shared.getLongAcquire(COUNTER) == 4, "the server's counter is 4");
 
         long holder = clients.get(0).run(swapLock(shared, 0, 1));
-        stage.say("COMPARE_AND_SWAP: client 1 finds %d in the lock, so it now holds it", holder);
+        devices.say("COMPARE_AND_SWAP: client 1 finds %d in the lock, so it now holds it", holder);
         check(holder == 0, "the lock starts free");
         holder = clients.get(1).run(swapLock(shared, 0, 2));
-        stage.say("COMPARE_AND_SWAP: client 2 finds %d, and changes nothing", holder);
+        devices.say("COMPARE_AND_SWAP: client 2 finds %d, and changes nothing", holder);
         check(holder == 1 && shared.getLongAcquire(LOCK) == 1, "a held lock stays with its holder");
         clients.get(0).run(swapLock(shared, 1, 0));
         holder = clients.get(1).run(swapLock(shared, 0, 2));
-        stage.say("COMPARE_AND_SWAP: client 1 lets go; client 2 finds %d and holds the lock", holder);
+        devices.say("COMPARE_AND_SWAP: client 1 lets go; client 2 finds %d and holds the lock", holder);
         check(holder == 0 && shared.getLongAcquire(LOCK) == 2, "a freed lock can be taken");
     }
 
@@ -54,10 +54,10 @@ final class AtomicsExample implements Example {
         return new SendRequest().compareAndSwap(shared.address() + LOCK, shared.remoteKey(), from, to);
     }
 
-    private static Client connect(Stage stage, Node server) throws InterruptedException {
-        Node node = stage.node();
+    private static Client connect(ExampleDevices devices, Node server) throws InterruptedException {
+        Node node = devices.node();
         QueuePair qp = node.reliable();
-        stage.connect(node, qp, server, server.reliable());
+        devices.connect(node, qp, server, server.reliable());
         return new Client(node, qp, node.register(Long.BYTES, Access.LOCAL_WRITE));
     }
 }

@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Errno;
@@ -20,7 +20,7 @@ import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.examples.cli.Failure;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -32,27 +32,28 @@ final class ConnectExample implements Example {
     private static final Duration PATIENCE = Duration.ofSeconds(20);
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node server = stage.node();
-        Node client = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node server = devices.node();
+        Node client = devices.node();
         EventChannel channel = EventChannel.create(server.device());
         ConnectionId listener = channel.createId();
         listener.bind(0);
         listener.listen(16);
         ServiceAddress address = listener.localAddress();
-        stage.say("the server listens on %s", address);
+        devices.say("the server listens on %s", address);
 
         MemoryRegion inbox = server.register(64, Access.LOCAL_WRITE);
-        Future<List<ConnectionEvent.Type>> serving = Stage.start("server", () -> serve(channel, server, inbox));
+        Future<List<ConnectionEvent.Type>> serving =
+                ExampleDevices.start("server", () -> serve(channel, server, inbox));
 
-        knockInVain(stage, client, address);
-        greet(stage, client, address);
+        knockInVain(devices, client, address);
+        greet(devices, client, address);
         WorkCompletion received = server.awaitSuccess();
         String greeting = text(inbox, 0, received.byteLength());
-        stage.say("the server received \"%s\"", greeting);
+        devices.say("the server received \"%s\"", greeting);
         check(greeting.equals("hello"), "the message arrived");
-        List<ConnectionEvent.Type> events = Stage.join(serving);
-        stage.say("the server saw %s", events);
+        List<ConnectionEvent.Type> events = ExampleDevices.join(serving);
+        devices.say("the server saw %s", events);
         check(events.contains(ConnectionEvent.Type.ESTABLISHED), "the server saw the connection come up");
     }
 
@@ -82,7 +83,8 @@ final class ConnectExample implements Example {
         return seen;
     }
 
-    private static void knockInVain(Stage stage, Node client, ServiceAddress address) throws InterruptedException {
+    private static void knockInVain(ExampleDevices devices, Node client, ServiceAddress address)
+            throws InterruptedException {
         try (Connection connection = Connection.create(client.device())) {
             connection.createQueuePair(client.pd(), QueuePairConfig.reliable(client.cq()));
             try {
@@ -90,18 +92,18 @@ final class ConnectExample implements Example {
                 throw new Failure("the server accepted a client without the password");
             } catch (VerbsException e) {
                 String answer = textOf(connection.remoteParameters());
-                stage.say("a client without the password got %s and the answer \"%s\"", e.errno(), answer);
+                devices.say("a client without the password got %s and the answer \"%s\"", e.errno(), answer);
                 check(e.errno() == Errno.ECONNREFUSED && answer.equals("wrong password"), "it was told why");
             }
         }
     }
 
-    private static void greet(Stage stage, Node client, ServiceAddress address) throws InterruptedException {
+    private static void greet(ExampleDevices devices, Node client, ServiceAddress address) throws InterruptedException {
         try (Connection connection = Connection.create(client.device())) {
             QueuePair qp = connection.createQueuePair(client.pd(), QueuePairConfig.reliable(client.cq()));
             connection.connect(address, new ConnectionParameters().privateData(bytes("sesame")));
             String answer = textOf(connection.remoteParameters());
-            stage.say("a client with it got the answer \"%s\", and its queue pair is in %s", answer, qp.state());
+            devices.say("a client with it got the answer \"%s\", and its queue pair is in %s", answer, qp.state());
             check(answer.equals("welcome"), "the private data of the accept arrived");
 
             MemoryRegion outbox = client.register(5);

@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
@@ -14,7 +14,7 @@ import io.softverbs.api.QueuePairConfig.Flag;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.List;
 
 /** Waits and enables: a relay's device forwards each message as it arrives, with no call by the relay's program. */
@@ -23,10 +23,10 @@ final class CrossChannelExample implements Example {
     private static final int LENGTH = 5;
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node source = stage.node();
-        Node relay = stage.node(Capability.CROSS_CHANNEL);
-        Node sink = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node source = devices.node();
+        Node relay = devices.node(Capability.CROSS_CHANNEL);
+        Node sink = devices.node();
         QueuePair toRelay = source.pd()
                 .createQueuePair(QueuePairConfig.reliable(source.cq()).maxInlineData(LENGTH));
         QueuePair fromRelay = sink.reliable();
@@ -38,8 +38,8 @@ final class CrossChannelExample implements Example {
                         QueuePairConfig.reliable(relay.cq()).receiveCq(arrivals).with(Flag.CROSS_CHANNEL));
         QueuePair onward =
                 relay.pd().createQueuePair(QueuePairConfig.reliable(relay.cq()).with(Flag.MANAGED_SEND));
-        stage.connect(source, toRelay, relay, master);
-        stage.connect(relay, onward, sink, fromRelay);
+        devices.connect(source, toRelay, relay, master);
+        devices.connect(relay, onward, sink, fromRelay);
 
         MemoryRegion slots = relay.register(WORDS.size() * LENGTH, Access.LOCAL_WRITE);
         MemoryRegion inbox = sink.register(WORDS.size() * LENGTH, Access.LOCAL_WRITE);
@@ -50,7 +50,7 @@ final class CrossChannelExample implements Example {
             master.postSend(new SendRequest().waitFor(arrivals, 1).advanceBase());
             master.postSend(new SendRequest().enableSends(onward, 1).advanceBase());
         }
-        stage.say(
+        devices.say(
                 "the relay has posted %d rounds of receive, wait, enable and send, and makes no more calls",
                 WORDS.size());
 
@@ -58,7 +58,7 @@ final class CrossChannelExample implements Example {
             check(sink.cq().poll(WorkCompletion.array(1)) == 0, "the relay holds each send until its message is there");
             toRelay.postSend(new SendRequest().send().inline(bytes(word)));
             String forwarded = text(inbox, sink.awaitSuccess().id(), LENGTH);
-            stage.say("the source sent \"%s\", and the sink got \"%s\"", word, forwarded);
+            devices.say("the source sent \"%s\", and the sink got \"%s\"", word, forwarded);
             check(forwarded.equals(word), "a managed send reads its data only when it is enabled");
         }
     }

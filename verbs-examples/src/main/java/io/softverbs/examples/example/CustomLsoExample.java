@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
@@ -13,7 +13,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
 
@@ -30,13 +30,13 @@ final class CustomLsoExample implements Example {
     private static final int SLOTS = 8;
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node sender = stage.node(Capability.LSO);
-        Node receiver = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node sender = devices.node(Capability.LSO);
+        Node receiver = devices.node();
         QueuePair qp = sender.pd()
                 .createQueuePair(QueuePairConfig.reliable(sender.cq()).maxLsoHeader(HEADER));
         QueuePair plain = receiver.reliable();
-        stage.connect(sender, qp, receiver, plain);
+        devices.connect(sender, qp, receiver, plain);
 
         LsoRuleSet chunks = new LsoRuleSet("chunks", 1);
         SoftDevice.of(sender.device()).registerLsoRuleSet(chunks, (header, segment) -> {
@@ -44,7 +44,7 @@ final class CustomLsoExample implements Example {
             header.put(LAST, (byte) (segment.index() == segment.count() - 1 ? 1 : 0));
         });
         qp.selectLso(chunks);
-        stage.say("registered and selected the rule set %s", chunks);
+        devices.say("registered and selected the rule set %s", chunks);
 
         ByteBuffer slots = ByteBuffer.allocate(SLOTS * SLOT);
         MemoryRegion inbox = receiver.pd().register(slots, Access.LOCAL_WRITE);
@@ -66,7 +66,7 @@ final class CustomLsoExample implements Example {
             int offset = slots.getInt(at + OFFSET);
             last = slots.get(at + LAST) == 1;
             String piece = text(inbox, at + HEADER, arrival.byteLength() - HEADER);
-            stage.say("message %d, offset %2d, %s: \"%s\"", slots.getInt(at), offset, last ? "last" : "more", piece);
+            devices.say("message %d, offset %2d, %s: \"%s\"", slots.getInt(at), offset, last ? "last" : "more", piece);
             check(offset == whole.length(), "each piece starts where the one before it ends");
             whole.append(piece);
         }

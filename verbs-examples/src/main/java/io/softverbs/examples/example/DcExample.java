@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.AddressHandle;
@@ -17,7 +17,7 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.List;
 
 /** Dynamically connected transport: one queue pair talks reliably to three servers, and never calls connect. */
@@ -28,9 +28,9 @@ final class DcExample implements Example {
     private record Server(Node node, QueuePair target, MemoryRegion memory) {}
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node client = stage.node(Capability.DC);
-        List<Server> servers = List.of(serve(stage), serve(stage), serve(stage));
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node client = devices.node(Capability.DC);
+        List<Server> servers = List.of(serve(devices), serve(devices), serve(devices));
         QueuePair initiator = client.pd()
                 .createQueuePair(QueuePairConfig.dcInitiator(client.cq()).maxInlineData(32));
         initiator.activate();
@@ -49,7 +49,7 @@ final class DcExample implements Example {
             client.awaitSuccess();
             WorkCompletion arrival = server.node().awaitSuccess();
             String note = text(server.memory(), Long.BYTES, arrival.byteLength());
-            stage.say(
+            devices.say(
                     "target 0x%06x got \"%s\" from initiator 0x%06x; its counter is %d",
                     server.target().number(),
                     note,
@@ -58,14 +58,14 @@ final class DcExample implements Example {
             check(note.equals("added 5") && server.memory().getLong(0) == 5, "each target got both requests");
         }
         long connections = initiator.counters().getOrDefault("dc_connects", 0L);
-        stage.say("the initiator connected %d times by itself", connections);
+        devices.say("the initiator connected %d times by itself", connections);
         check(connections >= servers.size(), "each target took a connection");
 
-        tryWrongKey(stage, client, initiator, servers.get(0));
+        tryWrongKey(devices, client, initiator, servers.get(0));
     }
 
-    private static Server serve(Stage stage) {
-        Node node = stage.node(Capability.DC);
+    private static Server serve(ExampleDevices devices) {
+        Node node = devices.node(Capability.DC);
         SharedReceiveQueue receives = node.pd().createSharedReceiveQueue(16, 1);
         QueuePair target = node.pd().createQueuePair(QueuePairConfig.dcTarget(node.cq(), receives, KEY));
         target.activate();
@@ -75,13 +75,13 @@ final class DcExample implements Example {
         return new Server(node, target, memory);
     }
 
-    private static void tryWrongKey(Stage stage, Node client, QueuePair initiator, Server server)
+    private static void tryWrongKey(ExampleDevices devices, Node client, QueuePair initiator, Server server)
             throws InterruptedException {
         Endpoint endpoint = server.target().endpoint();
         AddressHandle way = client.pd().createAddressHandle(endpoint.addressVector());
         initiator.postSend(new SendRequest().send().toTarget(way, endpoint.queuePairNumber(), KEY + 1));
-        WorkCompletion refusal = Stage.await(client.cq());
-        stage.say("with a wrong key: %s: %s", refusal.status(), refusal.explanation());
+        WorkCompletion refusal = ExampleDevices.await(client.cq());
+        devices.say("with a wrong key: %s: %s", refusal.status(), refusal.explanation());
         check(refusal.status() == CompletionStatus.REM_ACCESS_ERR, "a wrong key is refused");
         check(server.target().state() == QueuePairState.RTR, "the target serves on");
     }

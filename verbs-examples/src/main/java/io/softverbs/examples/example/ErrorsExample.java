@@ -1,6 +1,6 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.check;
+import static io.softverbs.examples.example.ExampleDevices.check;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.CompletionStatus;
@@ -11,81 +11,82 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 
 /** Common mistakes. Each gets the status that hardware gives, and a sentence that says why. */
 final class ErrorsExample implements Example {
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node client = stage.node();
-        Node server = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node client = devices.node();
+        Node server = devices.node();
         MemoryRegion local = client.register(256, Access.LOCAL_WRITE);
         MemoryRegion remote = server.register(100, Access.REMOTE_READ);
 
-        stage.say("Refused calls throw, and change nothing.");
+        devices.say("Refused calls throw, and change nothing.");
         QueuePair qp = client.pd()
                 .createQueuePair(QueuePairConfig.reliable(client.cq()).maxSendRequests(4));
         SendRequest read =
                 new SendRequest().read(remote.address(), remote.remoteKey()).sge(local, 0, 100);
-        refused(stage, "a post before connecting", Errno.EINVAL, () -> qp.postSend(read));
-        stage.connect(client, qp, server, server.reliable());
+        refused(devices, "a post before connecting", Errno.EINVAL, () -> qp.postSend(read));
+        devices.connect(client, qp, server, server.reliable());
         SendRequest tooLong =
                 new SendRequest().send().inline(new byte[qp.sizes().maxInlineData() + 1]);
-        refused(stage, "too much inline data", Errno.ENOMEM, () -> qp.postSend(tooLong));
-        refused(stage, "posting without ever signaling", Errno.ENOMEM, () -> {
+        refused(devices, "too much inline data", Errno.ENOMEM, () -> qp.postSend(tooLong));
+        refused(devices, "posting without ever signaling", Errno.ENOMEM, () -> {
             for (int i = 0; i <= qp.sizes().maxSendRequests(); i++) {
                 qp.postSend(read);
             }
         });
-        refused(stage, "closing a completion queue that is in use", Errno.EBUSY, client.cq()::close);
+        refused(devices, "closing a completion queue that is in use", Errno.EBUSY, client.cq()::close);
         qp.close();
 
-        stage.say("%nFailed requests complete with an error, and end their connection.");
+        devices.say("%nFailed requests complete with an error, and end their connection.");
         read.read(remote.address() + 1, remote.remoteKey());
         failed(
-                stage,
+                devices,
                 "reading one byte past a region",
                 CompletionStatus.REM_ACCESS_ERR,
-                attempt(stage, client, server, read));
+                attempt(devices, client, server, read));
         read.read(remote.address(), remote.remoteKey()).sge(client.register(100), 0, 100);
         failed(
-                stage,
+                devices,
                 "reading into a region without LOCAL_WRITE",
                 CompletionStatus.LOC_PROT_ERR,
-                attempt(stage, client, server, read));
+                attempt(devices, client, server, read));
         // Some models of device have one key for both uses.
         if (remote.localKey() != remote.remoteKey()) {
             read.read(remote.address(), remote.localKey()).sge(local, 0, 100);
             failed(
-                    stage,
+                    devices,
                     "using the peer's lkey as the rkey",
                     CompletionStatus.REM_ACCESS_ERR,
-                    attempt(stage, client, server, read));
+                    attempt(devices, client, server, read));
         }
     }
 
     /** Runs a request on a connection of its own. */
-    private static WorkCompletion attempt(Stage stage, Node client, Node server, SendRequest request)
+    private static WorkCompletion attempt(ExampleDevices devices, Node client, Node server, SendRequest request)
             throws InterruptedException {
         QueuePair qp = client.reliable();
-        stage.connect(client, qp, server, server.reliable());
+        devices.connect(client, qp, server, server.reliable());
         qp.postSend(request.signaled());
-        return Stage.await(client.cq());
+        return ExampleDevices.await(client.cq());
     }
 
-    private static void refused(Stage stage, String mistake, Errno expected, Runnable call) {
+    private static void refused(ExampleDevices devices, String mistake, Errno expected, Runnable call) {
         try {
             call.run();
         } catch (VerbsException e) {
-            stage.say("- %s%n    %s", mistake, e.getMessage());
+            devices.say("- %s%n    %s", mistake, e.getMessage());
             check(e.errno() == expected, mistake + " gives " + expected);
             return;
         }
         check(false, mistake + " is refused");
     }
 
-    private static void failed(Stage stage, String mistake, CompletionStatus expected, WorkCompletion completion) {
-        stage.say("- %s%n    %s: %s", mistake, completion.status(), completion.explanation());
+    private static void failed(
+            ExampleDevices devices, String mistake, CompletionStatus expected, WorkCompletion completion) {
+        devices.say("- %s%n    %s: %s", mistake, completion.status(), completion.explanation());
         check(
                 completion.status() == expected && !completion.explanation().isEmpty(),
                 mistake + " gives " + expected + " and a reason");

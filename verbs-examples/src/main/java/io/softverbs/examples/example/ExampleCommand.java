@@ -1,6 +1,6 @@
 package io.softverbs.examples.example;
 
-import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -66,7 +66,7 @@ public final class ExampleCommand implements Callable<Integer> {
     @Option(
             names = {"-d", "--ib-dev"},
             paramLabel = "SPEC",
-            description = Devices.SPEC_HELP + " Default: loop.")
+            description = CommandDevices.SPEC_HELP + " Default: loop.")
     String spec = "loop";
 
     @Option(names = "--pair", description = "Accepted; an example always runs all its ends in this process.")
@@ -87,8 +87,8 @@ public final class ExampleCommand implements Callable<Integer> {
                 .findFirst()
                 .orElseThrow(() -> Failure.usage("there is no example '" + name + "'; the examples are "
                         + entries().stream().map(Entry::name).collect(Collectors.joining(", "))));
-        try (Stage stage = new Stage(spec, out)) {
-            chosen.example().run(stage);
+        try (ExampleDevices devices = new ExampleDevices(spec, out)) {
+            chosen.example().run(devices);
         }
         out.println("ok");
         return 0;

@@ -1,6 +1,6 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.check;
+import static io.softverbs.examples.example.ExampleDevices.check;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
@@ -15,7 +15,7 @@ import io.softverbs.api.cm.Connection;
 import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.ServiceAddress;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -38,9 +38,9 @@ final class FileCopyExample implements Example {
     private static final int FILE_BYTES = 1_000_003;
 
     @Override
-    public void run(Stage stage) throws IOException, InterruptedException {
-        Node receiver = stage.node(Capability.WRITE_WITH_IMM);
-        Node sender = stage.node();
+    public void run(ExampleDevices devices) throws IOException, InterruptedException {
+        Node receiver = devices.node(Capability.WRITE_WITH_IMM);
+        Node sender = devices.node();
         Path source = Files.createTempFile("softverbs-source", null);
         Path copy = Files.createTempFile("softverbs-copy", null);
         try (Listener listener = Listener.open(receiver.device(), 0)) {
@@ -48,14 +48,14 @@ final class FileCopyExample implements Example {
             new Random(1).nextBytes(content);
             Files.write(source, content);
 
-            Future<Integer> receiving = Stage.start("receiver", () -> receive(receiver, listener, copy));
+            Future<Integer> receiving = ExampleDevices.start("receiver", () -> receive(receiver, listener, copy));
             int credits = new Sender(sender).send(source, listener.address());
-            int chunks = Stage.join(receiving);
+            int chunks = ExampleDevices.join(receiving);
 
-            stage.say(
+            devices.say(
                     "%d bytes went as %d writes with immediates through %d slots of %d bytes",
                     Files.size(copy), chunks, SLOTS, SLOT_BYTES);
-            stage.say("the receiver returned %d credits", credits);
+            devices.say("the receiver returned %d credits", credits);
             check(credits == chunks, "each write earned one credit");
             check(Files.mismatch(source, copy) == -1, "the copy equals the source");
         } finally {

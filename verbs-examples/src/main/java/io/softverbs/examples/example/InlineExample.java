@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.MemoryRegion;
@@ -10,20 +10,20 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.Arrays;
 
 /** Inline data travels inside the work request, so it needs no registration and saves the device a DMA. */
 final class InlineExample implements Example {
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node sender = stage.node();
-        Node receiver = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node sender = devices.node();
+        Node receiver = devices.node();
         QueuePair qp = sender.pd()
                 .createQueuePair(QueuePairConfig.reliable(sender.cq()).maxInlineData(32));
         QueuePair peer = receiver.reliable();
-        stage.connect(sender, qp, receiver, peer);
-        stage.say(
+        devices.connect(sender, qp, receiver, peer);
+        devices.say(
                 "asked for 32 bytes of inline data and was granted %d",
                 qp.sizes().maxInlineData());
         MemoryRegion inbox = receiver.register(128, Access.LOCAL_WRITE);
@@ -36,7 +36,7 @@ final class InlineExample implements Example {
         qp.postSend(new SendRequest().send().sge(outbox, 0, message.length).signaled());
         sender.awaitSuccess();
         long registeredReads = dmaReads(sender) - before;
-        stage.say("from a region: the device fetched the WQE and made %d DMA read", registeredReads);
+        devices.say("from a region: the device fetched the WQE and made %d DMA read", registeredReads);
         check(registeredReads > 0, "registered data is read by DMA");
 
         before = dmaReads(sender);
@@ -45,12 +45,12 @@ final class InlineExample implements Example {
         Arrays.fill(message, (byte) '?');
         sender.awaitSuccess();
         long inlineReads = dmaReads(sender) - before;
-        stage.say("inline, from a plain array: the device fetched the WQE and made %d DMA reads", inlineReads);
+        devices.say("inline, from a plain array: the device fetched the WQE and made %d DMA reads", inlineReads);
         check(inlineReads == 0, "inline data needs no DMA read");
 
         String first = text(inbox, 0, receiver.awaitSuccess().byteLength());
         String second = text(inbox, 64, receiver.awaitSuccess().byteLength());
-        stage.say("the receiver sees no difference: \"%s\" and \"%s\"", first, second);
+        devices.say("the receiver sees no difference: \"%s\" and \"%s\"", first, second);
         check(first.equals("hello, adapter") && second.equals(first), "both messages arrive as they were posted");
     }
 

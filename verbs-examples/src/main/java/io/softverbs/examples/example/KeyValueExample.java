@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
@@ -11,7 +11,7 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.examples.cli.Failure;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -39,8 +39,8 @@ final class KeyValueExample implements Example {
     private record Found(int slot, long word, @Nullable String value) {}
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node server = stage.node(Capability.ATOMICS);
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node server = devices.node(Capability.ATOMICS);
         MemoryRegion store = server.register(
                 TABLE_BYTES + CLIENTS * RECORDS_EACH * RECORD_BYTES,
                 Access.LOCAL_WRITE,
@@ -49,45 +49,45 @@ final class KeyValueExample implements Example {
                 Access.REMOTE_ATOMIC);
         List<Client> clients = new ArrayList<>();
         for (int i = 0; i < CLIENTS; i++) {
-            Node node = stage.node();
+            Node node = devices.node();
             QueuePair qp = node.reliable();
-            stage.connect(node, qp, server, server.reliable());
+            devices.connect(node, qp, server, server.reliable());
             clients.add(new Client(node, qp, store.address(), store.remoteKey(), i));
         }
-        putAndGet(stage, clients.get(0), clients.get(1));
-        loseARace(stage, clients.get(0), clients.get(1));
-        countTogether(stage, clients);
+        putAndGet(devices, clients.get(0), clients.get(1));
+        loseARace(devices, clients.get(0), clients.get(1));
+        countTogether(devices, clients);
 
         int seen = server.cq().poll(WorkCompletion.array(1));
-        stage.say("the server posted nothing and has %d completions", seen);
+        devices.say("the server posted nothing and has %d completions", seen);
         check(seen == 0, "the clients did all the work");
     }
 
-    private static void putAndGet(Stage stage, Client writer, Client reader) throws InterruptedException {
+    private static void putAndGet(ExampleDevices devices, Client writer, Client reader) throws InterruptedException {
         writer.update("cat", old -> "meow");
         writer.update("owl", old -> "hoot");
         writer.update("dog", old -> "woof");
         Found cat = reader.find("cat");
         Found dog = reader.find("dog");
-        stage.say("one client put three keys; another reads cat=%s and dog=%s", cat.value(), dog.value());
+        devices.say("one client put three keys; another reads cat=%s and dog=%s", cat.value(), dog.value());
         check("meow".equals(cat.value()) && "woof".equals(dog.value()), "each key has its value");
         check("hoot".equals(reader.find("owl").value()), "a key whose first slot was taken is found further on");
         check(reader.find("fox").value() == null, "a key that nobody put is absent");
     }
 
-    private static void loseARace(Stage stage, Client slow, Client quick) throws InterruptedException {
+    private static void loseARace(ExampleDevices devices, Client slow, Client quick) throws InterruptedException {
         Found stale = slow.find("cat");
         quick.update("cat", old -> "purr");
         boolean replaced = slow.replace(stale, "cat", "hiss");
         String value = slow.find("cat").value();
-        stage.say("a swap from a stale lookup %s: cat=%s", replaced ? "won" : "lost", value);
+        devices.say("a swap from a stale lookup %s: cat=%s", replaced ? "won" : "lost", value);
         check(!replaced && "purr".equals(value), "the newer value stayed");
     }
 
-    private static void countTogether(Stage stage, List<Client> clients) throws InterruptedException {
+    private static void countTogether(ExampleDevices devices, List<Client> clients) throws InterruptedException {
         List<Future<Integer>> threads = new ArrayList<>();
         for (Client client : clients) {
-            threads.add(Stage.start("client", () -> {
+            threads.add(ExampleDevices.start("client", () -> {
                 int lost = 0;
                 for (int i = 0; i < INCREMENTS; i++) {
                     lost += client.update("hits", old -> String.valueOf(old == null ? 1 : Integer.parseInt(old) + 1));
@@ -97,10 +97,10 @@ final class KeyValueExample implements Example {
         }
         int lost = 0;
         for (Future<Integer> thread : threads) {
-            lost += Stage.join(thread);
+            lost += ExampleDevices.join(thread);
         }
         String hits = clients.get(0).find("hits").value();
-        stage.say(
+        devices.say(
                 "%d threads each added 1 %d times, with %d swaps tried again: hits=%s",
                 CLIENTS, INCREMENTS, lost, hits);
         check(String.valueOf(CLIENTS * INCREMENTS).equals(hits), "no update was lost");

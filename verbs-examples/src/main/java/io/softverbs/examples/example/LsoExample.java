@@ -1,6 +1,6 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.check;
+import static io.softverbs.examples.example.ExampleDevices.check;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
@@ -12,7 +12,7 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
@@ -34,13 +34,13 @@ final class LsoExample implements Example {
     private static final int ACK = 0x10;
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node sender = stage.node(Capability.LSO);
-        Node receiver = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node sender = devices.node(Capability.LSO);
+        Node receiver = devices.node();
         QueuePair qp = sender.pd()
                 .createQueuePair(QueuePairConfig.reliable(sender.cq()).maxLsoHeader(HEADER));
         QueuePair plain = receiver.reliable();
-        stage.connect(sender, qp, receiver, plain);
+        devices.connect(sender, qp, receiver, plain);
 
         ByteBuffer frames = ByteBuffer.allocate(SEGMENTS * SLOT);
         MemoryRegion inbox = receiver.pd().register(frames, Access.LOCAL_WRITE);
@@ -48,7 +48,7 @@ final class LsoExample implements Example {
             plain.postReceive(new ReceiveRequest().id(i).sge(inbox, (long) i * SLOT, SLOT));
         }
         for (LsoOffer offer : qp.lsoOffers()) {
-            stage.say(
+            devices.say(
                     "offered: %s, header up to %d, payload up to %d",
                     offer.ruleSet(), offer.maxHeader(), offer.maxPayload());
         }
@@ -60,11 +60,12 @@ final class LsoExample implements Example {
                 .sge(payload, 0, PAYLOAD)
                 .signaled());
         CompletionOpcode done = sender.awaitSuccess().opcode();
-        stage.say("one request of %d bytes with mss %d gave one %s completion", PAYLOAD, MSS, done);
+        devices.say("one request of %d bytes with mss %d gave one %s completion", PAYLOAD, MSS, done);
         check(done == CompletionOpcode.LARGE_SEND, "the sender's completion is that of the large send");
 
         for (int i = 0; i < SEGMENTS; i++) {
-            show(stage, i, frames.slice(i * SLOT, (int) receiver.awaitSuccess().byteLength()));
+            show(devices, i, frames.slice(i * SLOT, (int)
+                    receiver.awaitSuccess().byteLength()));
         }
     }
 
@@ -80,12 +81,12 @@ final class LsoExample implements Example {
                 .flip();
     }
 
-    private static void show(Stage stage, int index, ByteBuffer frame) {
+    private static void show(ExampleDevices devices, int index, ByteBuffer frame) {
         int length = frame.getChar(IP_LENGTH);
         int id = frame.getChar(IP_ID);
         int sequence = frame.getInt(SEQUENCE);
         boolean pushed = (frame.get(FLAGS) & PSH) != 0;
-        stage.say(
+        devices.say(
                 "receive %d: %4d bytes, IP length %4d, ID %d, sequence %d, TCP checksum 0x%04x%s",
                 index, frame.limit(), length, id, sequence, (int) frame.getChar(CHECKSUM), pushed ? ", PSH" : "");
         check(frame.limit() == HEADER + Math.min(MSS, PAYLOAD - index * MSS), "each frame has its part of the payload");

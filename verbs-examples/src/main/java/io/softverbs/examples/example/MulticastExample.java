@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.AddressHandle;
@@ -16,7 +16,7 @@ import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.List;
 
 /** One datagram reaches every queue pair that is attached to a group. */
@@ -37,23 +37,23 @@ final class MulticastExample implements Example {
     }
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Member sender = member(stage);
-        Member first = member(stage);
-        Member second = member(stage);
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Member sender = member(devices);
+        Member first = member(devices);
+        Member second = member(devices);
         Gid group = Gid.parse(sender.node().device().gid().isIpv4() ? "239.192.47.91" : "ff05::4791");
         for (Member member : List.of(first, second)) {
             member.qp().attachMulticast(group);
             member.expect();
             member.expect();
         }
-        stage.say("two queue pairs on two devices attach to %s", group);
+        devices.say("two queue pairs on two devices attach to %s", group);
 
         AddressHandle everyone = sender.node().pd().createAddressHandle(AddressVector.of(group, 0));
         SendRequest request = new SendRequest().send().to(everyone, SendRequest.MULTICAST_QUEUE_PAIR, QUEUE_KEY);
         sender.qp().postSend(request.inline(bytes("to all")));
         List<String> heard = List.of(first.awaitText(), second.awaitText());
-        stage.say("one send, and they receive %s", heard);
+        devices.say("one send, and they receive %s", heard);
         check(heard.equals(List.of("to all", "to all")), "each member gets a copy");
 
         second.qp().detachMulticast(group);
@@ -64,14 +64,14 @@ final class MulticastExample implements Example {
         request.to(sender.node().pd().createAddressHandle(direct.addressVector()), direct.queuePairNumber(), QUEUE_KEY);
         sender.qp().postSend(request.inline(bytes("to you alone")));
         String left = second.awaitText();
-        stage.say("the second detaches; the first receives \"%s\", and the second only \"%s\"", stayed, left);
+        devices.say("the second detaches; the first receives \"%s\", and the second only \"%s\"", stayed, left);
         check(
                 stayed.equals("to the rest") && left.equals("to you alone"),
                 "a detached queue pair hears the group no more");
     }
 
-    private static Member member(Stage stage) {
-        Node node = stage.node(Capability.MULTICAST);
+    private static Member member(ExampleDevices devices) {
+        Node node = devices.node(Capability.MULTICAST);
         QueuePair qp =
                 node.pd().createQueuePair(QueuePairConfig.datagram(node.cq()).maxInlineData(16));
         qp.activate(new QueuePairAttributes().queueKey(QUEUE_KEY));

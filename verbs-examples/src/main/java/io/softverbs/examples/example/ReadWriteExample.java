@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.MemoryRegion;
@@ -10,23 +10,23 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 
 /** One-sided operations: the client writes and reads the server's memory while the server makes no call. */
 final class ReadWriteExample implements Example {
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node server = stage.node();
-        Node client = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node server = devices.node();
+        Node client = devices.node();
         QueuePair qp = client.pd()
                 .createQueuePair(QueuePairConfig.reliable(client.cq()).maxSendSges(2));
-        stage.connect(client, qp, server, server.reliable());
+        devices.connect(client, qp, server, server.reliable());
 
         // All that the client needs is an address and a key; a real server would send them in a message.
         MemoryRegion shared = server.register(4096, Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);
         long address = shared.address();
         int key = shared.remoteKey();
-        stage.say("the server offers 4096 bytes at 0x%x with rkey 0x%x", address, key);
+        devices.say("the server offers 4096 bytes at 0x%x with rkey 0x%x", address, key);
 
         MemoryRegion local = client.register(4096, Access.LOCAL_WRITE);
         local.put(0, bytes("remote "));
@@ -40,13 +40,13 @@ final class ReadWriteExample implements Example {
         qp.postSend(write.next(read));
         WorkCompletion done = client.awaitSuccess();
 
-        stage.say("RDMA_WRITE gathered two pieces; the server's memory holds \"%s\"", text(shared, 0, 13));
+        devices.say("RDMA_WRITE gathered two pieces; the server's memory holds \"%s\"", text(shared, 0, 13));
         check(text(shared, 0, 13).equals("remote memory"), "the write put both pieces end to end");
-        stage.say("RDMA_READ brought back %d bytes: \"%s\"", done.byteLength(), text(local, 1000, 13));
+        devices.say("RDMA_READ brought back %d bytes: \"%s\"", done.byteLength(), text(local, 1000, 13));
         check(done.id() == 2 && text(local, 1000, 13).equals("remote memory"), "the read returned what was written");
 
         int seen = server.cq().poll(WorkCompletion.array(1));
-        stage.say("the server posted nothing and has %d completions", seen);
+        devices.say("the server posted nothing and has %d completions", seen);
         check(seen == 0, "one-sided operations complete nothing at the target");
     }
 }

@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
@@ -14,17 +14,17 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WindowBinding;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 
 /** A memory window lends a peer part of a region for one exchange, and the peer's reply takes the key back. */
 final class WindowsExample implements Example {
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node owner = stage.node(Capability.MEMORY_WINDOWS);
-        Node guest = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node owner = devices.node(Capability.MEMORY_WINDOWS);
+        Node guest = devices.node();
         QueuePair ownerQp = owner.reliable();
         QueuePair guestQp = guest.reliable();
-        stage.connect(guest, guestQp, owner, ownerQp);
+        devices.connect(guest, guestQp, owner, ownerQp);
 
         // The region itself grants peers nothing.
         MemoryRegion pool = owner.register(4096, Access.LOCAL_WRITE, Access.WINDOW_BIND);
@@ -34,7 +34,7 @@ final class WindowsExample implements Example {
         owner.awaitSuccess();
         long address = pool.address() + 1024;
         int key = window.remoteKey();
-        stage.say("the owner binds a window to 64 of its 4096 bytes, with rkey 0x%x", key);
+        devices.say("the owner binds a window to 64 of its 4096 bytes, with rkey 0x%x", key);
 
         ownerQp.postReceive(new ReceiveRequest());
         MemoryRegion local = guest.register(64, Access.LOCAL_WRITE);
@@ -42,15 +42,15 @@ final class WindowsExample implements Example {
         guestQp.postSend(new SendRequest().write(address, key).sge(local, 0, 8));
         guestQp.postSend(new SendRequest().send().invalidate(key));
         WorkCompletion returned = owner.awaitSuccess();
-        stage.say(
+        devices.say(
                 "the guest writes \"%s\" there, and its SEND_WITH_INVALIDATE revokes 0x%x",
                 text(pool, 1024, 8), returned.invalidatedKey());
         check(text(pool, 1024, 8).equals("borrowed"), "the write lands in the window");
         check(returned.invalidatedKey() == key, "the receive reports the revoked key");
 
         guestQp.postSend(new SendRequest().read(address, key).sge(local, 0, 8).signaled());
-        WorkCompletion late = Stage.await(guest.cq());
-        stage.say("a read with the old key fails: %s: %s", late.status(), late.explanation());
+        WorkCompletion late = ExampleDevices.await(guest.cq());
+        devices.say("a read with the old key fails: %s: %s", late.status(), late.explanation());
         check(late.status() == CompletionStatus.REM_ACCESS_ERR, "a revoked key is refused");
     }
 }

@@ -1,8 +1,8 @@
 package io.softverbs.examples.example;
 
-import static io.softverbs.examples.example.Stage.bytes;
-import static io.softverbs.examples.example.Stage.check;
-import static io.softverbs.examples.example.Stage.text;
+import static io.softverbs.examples.example.ExampleDevices.bytes;
+import static io.softverbs.examples.example.ExampleDevices.check;
+import static io.softverbs.examples.example.ExampleDevices.text;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.MemoryRegion;
@@ -12,7 +12,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
-import io.softverbs.examples.example.Stage.Node;
+import io.softverbs.examples.example.ExampleDevices.Node;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -23,18 +23,18 @@ final class WqeExample implements Example {
     private static final int FIRST_INLINE_BYTE = 20;
 
     @Override
-    public void run(Stage stage) throws InterruptedException {
-        Node sender = stage.node();
-        Node receiver = stage.node();
+    public void run(ExampleDevices devices) throws InterruptedException {
+        Node sender = devices.node();
+        Node receiver = devices.node();
         QueuePair qp = sender.pd()
                 .createQueuePair(
                         QueuePairConfig.reliable(sender.cq()).maxSendSges(2).maxInlineData(16));
         QueuePair peer = receiver.reliable();
-        stage.connect(sender, qp, receiver, peer);
+        devices.connect(sender, qp, receiver, peer);
         MemoryRegion outbox = sender.register(4096);
         MemoryRegion inbox = receiver.register(4096, Access.LOCAL_WRITE, Access.REMOTE_WRITE);
         peer.postReceive(new ReceiveRequest().id(9).sge(inbox, 0, 64));
-        stage.say("The receiver's queues:%n%s", peer.dump());
+        devices.say("The receiver's queues:%n%s", peer.dump());
 
         // In SQD the device fetches nothing new, which leaves time to look.
         qp.modify(new QueuePairAttributes().state(QueuePairState.SQD));
@@ -45,22 +45,22 @@ final class WqeExample implements Example {
                 .addSge(outbox, 0, 100)
                 .addSge(outbox, 2048, 200)
                 .signaled());
-        stage.say("The sender's, with an inline send and a gathering write:%n%s", qp.dump());
+        devices.say("The sender's, with an inline send and a gathering write:%n%s", qp.dump());
 
         ByteBuffer ring = SoftDevice.of(sender.device()).sendQueueMemory(qp);
-        stage.say(
+        devices.say(
                 "The first WQE as bytes: %s", HexFormat.ofDelimiter(" ").formatHex(first(ring, FIRST_INLINE_BYTE + 5)));
         ring.put(FIRST_INLINE_BYTE, (byte) 'j');
         qp.modify(new QueuePairAttributes().state(QueuePairState.RTS));
 
         String arrived = text(inbox, 0, receiver.awaitSuccess().byteLength());
-        stage.say(
+        devices.say(
                 "Byte %d was changed in the ring before the device fetched it, and \"%s\" arrives.",
                 FIRST_INLINE_BYTE, arrived);
         check(arrived.equals("jello"), "the device obeys the bytes in the ring");
 
         check(sender.awaitSuccess().id() == 2, "only the signaled request has a completion");
-        stage.say("%nPolling the write's completion has freed both slots:%n%s", qp.dump());
+        devices.say("%nPolling the write's completion has freed both slots:%n%s", qp.dump());
     }
 
     private static byte[] first(ByteBuffer ring, int length) {

@@ -5,7 +5,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.Opcode;
 import io.softverbs.api.ProtectionDomain;
-import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.examples.cli.Failure;
 import java.nio.ByteBuffer;
 
@@ -30,28 +30,28 @@ final class Buffers {
     Buffers(ProtectionDomain pd, Plan plan) {
         device = pd.device();
         this.plan = plan;
-        outBytes = Devices.allocate(Math.max(MIN_LENGTH, (long) plan.lastSize() * Math.max(1, plan.segments())));
-        inBytes = Devices.allocate(Math.max(MIN_LENGTH, plan.lastSize()));
+        outBytes = CommandDevices.allocate(Math.max(MIN_LENGTH, (long) plan.lastSize() * Math.max(1, plan.segments())));
+        inBytes = CommandDevices.allocate(Math.max(MIN_LENGTH, plan.lastSize()));
         outbox = pd.register(outBytes, Access.REMOTE_READ);
         inbox = pd.register(
                 inBytes,
                 Access.LOCAL_WRITE,
                 plan.benchmark() == Benchmark.ATOMIC_LAT ? Access.REMOTE_ATOMIC : Access.REMOTE_WRITE);
         words = pd.register(
-                Devices.allocate(creditOffset(plan.queuePairs())),
+                CommandDevices.allocate(creditOffset(plan.queuePairs())),
                 Access.LOCAL_WRITE,
                 Access.REMOTE_WRITE,
                 Access.REMOTE_READ);
     }
 
     /** Returns where, in {@link #words}, a receiver writes how many receives it has reposted on a lane. */
-    static long creditOffset(int lane) {
-        return CREDITS + (long) Long.BYTES * lane;
+    static long creditOffset(int progress) {
+        return CREDITS + (long) Long.BYTES * progress;
     }
 
     /** Returns what the other end's requests are to name. */
-    Target offered() {
-        return Target.of(plan.benchmark().opcode == Opcode.RDMA_READ ? outbox : inbox);
+    OfferedMemory offered() {
+        return OfferedMemory.of(plan.benchmark().opcode == Opcode.RDMA_READ ? outbox : inbox);
     }
 
     /** Never zero, and with a period that no packet size shares. */

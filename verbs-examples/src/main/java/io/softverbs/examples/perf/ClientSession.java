@@ -7,44 +7,44 @@ import org.jspecify.annotations.Nullable;
 
 /** Leads a softverbs server through the rounds of each size. */
 final class ClientSession implements Schedule.Rounds {
-    private final Dialogue dialogue;
-    private final Rig rig;
+    private final ControlMessages messages;
+    private final PerfQueues queues;
     private final Meter meter;
     private final Report report;
     private @Nullable Workload workload;
 
-    ClientSession(Dialogue dialogue, Plan plan, Report report) throws IOException, InterruptedException {
-        this.dialogue = dialogue;
+    ClientSession(ControlMessages messages, Plan plan, Report report) throws IOException, InterruptedException {
+        this.messages = messages;
         this.report = report;
-        rig = new Rig(dialogue.end(), dialogue.control(), dialogue.agree(plan));
-        meter = new Meter(dialogue.end());
+        queues = new PerfQueues(messages.end(), messages.control(), messages.agree(plan));
+        meter = new Meter(messages.end());
     }
 
     void run(Schedule schedule) throws IOException, InterruptedException {
-        rig.connect(dialogue);
-        report.begin(rig);
-        for (int size : rig.plan.sizes()) {
-            Result result = schedule.run(rig.end, rig.plan, size, this);
-            rig.buffers.check(size, result.messages(), true);
-            dialogue.ask(Dialogue.Request.REPORT, result.encode());
-            report.add(rig.plan.benchmark(), result);
+        queues.connect(messages);
+        report.begin(queues);
+        for (int size : queues.plan.sizes()) {
+            Result result = schedule.run(queues.end, queues.plan, size, this);
+            queues.buffers.check(size, result.messages(), true);
+            messages.ask(ControlMessages.Request.REPORT, result.encode());
+            report.add(queues.plan.benchmark(), result);
         }
-        dialogue.ask(Dialogue.Request.STOP);
-        dialogue.control().finish();
+        messages.ask(ControlMessages.Request.STOP);
+        messages.control().finish();
     }
 
     @Override
     public void reset(int size) throws IOException, InterruptedException {
-        rig.buffers.reset(size);
-        workload = rig.workload(size);
-        dialogue.ask(Dialogue.Request.RESET, size);
+        queues.buffers.reset(size);
+        workload = queues.workload(size);
+        messages.ask(ControlMessages.Request.RESET, size);
     }
 
     @Override
     public Meter.Cost run(long steps, Histogram times) throws IOException, InterruptedException {
-        dialogue.ask(Dialogue.Request.RUN, steps);
+        messages.ask(ControlMessages.Request.RUN, steps);
         Meter.Cost own = meter.measure(Objects.requireNonNull(workload), steps, times);
-        long[] theirs = dialogue.swap();
-        return own.plus(new Meter.Cost(0, theirs[0], theirs[1], rig.end.isPaired() ? 0 : theirs[2]));
+        long[] theirs = messages.swap();
+        return own.plus(new Meter.Cost(0, theirs[0], theirs[1], queues.end.isPaired() ? 0 : theirs[2]));
     }
 }

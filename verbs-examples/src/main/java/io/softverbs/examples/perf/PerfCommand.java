@@ -4,9 +4,9 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Limit;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.Opcode;
+import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
-import io.softverbs.examples.cli.End;
-import io.softverbs.examples.cli.Ends;
+import io.softverbs.examples.cli.EndOptions;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.util.Objects;
@@ -29,7 +29,7 @@ public final class PerfCommand implements Callable<Integer> {
     private static final int LARGEST_IN_SWEEP = 1 << 23;
 
     @Mixin
-    Ends ends = new Ends();
+    EndOptions ends = new EndOptions();
 
     @Parameters(
             index = "0",
@@ -189,7 +189,7 @@ public final class PerfCommand implements Callable<Integer> {
         return 0;
     }
 
-    private void run(End end, Benchmark benchmark, Schedule schedule) throws IOException, InterruptedException {
+    private void run(CommandEnd end, Benchmark benchmark, Schedule schedule) throws IOException, InterruptedException {
         Device device = end.device();
         Plan plan = plan(benchmark, device.limit(Limit.MAX_QP_WR), device.limit(Limit.MAX_INLINE_DATA));
         plan.check(device);
@@ -202,9 +202,9 @@ public final class PerfCommand implements Callable<Integer> {
             if (perftest) {
                 new PerftestSession(end, control, plan, report).run(schedule);
             } else if (end.isClient()) {
-                new ClientSession(new Dialogue(end, control), plan, report).run(schedule);
+                new ClientSession(new ControlMessages(end, control), plan, report).run(schedule);
             } else {
-                new ServerSession(new Dialogue(end, control), plan, report).run();
+                new ServerSession(new ControlMessages(end, control), plan, report).run();
             }
         }
         report.finish();

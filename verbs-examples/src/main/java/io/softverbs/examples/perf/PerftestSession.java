@@ -6,8 +6,8 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
+import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
-import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.HexFields;
 import java.io.IOException;
@@ -29,19 +29,19 @@ final class PerftestSession implements Schedule.Rounds {
     private static final int CYCLE_BUFFER = 4096;
     private static final int CACHE_LINE = 64;
 
-    private final End end;
+    private final CommandEnd end;
     private final Control control;
-    private final Rig rig;
+    private final PerfQueues queues;
     private final Meter meter;
     private final Report report;
     private final int readDepth;
     private @Nullable Workload workload;
 
-    PerftestSession(End end, Control control, Plan plan, Report report) {
+    PerftestSession(CommandEnd end, Control control, Plan plan, Report report) {
         this.end = end;
         this.control = control;
         this.report = report;
-        rig = new Rig(end, control, plan);
+        queues = new PerfQueues(end, control, plan);
         meter = new Meter(end);
         readDepth =
                 Math.min(end.device().limit(Limit.MAX_QP_RD_ATOM), end.device().limit(Limit.MAX_QP_INIT_RD_ATOM));
@@ -49,15 +49,15 @@ final class PerftestSession implements Schedule.Rounds {
 
     void run(Schedule schedule) throws IOException, InterruptedException {
         connect(negotiate());
-        report.begin(rig);
+        report.begin(queues);
         Result last = Result.ofRate(0, 0, 0, 0);
         if (end.isClient()) {
-            for (int size : rig.plan.sizes()) {
-                last = schedule.run(end, rig.plan, size, this);
-                report.add(rig.plan.benchmark(), last);
+            for (int size : queues.plan.sizes()) {
+                last = schedule.run(end, queues.plan, size, this);
+                report.add(queues.plan.benchmark(), last);
             }
         } else {
-            rig.serveUntilTold();
+            queues.serveUntilTold();
         }
         barrier();
         swapReports(last);
@@ -76,42 +76,42 @@ final class PerftestSession implements Schedule.Rounds {
                 end, ByteBuffer.allocate(Integer.BYTES).putInt(CYCLE_BUFFER).array());
         control.swap(end, ByteBuffer.allocate(Integer.BYTES).putInt(CACHE_LINE).array());
         Mtu own = Objects.requireNonNullElse(
-                rig.plan.mtu(), end.device().queryPort().activeMtu());
+                queues.plan.mtu(), end.device().queryPort().activeMtu());
         int theirs = new HexFields(end, control.swap(end, HexFields.encode("%d", own.value()))).nextInt(1);
         return Mtu.ofBytes(128 << Math.min(own.value(), theirs));
     }
 
     private void connect(Mtu mtu) throws IOException, InterruptedException {
-        QueuePairConfig config = rig.config();
-        for (int i = 0; i < rig.lanes.length; i++) {
-            Lane lane = new Lane(i, rig.pd.createQueuePair(config));
-            rig.lanes[i] = lane;
-            HexFields key = new HexFields(end, control.swap(end, key(lane)));
+        QueuePairConfig config = queues.config();
+        for (int i = 0; i < queues.queuePairs.length; i++) {
+            QueuePairProgress progress = new QueuePairProgress(i, queues.pd.createQueuePair(config));
+            queues.queuePairs[i] = progress;
+            HexFields key = new HexFields(end, control.swap(end, key(progress)));
             int lid = key.nextInt(4);
             int reads = key.nextInt(4);
             int queuePair = key.nextInt(6);
             int psn = key.nextInt(6);
             int remoteKey = key.nextInt(8);
-            lane.target = new Target(key.next(16), remoteKey);
+            progress.target = new OfferedMemory(key.next(16), remoteKey);
             Gid gid = key.nextGid();
             HexFields.requireGid(gid);
-            lane.qp.connect(
+            progress.qp.connect(
                     new Endpoint(gid, lid, queuePair, psn, mtu),
                     new QueuePairAttributes()
                             .pathMtu(mtu)
-                            .timeout(rig.plan.ackTimeout())
+                            .timeout(queues.plan.ackTimeout())
                             .responderResources(readDepth)
                             .initiatorDepth(Math.min(reads, readDepth)));
         }
-        for (Lane lane : rig.lanes) {
-            control.swap(end, key(lane));
+        for (QueuePairProgress progress : queues.queuePairs) {
+            control.swap(end, key(progress));
         }
         barrier();
     }
 
-    private byte[] key(Lane lane) {
-        Endpoint local = lane.qp.endpoint();
-        Target offered = rig.buffers.offered();
+    private byte[] key(QueuePairProgress progress) {
+        Endpoint local = progress.qp.endpoint();
+        OfferedMemory offered = queues.buffers.offered();
         return HexFields.encode(
                 "%04x:%04x:%06x:%06x:%08x:%016x:%s:%08x:",
                 local.lid(),
@@ -125,7 +125,7 @@ final class PerftestSession implements Schedule.Rounds {
     }
 
     private void barrier() throws IOException, InterruptedException {
-        control.swap(end, key(rig.lanes[0]));
+        control.swap(end, key(queues.queuePairs[0]));
     }
 
     private void swapReports(Result own) throws IOException, InterruptedException {
@@ -135,7 +135,8 @@ final class PerftestSession implements Schedule.Rounds {
         swapWord(Double.doubleToLongBits(own.mibPerSecond()));
         double millions = Double.longBitsToDouble(swapWord(Double.doubleToLongBits(own.messagesPerSecond() / 1e6)));
         if (!end.isClient()) {
-            report.add(rig.plan.benchmark(), Result.ofRate((int) size, messages, 1e6 * millions, meter.retransmits()));
+            report.add(
+                    queues.plan.benchmark(), Result.ofRate((int) size, messages, 1e6 * millions, meter.retransmits()));
         }
     }
 
@@ -147,8 +148,8 @@ final class PerftestSession implements Schedule.Rounds {
 
     @Override
     public void reset(int size) {
-        rig.buffers.reset(size);
-        workload = rig.workload(size);
+        queues.buffers.reset(size);
+        workload = queues.workload(size);
     }
 
     @Override

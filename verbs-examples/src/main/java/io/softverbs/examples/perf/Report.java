@@ -1,7 +1,7 @@
 package io.softverbs.examples.perf;
 
 import io.softverbs.api.QueuePairAttributes;
-import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.CommandEnd;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -11,20 +11,20 @@ import java.util.StringJoiner;
 final class Report {
     private static final String RULE = "-".repeat(110);
 
-    private final End end;
+    private final CommandEnd end;
     private final boolean json;
     private final List<String> jsonLines = new ArrayList<>();
 
-    Report(End end, boolean json) {
+    Report(CommandEnd end, boolean json) {
         this.end = end;
         this.json = json;
     }
 
-    void begin(Rig rig) {
-        Plan plan = rig.plan;
+    void begin(PerfQueues queues) {
+        Plan plan = queues.plan;
         StringJoiner settings = new StringJoiner(", ", " ", "");
         settings.add(plan.benchmark() + " on " + end.device().name()).add("QPs " + plan.queuePairs());
-        QueuePairAttributes attributes = rig.lanes[0].qp.query();
+        QueuePairAttributes attributes = queues.queuePairs[0].qp.query();
         if (attributes.has(QueuePairAttributes.Field.PATH_MTU)) {
             settings.add("MTU " + attributes.pathMtu().bytes());
         }

@@ -1,6 +1,6 @@
 package io.softverbs.examples.perf;
 
-import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.CommandEnd;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
@@ -28,34 +28,34 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
     }
 
     /** The steps of a short round, and the compilers' time so far. */
-    private record Pace(long steps, long compilerMillis) {}
+    private record RoundSize(long steps, long compilerMillis) {}
 
     private record Measurement(long steps, Meter.Cost total) {}
 
     /** Warms up and measures one size. */
-    Result run(End end, Plan plan, int size, Rounds rounds) throws IOException, InterruptedException {
+    Result run(CommandEnd end, Plan plan, int size, Rounds rounds) throws IOException, InterruptedException {
         Histogram times = Workload.histogram();
         rounds.reset(size);
         long firstSteps = Math.max(1, Math.min(1000, (1 << 24) / size) / plan.messagesPerStep());
         // The later sizes of a sweep run code that is mostly compiled already.
         long quiet = size == plan.firstSize() ? SECOND : SECOND / 4;
         long start = System.nanoTime();
-        Pace pace = warmUp(rounds, firstSteps, quiet, times);
+        RoundSize roundSize = warmUp(rounds, firstSteps, quiet, times);
         while (true) {
             times.reset();
             rounds.reset(size);
-            Measurement measurement = measure(end, plan, rounds, pace.steps(), times);
+            Measurement measurement = measure(end, plan, rounds, roundSize.steps(), times);
             Meter.Cost total = measurement.total();
             // A compiler that wakes up again takes the core of a polling thread, so that was more warm-up.
-            if (isIdle(total.compilerMillis() - pace.compilerMillis(), total.nanos())
+            if (isIdle(total.compilerMillis() - roundSize.compilerMillis(), total.nanos())
                     || System.nanoTime() - start + total.nanos() > maxWarmupNanos) {
                 return Result.of(plan, size, measurement.steps() * plan.messagesPerStep(), total, times);
             }
-            pace = new Pace(pace.steps(), total.compilerMillis());
+            roundSize = new RoundSize(roundSize.steps(), total.compilerMillis());
         }
     }
 
-    private Measurement measure(End end, Plan plan, Rounds rounds, long firstSteps, Histogram times)
+    private Measurement measure(CommandEnd end, Plan plan, Rounds rounds, long firstSteps, Histogram times)
             throws IOException, InterruptedException {
         long steps = firstSteps;
         long goal = iterations == null ? Long.MAX_VALUE : (iterations - 1) / plan.messagesPerPost() + 1;
@@ -83,21 +83,21 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
     }
 
     /** Runs until the compilers have been idle for {@code quiet}. */
-    private Pace warmUp(Rounds rounds, long firstSteps, long quiet, Histogram times)
+    private RoundSize warmUp(Rounds rounds, long firstSteps, long quiet, Histogram times)
             throws IOException, InterruptedException {
-        Pace pace = new Pace(firstSteps, 0);
+        RoundSize roundSize = new RoundSize(firstSteps, 0);
         long start = System.nanoTime();
         long quietSince = start;
         long compiled = 0;
         for (long now = start; now - start < maxWarmupNanos && now - quietSince < quiet; now = System.nanoTime()) {
-            Meter.Cost cost = rounds.run(pace.steps(), times);
-            pace = new Pace(scale(pace.steps(), cost.nanos(), WARMUP_ROUND), cost.compilerMillis());
+            Meter.Cost cost = rounds.run(roundSize.steps(), times);
+            roundSize = new RoundSize(scale(roundSize.steps(), cost.nanos(), WARMUP_ROUND), cost.compilerMillis());
             if (!isIdle(cost.compilerMillis() - compiled, quiet)) {
                 compiled = cost.compilerMillis();
                 quietSince = System.nanoTime();
             }
         }
-        return pace;
+        return roundSize;
     }
 
     /** The code between rounds is compiled bit by bit for a long time, so idle means under 3%. */

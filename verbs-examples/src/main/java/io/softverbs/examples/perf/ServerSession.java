@@ -6,52 +6,53 @@ import org.HdrHistogram.Histogram;
 
 /** Does what a softverbs client asks. */
 final class ServerSession {
-    private final Dialogue dialogue;
-    private final Rig rig;
+    private final ControlMessages messages;
+    private final PerfQueues queues;
     private final Meter meter;
     private final Report report;
     private final Histogram unused = Workload.histogram();
 
-    ServerSession(Dialogue dialogue, Plan own, Report report) throws IOException, InterruptedException {
-        this.dialogue = dialogue;
+    ServerSession(ControlMessages messages, Plan own, Report report) throws IOException, InterruptedException {
+        this.messages = messages;
         this.report = report;
-        Plan plan = dialogue.agree(own);
+        Plan plan = messages.agree(own);
         try {
-            plan.check(dialogue.end().device());
+            plan.check(messages.end().device());
         } catch (Failure e) {
             throw new Failure("the client asks for too much: " + e.getMessage());
         }
-        rig = new Rig(dialogue.end(), dialogue.control(), plan);
-        meter = new Meter(dialogue.end());
+        queues = new PerfQueues(messages.end(), messages.control(), plan);
+        meter = new Meter(messages.end());
     }
 
     void run() throws IOException, InterruptedException {
-        rig.connect(dialogue);
-        report.begin(rig);
-        int size = rig.plan.firstSize();
-        Workload workload = rig.workload(size);
+        queues.connect(messages);
+        report.begin(queues);
+        int size = queues.plan.firstSize();
+        Workload workload = queues.workload(size);
         while (true) {
-            long[] words = dialogue.hear();
-            if (words[0] == Dialogue.Request.RESET.ordinal() && rig.plan.sizes().contains((int) words[1])) {
+            long[] words = messages.hear();
+            if (words[0] == ControlMessages.Request.RESET.ordinal()
+                    && queues.plan.sizes().contains((int) words[1])) {
                 size = (int) words[1];
-                rig.buffers.reset(size);
-                workload = rig.workload(size);
-                dialogue.say();
-            } else if (words[0] == Dialogue.Request.RUN.ordinal()) {
-                dialogue.say();
+                queues.buffers.reset(size);
+                workload = queues.workload(size);
+                messages.say();
+            } else if (words[0] == ControlMessages.Request.RUN.ordinal()) {
+                messages.say();
                 Meter.Cost cost = meter.measure(workload, words[1], unused);
-                dialogue.swap(cost.allocatedBytes(), cost.retransmits(), cost.compilerMillis());
-            } else if (words[0] == Dialogue.Request.REPORT.ordinal()) {
+                messages.swap(cost.allocatedBytes(), cost.retransmits(), cost.compilerMillis());
+            } else if (words[0] == ControlMessages.Request.REPORT.ordinal()) {
                 Result result = Result.decode(words, 1);
-                rig.buffers.check(size, result.messages(), false);
-                report.add(rig.plan.benchmark(), result);
-                dialogue.say();
-            } else if (words[0] == Dialogue.Request.STOP.ordinal()) {
-                dialogue.say();
-                dialogue.control().finish();
+                queues.buffers.check(size, result.messages(), false);
+                report.add(queues.plan.benchmark(), result);
+                messages.say();
+            } else if (words[0] == ControlMessages.Request.STOP.ordinal()) {
+                messages.say();
+                messages.control().finish();
                 return;
             } else {
-                throw rig.end.stranger();
+                throw queues.end.stranger();
             }
         }
     }

@@ -4,8 +4,8 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.examples.cli.End;
-import io.softverbs.examples.cli.Ends;
+import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.EndOptions;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.util.concurrent.Callable;
@@ -20,7 +20,7 @@ abstract class PingPongCommand implements Callable<Integer> {
     static final String MTU_HELP = "The path MTU: 256, 512, 1024, 2048 or 4096. Default: 1024.";
 
     @Mixin
-    Ends ends = new Ends();
+    EndOptions ends = new EndOptions();
 
     @Parameters(arity = "0..1", paramLabel = "HOST", description = "The server. Without it, be the server.")
     @Nullable
@@ -70,7 +70,7 @@ abstract class PingPongCommand implements Callable<Integer> {
     /** Refuses wrong values of the subclass's own flags. */
     abstract void validate();
 
-    abstract void play(End end) throws IOException, InterruptedException;
+    abstract void play(CommandEnd end) throws IOException, InterruptedException;
 
     @Override
     public final Integer call() throws IOException, InterruptedException {

@@ -3,8 +3,8 @@ package io.softverbs.examples.pingpong;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairType;
+import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
-import io.softverbs.examples.cli.End;
 import java.io.IOException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -30,23 +30,23 @@ public final class RcPingPong extends TimedPingPong {
     boolean managed;
 
     @Override
-    void play(End end) throws IOException, InterruptedException {
-        Rally rally = new Rally(end, this, 1, 0);
+    void play(CommandEnd end) throws IOException, InterruptedException {
+        PingPongLoop loop = new PingPongLoop(end, this, 1, 0);
         if (!Control.isManaged(end, managed, mtu)) {
-            rally.create(QueuePairType.RC);
-            meetAndPlay(end, rally, 1, connector(Objects.requireNonNullElse(mtu, Mtu.MTU_1024)));
+            loop.create(QueuePairType.RC);
+            meetAndPlay(end, loop, 1, connector(Objects.requireNonNullElse(mtu, Mtu.MTU_1024)));
             return;
         }
         try (Control control = Control.open(end, true)) {
-            QueuePair qp = control.connect(rally.domain(), rally.config(QueuePairType.RC), null, ackTimeout);
-            rally.add(qp);
-            rally.postReceives();
+            QueuePair qp = control.connect(loop.domain(), loop.config(QueuePairType.RC), null, ackTimeout);
+            loop.add(qp);
+            loop.postReceives();
             // The swap also tells the client that the server's receives are posted, which iWARP needs.
             AddressRecord local = AddressRecord.of(qp.endpoint());
             AddressRecord remote = AddressRecord.decode(end, control.swap(end, local.encode()));
             end.out().println("  local address:  " + local.describe(","));
             end.out().println("  remote address: " + remote.describe(","));
-            rally.play();
+            loop.play();
             control.finish();
         }
     }

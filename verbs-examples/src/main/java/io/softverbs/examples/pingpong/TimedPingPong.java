@@ -4,8 +4,8 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.TransportType;
+import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
-import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.TcpControl;
 import java.io.IOException;
@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import picocli.CommandLine.Option;
 
-/** The ping-pongs that exchange 52-byte address records, play a {@link Rally} and print its speed. */
+/** The ping-pongs that exchange 52-byte address records, play a {@link PingPongLoop} and print its speed. */
 abstract class TimedPingPong extends PingPongCommand {
     private static final byte[] DONE = "done\0".getBytes(StandardCharsets.US_ASCII);
 
@@ -57,13 +57,13 @@ abstract class TimedPingPong extends PingPongCommand {
     }
 
     /** Exchanges addresses over TCP, in as many records as the Linux program sends, and plays. */
-    final void meetAndPlay(End end, Rally rally, int records, Connector connector)
+    final void meetAndPlay(CommandEnd end, PingPongLoop loop, int records, Connector connector)
             throws IOException, InterruptedException {
         if (end.device().transport() == TransportType.IWARP) {
             throw new Failure(
                     "iWARP connects only through the connection manager, which this command does not use; try rc-pingpong");
         }
-        List<QueuePair> qps = rally.queuePairs();
+        List<QueuePair> qps = loop.queuePairs();
         List<AddressRecord> local =
                 qps.stream().map(qp -> AddressRecord.of(qp.endpoint())).toList();
         // ibv_ud_pingpong has a colon where the others have their last comma.
@@ -82,21 +82,21 @@ abstract class TimedPingPong extends PingPongCommand {
                 end.out().println("  remote address: " + record.describe(","));
                 connector.connect(qps.get(i), record);
             }
-            rally.postReceives();
+            loop.postReceives();
             if (end.isClient()) {
                 control.send(DONE);
             } else {
                 send(control, local, records);
                 control.receive(DONE.length);
             }
-            rally.play();
+            loop.play();
             control.finish();
             lingerAfterLoss(end);
         }
     }
 
     /** A Linux peer does not wait for us, but resends for ever if our last acknowledgement was lost. */
-    private static void lingerAfterLoss(End end) throws InterruptedException {
+    private static void lingerAfterLoss(CommandEnd end) throws InterruptedException {
         Map<String, Long> counters = end.device().counters();
         if (!end.isPaired()
                 && Stream.of("retransmits", "duplicate_requests", "sequence_naks_sent")

@@ -3,8 +3,8 @@ package io.softverbs.examples.pingpong;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.examples.cli.Devices;
-import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.CommandEnd;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -22,10 +22,10 @@ public final class UcPingPong extends TimedPingPong {
     Mtu mtu = Mtu.MTU_1024;
 
     @Override
-    void play(End end) throws IOException, InterruptedException {
-        Devices.require(end.device(), Capability.UC);
-        Rally rally = new Rally(end, this, 1, 0);
-        rally.create(QueuePairType.UC);
-        meetAndPlay(end, rally, 1, connector(mtu));
+    void play(CommandEnd end) throws IOException, InterruptedException {
+        CommandDevices.require(end.device(), Capability.UC);
+        PingPongLoop loop = new PingPongLoop(end, this, 1, 0);
+        loop.create(QueuePairType.UC);
+        meetAndPlay(end, loop, 1, connector(mtu));
     }
 }

@@ -5,8 +5,8 @@ import io.softverbs.api.AddressVector;
 import io.softverbs.api.Capability;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.examples.cli.Devices;
-import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import picocli.CommandLine.Command;
@@ -26,18 +26,18 @@ public final class UdPingPong extends TimedPingPong {
     }
 
     @Override
-    void play(End end) throws IOException, InterruptedException {
-        Devices.require(end.device(), Capability.UD);
+    void play(CommandEnd end) throws IOException, InterruptedException {
+        CommandDevices.require(end.device(), Capability.UD);
         int mtu = end.device().queryPort().activeMtu().bytes();
         if (size > mtu) {
             throw Failure.usage("-s is " + size + ", but a datagram holds at most the port's MTU of " + mtu + " bytes");
         }
-        Rally rally = new Rally(end, this, 1, ROUTING_HEADER);
-        rally.create(QueuePairType.UD);
-        meetAndPlay(end, rally, 1, (qp, remote) -> {
+        PingPongLoop loop = new PingPongLoop(end, this, 1, ROUTING_HEADER);
+        loop.create(QueuePairType.UD);
+        meetAndPlay(end, loop, 1, (qp, remote) -> {
             qp.activate(new QueuePairAttributes().queueKey(QUEUE_KEY));
-            AddressHandle peer = rally.domain().createAddressHandle(AddressVector.of(remote.gid(), remote.lid()));
-            rally.request().to(peer, remote.queuePair(), QUEUE_KEY);
+            AddressHandle peer = loop.domain().createAddressHandle(AddressVector.of(remote.gid(), remote.lid()));
+            loop.request().to(peer, remote.queuePair(), QUEUE_KEY);
         });
     }
 }

@@ -15,9 +15,9 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.XrcDomain;
+import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
-import io.softverbs.examples.cli.Devices;
-import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.HexFields;
 import io.softverbs.examples.cli.TcpControl;
@@ -67,7 +67,7 @@ public final class XrcPingPong extends PingPongCommand {
                     "%04x:%06x:%06x:%06x:%06x:%016x%016x", lid, receiver, sender, psn, srq, gid.high(), gid.low());
         }
 
-        void print(End end, String whose) {
+        void print(CommandEnd end, String whose) {
             end.out()
                     .printf(
                             "%8s: LID %04x, QPN RECV %06x SEND %06x, PSN %06x, SRQN %06x, GID %s%n",
@@ -77,13 +77,13 @@ public final class XrcPingPong extends PingPongCommand {
 
     private static final class Partner {
         final Control control;
-        final Player player;
+        final PingPongEnd end;
         final SendRequest request = new SendRequest().send().signaled();
         int posted;
 
-        Partner(Control control, Player player) {
+        Partner(Control control, PingPongEnd end) {
             this.control = control;
-            this.player = player;
+            this.end = end;
         }
     }
 
@@ -94,8 +94,8 @@ public final class XrcPingPong extends PingPongCommand {
     }
 
     @Override
-    void play(End end) throws IOException, InterruptedException {
-        Devices.require(end.device(), Capability.XRC);
+    void play(CommandEnd end) throws IOException, InterruptedException {
+        CommandDevices.require(end.device(), Capability.XRC);
         Game game = new Game(end, end.isClient() ? 1 : clients);
         try {
             game.meet();
@@ -110,26 +110,26 @@ public final class XrcPingPong extends PingPongCommand {
     }
 
     private final class Game {
-        final End end;
+        final CommandEnd end;
         final int count;
         final ProtectionDomain pd;
         final XrcDomain domain;
-        final Completions completions;
+        final CompletionWaiter completions;
         final SharedReceiveQueue srq;
         final MemoryRegion outbox;
         final ReceiveRequest receive;
         final List<Partner> partners = new ArrayList<>();
         final Map<Integer, Partner> byQueuePair = new HashMap<>();
 
-        Game(End end, int count) {
+        Game(CommandEnd end, int count) {
             this.end = end;
             this.count = count;
             pd = end.device().allocateProtectionDomain();
             domain = end.device().createXrcDomain();
-            completions = new Completions(end, 2 * count, events);
+            completions = new CompletionWaiter(end, 2 * count, events);
             srq = pd.createSharedReceiveQueue(count, 1, domain, completions.queue());
-            outbox = pd.register(Devices.allocate(size));
-            receive = new ReceiveRequest().sge(pd.register(Devices.allocate(size), Access.LOCAL_WRITE), 0, size);
+            outbox = pd.register(CommandDevices.allocate(size));
+            receive = new ReceiveRequest().sge(pd.register(CommandDevices.allocate(size), Access.LOCAL_WRITE), 0, size);
             for (int i = 0; i < count; i++) {
                 srq.postReceive(receive);
             }
@@ -151,7 +151,7 @@ public final class XrcPingPong extends PingPongCommand {
             QueuePair sender = pd.createQueuePair(
                     QueuePairConfig.xrcSend(completions.queue()).maxSendRequests(1));
             QueuePair receiver = domain.createReceiveQueuePair();
-            Partner partner = new Partner(control, new Player(sender, !end.isClient()));
+            Partner partner = new Partner(control, new PingPongEnd(sender, !end.isClient()));
             partners.add(partner);
             byQueuePair.put(sender.number(), partner);
             byQueuePair.put(receiver.number(), partner);
@@ -189,7 +189,7 @@ public final class XrcPingPong extends PingPongCommand {
             for (long left = 2L * count * iterations; left > 0; left--) {
                 WorkCompletion done = completions.next();
                 Partner partner = Objects.requireNonNull(byQueuePair.get(done.queuePairNumber()));
-                if (partner.player.note(done)) {
+                if (partner.end.note(done)) {
                     srq.postReceive(receive);
                 }
                 sendIfDue(partner);
@@ -197,7 +197,7 @@ public final class XrcPingPong extends PingPongCommand {
         }
 
         private void sendIfDue(Partner partner) {
-            if (partner.posted < iterations && partner.player.sendIfDue(partner.request.id(partner.posted))) {
+            if (partner.posted < iterations && partner.end.sendIfDue(partner.request.id(partner.posted))) {
                 partner.posted++;
             }
         }

@@ -21,36 +21,36 @@ final class Connector {
     private static final int PSN_LIMIT = 1 << 24;
     private static final int QUEUE_KEY = 0x1234;
 
-    private final World world;
-    private final Weather weather;
+    private final RunContext context;
+    private final FaultSchedule faults;
     private final Runnable whileWaiting;
     // What each node keeps for all its connections, from first use.
-    private final Map<Node, Inbox> sharedInboxes = new HashMap<>();
-    private final Map<Node, SharedReceiveQueue> sharedQueues = new HashMap<>();
-    private final Map<Node, XrcDomain> xrcDomains = new HashMap<>();
-    private final Map<Node, List<XrcQueue>> xrcQueues = new HashMap<>();
-    private final Map<Node, Receiver> targets = new HashMap<>();
-    private final Map<Node, Receiver> datagramListeners = new HashMap<>();
+    private final Map<DeviceModel, ReceiveQueueModel> sharedReceiveQueues = new HashMap<>();
+    private final Map<DeviceModel, SharedReceiveQueue> sharedQueues = new HashMap<>();
+    private final Map<DeviceModel, XrcDomain> xrcDomains = new HashMap<>();
+    private final Map<DeviceModel, List<XrcQueue>> xrcQueues = new HashMap<>();
+    private final Map<DeviceModel, Receiver> targets = new HashMap<>();
+    private final Map<DeviceModel, Receiver> datagramListeners = new HashMap<>();
     private final Set<Integer> senderNumbers = new HashSet<>();
 
-    private record XrcQueue(int number, Inbox inbox) {}
+    private record XrcQueue(int number, ReceiveQueueModel receiveQueue) {}
 
-    private record Receiver(QueuePair qp, Inbox inbox) {}
+    private record Receiver(QueuePair qp, ReceiveQueueModel receiveQueue) {}
 
-    Connector(World world, Weather weather, Runnable whileWaiting) {
+    Connector(RunContext context, FaultSchedule faults, Runnable whileWaiting) {
         this.whileWaiting = whileWaiting;
-        this.world = world;
-        this.weather = weather;
+        this.context = context;
+        this.faults = faults;
     }
 
     /** Returns a new connection, or null if the network kept the connection manager from making it. */
     @Nullable
-    Connection connect() {
-        Connection connection = new Connection(world, weather);
+    QueuePairGroup connect() {
+        QueuePairGroup connection = new QueuePairGroup(context, faults);
         // Now and then the two are the same.
-        Node a = world.anyOf(world.nodes);
-        Node b = world.anyOf(world.nodes);
-        int kind = world.iwarp ? 0 : world.between(0, 9);
+        DeviceModel a = context.anyOf(context.nodes);
+        DeviceModel b = context.anyOf(context.nodes);
+        int kind = context.iwarp ? 0 : context.between(0, 9);
         switch (kind) {
             case 0 -> {
                 return connectByManager(connection, a, b) ? connection : null;
@@ -64,57 +64,57 @@ final class Connector {
         return connection;
     }
 
-    private QueuePairConfig config(QueuePairType type, Node node) {
+    private QueuePairConfig config(QueuePairType type, DeviceModel node) {
         QueuePairConfig config = QueuePairConfig.of(type)
                 .sendCq(node.cq)
                 .receiveCq(node.cq)
-                .maxSendRequests(world.between(2, 16))
-                .maxSendSges(Workload.MAX_PIECES)
-                .maxInlineData(world.between(0, 200))
-                .maxLsoHeader(Workload.MAX_HEADER)
-                .maxReceiveRequests(Inbox.DEPTH)
+                .maxSendRequests(context.between(2, 16))
+                .maxSendSges(RequestGenerator.MAX_PIECES)
+                .maxInlineData(context.between(0, 200))
+                .maxLsoHeader(RequestGenerator.MAX_HEADER)
+                .maxReceiveRequests(ReceiveQueueModel.DEPTH)
                 .maxReceiveSges(2)
                 .with(Flag.CROSS_CHANNEL);
         // The queue pair that gives the enables is of type UD, which iWARP lacks.
-        if (!world.iwarp && world.chance(10)) {
+        if (!context.iwarp && context.chance(10)) {
             config.with(Flag.MANAGED_SEND);
         }
-        if (type == QueuePairType.RC && world.chance(25)) {
+        if (type == QueuePairType.RC && context.chance(25)) {
             config.sharedReceiveQueue(sharedQueue(node));
-        } else if (type == QueuePairType.RC && !world.iwarp && world.chance(15)) {
+        } else if (type == QueuePairType.RC && !context.iwarp && context.chance(15)) {
             config.with(Flag.MANAGED_RECEIVE);
         }
         return config;
     }
 
-    private SharedReceiveQueue sharedQueue(Node node) {
+    private SharedReceiveQueue sharedQueue(DeviceModel node) {
         return sharedQueues.computeIfAbsent(node, key -> {
-            SharedReceiveQueue srq = node.pd.createSharedReceiveQueue(Inbox.DEPTH, 2);
-            sharedInboxes.put(node, node.add(new Inbox(world, node, srq)));
+            SharedReceiveQueue srq = node.pd.createSharedReceiveQueue(ReceiveQueueModel.DEPTH, 2);
+            sharedReceiveQueues.put(node, node.add(new ReceiveQueueModel(context, node, srq)));
             return srq;
         });
     }
 
     private int firstPsn() {
-        return world.chance(50) ? PSN_LIMIT - world.between(1, 60) : world.between(0, PSN_LIMIT - 1);
+        return context.chance(50) ? PSN_LIMIT - context.between(1, 60) : context.between(0, PSN_LIMIT - 1);
     }
 
     private QueuePairAttributes requester(int psn, int depth) {
         return new QueuePairAttributes()
                 .sendPsn(psn)
-                .timeout(world.between(10, 12))
+                .timeout(context.between(10, 12))
                 .initiatorDepth(depth);
     }
 
     private int rnrTimer() {
-        return world.between(8, 14);
+        return context.between(8, 14);
     }
 
-    private void connectDirectly(Connection connection, QueuePairType type, Node a, Node b) {
+    private void connectDirectly(QueuePairGroup connection, QueuePairType type, DeviceModel a, DeviceModel b) {
         QueuePair ofA = a.pd.createQueuePair(config(type, a));
         QueuePair ofB = b.pd.createQueuePair(config(type, b));
         int[] psns = {firstPsn(), firstPsn()};
-        int depth = world.between(1, 6);
+        int depth = context.between(1, 6);
         for (int side = 0; side < 2; side++) {
             QueuePairAttributes attributes = type == QueuePairType.UC
                     ? new QueuePairAttributes().sendPsn(psns[side])
@@ -124,18 +124,18 @@ final class Connector {
         addBothWays(connection, a, ofA, b, ofB);
     }
 
-    private boolean connectByManager(Connection connection, Node a, Node b) {
-        Handshake handshake = new Handshake(world, whileWaiting, a, b);
+    private boolean connectByManager(QueuePairGroup connection, DeviceModel a, DeviceModel b) {
+        CmConnector handshake = new CmConnector(context, whileWaiting, a, b);
         String failure = handshake.run(config(QueuePairType.RC, a), config(QueuePairType.RC, b));
         if (failure != null) {
-            world.note("could not connect:", failure);
+            context.note("could not connect:", failure);
             Violation.require(
-                    weather.mayBreakConnections(), "connecting ", a, " to ", b, " had no reason to fail: ", failure);
+                    faults.mayBreakConnections(), "connecting ", a, " to ", b, " had no reason to fail: ", failure);
             handshake.close();
             return false;
         }
         for (QueuePair qp : List.of(handshake.active(), handshake.passive())) {
-            if (!world.iwarp) {
+            if (!context.iwarp) {
                 qp.modify(new QueuePairAttributes().minRnrTimer(rnrTimer()));
             }
         }
@@ -144,64 +144,65 @@ final class Connector {
         return true;
     }
 
-    private void addBothWays(Connection connection, Node a, QueuePair ofA, Node b, QueuePair ofB) {
-        Flow there = addFlow(connection, a, ofA);
-        Flow back = addFlow(connection, b, ofB);
-        addLane(there, back);
-        addLane(back, there);
+    private void addBothWays(QueuePairGroup connection, DeviceModel a, QueuePair ofA, DeviceModel b, QueuePair ofB) {
+        SendQueueModel there = addSendQueue(connection, a, ofA);
+        SendQueueModel back = addSendQueue(connection, b, ofB);
+        addDelivery(there, back);
+        addDelivery(back, there);
     }
 
-    private Flow addFlow(Connection connection, Node node, QueuePair qp) {
-        qp.selectLso(Node.NUMBERED);
+    private SendQueueModel addSendQueue(QueuePairGroup connection, DeviceModel node, QueuePair qp) {
+        qp.selectLso(DeviceModel.NUMBERED);
         connection.queuePairs.add(qp);
-        Flow flow = new Flow(world, connection, node, qp);
-        world.note("opened", flow);
-        return flow;
+        SendQueueModel sendQueue = new SendQueueModel(context, connection, node, qp);
+        context.note("opened", sendQueue);
+        return sendQueue;
     }
 
-    private void addLane(Flow from, Flow to) {
-        Inbox inbox = to.qp.config().sharedReceiveQueue() == null ? null : sharedInboxes.get(to.node);
-        if (inbox == null) {
-            inbox = to.node.add(new Inbox(world, to.node, to.qp));
-            from.connection.ownInboxes.add(inbox);
+    private void addDelivery(SendQueueModel from, SendQueueModel to) {
+        ReceiveQueueModel receiveQueue =
+                to.qp.config().sharedReceiveQueue() == null ? null : sharedReceiveQueues.get(to.node);
+        if (receiveQueue == null) {
+            receiveQueue = to.node.add(new ReceiveQueueModel(context, to.node, to.qp));
+            from.connection.ownReceiveQueues.add(receiveQueue);
         }
         if (from.qp.type() == QueuePairType.UC) {
-            to.node.route(to.qp, 0, new LossyLane(world, from, inbox, work -> {}));
+            to.node.route(to.qp, 0, new LossyDelivery(context, from, receiveQueue, work -> {}));
             return;
         }
-        ReliableLane lane = new ReliableLane(world, from, inbox, work -> {});
-        lane.window = new Window(lane.region);
-        to.window = lane.window;
-        to.node.route(to.qp, 0, lane);
+        ReliableDelivery delivery = new ReliableDelivery(context, from, receiveQueue, work -> {});
+        delivery.window = new WindowModel(delivery.region);
+        to.window = delivery.window;
+        to.node.route(to.qp, 0, delivery);
     }
 
-    private void connectXrc(Connection connection, Node a, Node b) {
+    private void connectXrc(QueuePairGroup connection, DeviceModel a, DeviceModel b) {
         XrcDomain domain = xrcDomains.computeIfAbsent(b, node -> node.device.createXrcDomain());
         QueuePair sender = a.pd.createQueuePair(config(QueuePairType.XRC_SEND, a));
         QueuePair receiver = domain.createReceiveQueuePair();
         int psn = firstPsn();
-        int depth = world.between(1, 6);
+        int depth = context.between(1, 6);
         sender.connect(receiver.endpoint(), requester(psn, depth));
         receiver.connect(
                 sender.endpoint(),
                 new QueuePairAttributes().responderResources(depth).minRnrTimer(rnrTimer()));
         connection.queuePairs.add(receiver);
-        Flow flow = addFlow(connection, a, sender);
+        SendQueueModel sendQueue = addSendQueue(connection, a, sender);
         for (XrcQueue queue : xrcQueues.computeIfAbsent(b, node -> List.of(xrcQueue(b, domain), xrcQueue(b, domain)))) {
             b.route(
                     receiver,
                     queue.number,
-                    new ReliableLane(world, flow, queue.inbox, work -> work.remoteSrq(queue.number)));
+                    new ReliableDelivery(context, sendQueue, queue.receiveQueue, work -> work.remoteSrq(queue.number)));
         }
     }
 
-    private XrcQueue xrcQueue(Node node, XrcDomain domain) {
-        SharedReceiveQueue srq = node.pd.createSharedReceiveQueue(Inbox.DEPTH, 2, domain, node.cq);
-        return new XrcQueue(srq.number(), node.add(new Inbox(world, node, srq)));
+    private XrcQueue xrcQueue(DeviceModel node, XrcDomain domain) {
+        SharedReceiveQueue srq = node.pd.createSharedReceiveQueue(ReceiveQueueModel.DEPTH, 2, domain, node.cq);
+        return new XrcQueue(srq.number(), node.add(new ReceiveQueueModel(context, node, srq)));
     }
 
     /** Adds a UD queue pair or a DC initiator that sends to every node. */
-    private void addUnconnected(Connection connection, QueuePairType type, Node node) {
+    private void addUnconnected(QueuePairGroup connection, QueuePairType type, DeviceModel node) {
         boolean datagram = type == QueuePairType.UD;
         QueuePair qp = node.pd.createQueuePair(config(type, node));
         // Receivers tell senders apart by number alone.
@@ -209,9 +210,9 @@ final class Connector {
             qp.close();
             qp = node.pd.createQueuePair(config(type, node));
         }
-        qp.activate(datagram ? new QueuePairAttributes() : requester(firstPsn(), world.between(1, 6)));
-        Flow flow = addFlow(connection, node, qp);
-        for (Node other : world.nodes) {
+        qp.activate(datagram ? new QueuePairAttributes() : requester(firstPsn(), context.between(1, 6)));
+        SendQueueModel sendQueue = addSendQueue(connection, node, qp);
+        for (DeviceModel other : context.nodes) {
             Receiver listener = datagram
                     ? datagramListeners.computeIfAbsent(other, this::listen)
                     : targets.computeIfAbsent(other, this::serve);
@@ -223,23 +224,28 @@ final class Connector {
                     listener.qp,
                     qp.number(),
                     datagram
-                            ? new LossyLane(world, flow, listener.inbox, work -> work.to(way, number, QUEUE_KEY))
-                            : new ReliableLane(world, flow, listener.inbox, work -> work.toTarget(way, number, key)));
+                            ? new LossyDelivery(
+                                    context, sendQueue, listener.receiveQueue, work -> work.to(way, number, QUEUE_KEY))
+                            : new ReliableDelivery(
+                                    context,
+                                    sendQueue,
+                                    listener.receiveQueue,
+                                    work -> work.toTarget(way, number, key)));
         }
     }
 
-    private Receiver listen(Node node) {
+    private Receiver listen(DeviceModel node) {
         QueuePair qp = node.pd.createQueuePair(QueuePairConfig.datagram(node.cq)
                 .maxSendRequests(0)
-                .maxReceiveRequests(Inbox.DEPTH)
+                .maxReceiveRequests(ReceiveQueueModel.DEPTH)
                 .maxReceiveSges(2));
         qp.activate(new QueuePairAttributes().queueKey(QUEUE_KEY));
-        return new Receiver(qp, node.add(new Inbox(world, node, qp)));
+        return new Receiver(qp, node.add(new ReceiveQueueModel(context, node, qp)));
     }
 
-    private Receiver serve(Node node) {
-        QueuePair qp = node.pd.createQueuePair(QueuePairConfig.dcTarget(node.cq, sharedQueue(node), world.anyLong()));
+    private Receiver serve(DeviceModel node) {
+        QueuePair qp = node.pd.createQueuePair(QueuePairConfig.dcTarget(node.cq, sharedQueue(node), context.anyLong()));
         qp.activate(new QueuePairAttributes().minRnrTimer(rnrTimer()));
-        return new Receiver(qp, Objects.requireNonNull(sharedInboxes.get(node)));
+        return new Receiver(qp, Objects.requireNonNull(sharedReceiveQueues.get(node)));
     }
 }

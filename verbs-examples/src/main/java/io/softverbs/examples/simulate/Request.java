@@ -11,21 +11,21 @@ import org.jspecify.annotations.Nullable;
 
 /** A send request, and what the model expects of it. */
 final class Request {
-    final Flow flow;
+    final SendQueueModel sendQueue;
     final SendRequest work;
     /** The receives that it completes, in order. */
-    final List<Message> messages = new ArrayList<>(1);
+    final List<ReceivedMessage> messages = new ArrayList<>(1);
 
     /** Where it takes effect; null if it sends nothing or must be refused. */
     @Nullable
-    Lane lane;
+    DeliveryModel delivery;
     // The part of the lane's memory that it touches, and what it leaves there if it changes that.
     int offset;
     int length;
     byte @Nullable [] stored;
     /** Where the answer to a read or an atomic goes. */
     @Nullable
-    Scatter sink;
+    ScatteredBuffer sink;
     /** How it must fail, if it is a deliberate mistake. */
     @Nullable
     CompletionStatus doom;
@@ -36,13 +36,13 @@ final class Request {
     int ordinal;
     int placeInLane;
 
-    Request(World world, Flow flow) {
-        this.flow = flow;
+    Request(RunContext context, SendQueueModel sendQueue) {
+        this.sendQueue = sendQueue;
         work = new SendRequest()
-                .id(world.nextId())
-                .signaled(world.chance(60))
-                .solicited(world.chance(10))
-                .fenced(world.chance(5));
+                .id(context.nextId())
+                .signaled(context.chance(60))
+                .solicited(context.chance(10))
+                .fenced(context.chance(5));
     }
 
     Opcode opcode() {
@@ -59,7 +59,8 @@ final class Request {
 
     @Override
     public String toString() {
-        return work + " of " + flow + " (" + length + " bytes at offset " + offset + (work.isFenced() ? ", fenced" : "")
-                + (work.isSignaled() ? "" : ", unsignaled") + (doom == null ? "" : ", meant to give " + doom) + ")";
+        return work + " of " + sendQueue + " (" + length + " bytes at offset " + offset
+                + (work.isFenced() ? ", fenced" : "") + (work.isSignaled() ? "" : ", unsignaled")
+                + (doom == null ? "" : ", meant to give " + doom) + ")";
     }
 }

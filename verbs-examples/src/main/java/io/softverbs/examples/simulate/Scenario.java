@@ -23,74 +23,74 @@ final class Scenario {
     // Longer than all retries, and than the lease of a DC connection.
     private static final Duration LONGEST_SILENCE = Duration.ofSeconds(30);
 
-    private final World world;
-    private final Weather weather;
-    private final Workload workload;
+    private final RunContext context;
+    private final FaultSchedule faults;
+    private final RequestGenerator workload;
     private final Connector connector;
-    private final List<Connection> open = new ArrayList<>();
-    private final List<Lane> lanes = new ArrayList<>();
+    private final List<QueuePairGroup> open = new ArrayList<>();
+    private final List<DeliveryModel> deliveries = new ArrayList<>();
 
-    Scenario(World world, List<Arena> arenas) {
-        this.world = world;
-        weather = new Weather(world);
-        workload = new Workload(world);
-        connector = new Connector(world, weather, () -> {
-            weather.onLongWait();
+    Scenario(RunContext context, List<GuardedMemory> arenas) {
+        this.context = context;
+        faults = new FaultSchedule(context);
+        workload = new RequestGenerator(context);
+        connector = new Connector(context, faults, () -> {
+            faults.onLongWait();
             serve();
         });
-        Profile profile = Profile.DEFAULT.withLimit(Limit.MAX_DC_CONNECTIONS, world.between(1, 4));
-        DeviceOptions options = world.iwarp
+        Profile profile = Profile.DEFAULT.withLimit(Limit.MAX_DC_CONNECTIONS, context.between(1, 4));
+        DeviceOptions options = context.iwarp
                 ? DeviceOptions.iwarp(InetAddress.getLoopbackAddress())
-                        .rfc7306(world.chance(70))
-                        .crc(weather.corruptsStreams || world.chance(30))
+                        .rfc7306(context.chance(70))
+                        .crc(faults.corruptsStreams || context.chance(30))
                 : DeviceOptions.loop()
                         .profile(profile)
-                        .mtu(world.chance(75) ? Mtu.MTU_256 : world.anyOf(List.of(Mtu.values())));
-        for (Arena arena : arenas.subList(0, world.between(2, MAX_NODES))) {
-            world.nodes.add(new Node(world, world.simulation.open(options), arena));
+                        .mtu(context.chance(75) ? Mtu.MTU_256 : context.anyOf(List.of(Mtu.values())));
+        for (GuardedMemory memory : arenas.subList(0, context.between(2, MAX_NODES))) {
+            context.nodes.add(new DeviceModel(context, context.simulation.open(options), memory));
         }
     }
 
     void run() {
-        for (int left = world.chance(3) ? MAX_CONNECTIONS : world.between(1, 6); left > 0; left--) {
+        for (int left = context.chance(3) ? MAX_CONNECTIONS : context.between(1, 6); left > 0; left--) {
             connect();
         }
-        weather.change();
-        for (int left = world.between(30, 150);
-                left > 0 && world.nodes.stream().noneMatch(node -> node.arena.isHalfFull());
+        faults.change();
+        for (int left = context.between(30, 150);
+                left > 0 && context.nodes.stream().noneMatch(node -> node.memory.isHalfFull());
                 left--) {
             step();
         }
-        weather.heal();
+        faults.heal();
         drain();
-        world.simulation.advance(LONGEST_SILENCE);
-        weather.calm();
+        context.simulation.advance(LONGEST_SILENCE);
+        faults.calm();
         proveHealed();
         audit();
     }
 
     private void connect() {
-        Connection connection = open.size() < MAX_CONNECTIONS ? connector.connect() : null;
+        QueuePairGroup connection = open.size() < MAX_CONNECTIONS ? connector.connect() : null;
         if (connection != null) {
             open.add(connection);
-            connection.flows.forEach(flow -> lanes.addAll(flow.lanes));
+            connection.sendQueues.forEach(sendQueue -> deliveries.addAll(sendQueue.deliveries));
         }
     }
 
     private void step() {
-        int action = world.between(0, 99);
+        int action = context.between(0, 99);
         if (action < 45) {
             withConnection(this::postSome);
         } else if (action < 80) {
-            world.simulation.advance(weather.pause());
-            world.nodes.forEach(Node::poll);
+            context.simulation.advance(faults.pause());
+            context.nodes.forEach(DeviceModel::poll);
             closeRetired();
         } else if (action < 88) {
-            supply(world.between(1, Inbox.DEPTH));
+            supply(context.between(1, ReceiveQueueModel.DEPTH));
         } else if (action < 91) {
-            weather.change();
+            faults.change();
         } else if (action < 95) {
-            weather.replay();
+            faults.replay();
         } else if (action < 98) {
             connect();
         } else {
@@ -98,26 +98,28 @@ final class Scenario {
         }
     }
 
-    private void withConnection(Consumer<Connection> action) {
-        Connection connection = open.isEmpty() ? null : world.anyOf(open);
+    private void withConnection(Consumer<QueuePairGroup> action) {
+        QueuePairGroup connection = open.isEmpty() ? null : context.anyOf(open);
         if (connection != null && !connection.isRetiring()) {
             action.accept(connection);
         }
     }
 
-    private void postSome(Connection connection) {
-        Flow flow = world.anyOf(connection.flows);
-        for (int left = world.between(1, 5); left > 0 && flow.room() > 0; left--) {
-            workload.postAny(flow);
+    private void postSome(QueuePairGroup connection) {
+        SendQueueModel sendQueue = context.anyOf(connection.sendQueues);
+        for (int left = context.between(1, 5); left > 0 && sendQueue.room() > 0; left--) {
+            workload.postAny(sendQueue);
         }
     }
 
     /** Ends a connection in order, or by force, or by a mistake. */
-    private void end(Connection connection) {
-        Flow flow = world.anyOf(connection.flows);
-        if (world.chance(50) && flow.room() >= 2 && world.anyOf(flow.lanes) instanceof ReliableLane lane) {
-            Mistakes.post(world, lane);
-        } else if (world.chance(50)) {
+    private void end(QueuePairGroup connection) {
+        SendQueueModel sendQueue = context.anyOf(connection.sendQueues);
+        if (context.chance(50)
+                && sendQueue.room() >= 2
+                && context.anyOf(sendQueue.deliveries) instanceof ReliableDelivery delivery) {
+            Mistakes.post(context, delivery);
+        } else if (context.chance(50)) {
             connection.abort();
         } else {
             connection.retire();
@@ -126,24 +128,24 @@ final class Scenario {
 
     /** Posts and enables up to that many receives on each queue, and enables as many managed sends. */
     private void supply(int count) {
-        for (Node node : world.nodes) {
-            for (Inbox inbox : node.inboxes) {
-                inbox.refill(count);
-                inbox.enable(count);
+        for (DeviceModel node : context.nodes) {
+            for (ReceiveQueueModel receiveQueue : node.receiveQueues) {
+                receiveQueue.refill(count);
+                receiveQueue.enable(count);
             }
         }
-        open.forEach(connection -> connection.flows.forEach(flow -> flow.enable(count)));
+        open.forEach(connection -> connection.sendQueues.forEach(sendQueue -> sendQueue.enable(count)));
     }
 
     /** Takes all completions and fills all queues, and returns whether anything had completed. */
     private boolean serve() {
-        long active = world.nodes.stream().filter(Node::poll).count();
+        long active = context.nodes.stream().filter(DeviceModel::poll).count();
         supply(Integer.MAX_VALUE);
         return active > 0;
     }
 
     private void closeRetired() {
-        for (Connection connection : List.copyOf(open)) {
+        for (QueuePairGroup connection : List.copyOf(open)) {
             if (connection.isRetiring() && connection.drain(workload)) {
                 connection.close();
                 open.remove(connection);
@@ -158,58 +160,58 @@ final class Scenario {
             if (pause.compareTo(LONGEST_SILENCE) > 0) {
                 throw new Violation("the work never ended:\n" + stuck());
             }
-            world.simulation.advance(pause);
+            context.simulation.advance(pause);
             pause = serve() ? FIRST_PAUSE : pause.multipliedBy(2);
         }
         closeRetired();
-        open.forEach(Connection::resume);
+        open.forEach(QueuePairGroup::resume);
     }
 
     private String stuck() {
         return open.stream()
-                .flatMap(connection -> connection.flows.stream())
-                .filter(flow -> !flow.isIdle())
-                .map(flow -> flow.qp.dump())
+                .flatMap(connection -> connection.sendQueues.stream())
+                .filter(sendQueue -> !sendQueue.isIdle())
+                .map(sendQueue -> sendQueue.qp.dump())
                 .collect(Collectors.joining());
     }
 
     /** What has survived must work, and so must a new connection. */
     private void proveHealed() {
-        world.note("healed");
+        context.note("healed");
         // A stream can have been reset behind the last answer.
         open.stream()
-                .filter(connection ->
-                        world.iwarp && connection.queuePairs.stream().anyMatch(qp -> qp.state() == QueuePairState.ERR))
-                .forEach(Connection::doom);
+                .filter(connection -> context.iwarp
+                        && connection.queuePairs.stream().anyMatch(qp -> qp.state() == QueuePairState.ERR))
+                .forEach(QueuePairGroup::doom);
         connect();
-        List<Connection> survivors =
+        List<QueuePairGroup> survivors =
                 open.stream().filter(connection -> !connection.isRetiring()).toList();
         // The probes go first and one by one, so that nothing else takes their receives.
-        survivors.forEach(connection -> connection.flows.forEach(this::probeIfLossy));
+        survivors.forEach(connection -> connection.sendQueues.forEach(this::probeIfLossy));
         survivors.forEach(this::postSome);
-        open.forEach(Connection::retire);
+        open.forEach(QueuePairGroup::retire);
         drain();
     }
 
-    private void probeIfLossy(Flow flow) {
-        if (world.anyOf(flow.lanes) instanceof LossyLane lane) {
-            world.nodes.forEach(Node::poll);
-            lane.inbox.refill(Inbox.DEPTH);
-            workload.postProbe(lane);
-            flow.enable(1);
-            world.simulation.advance(Duration.ofMillis(1));
-            world.nodes.forEach(Node::poll);
-            require(lane.isUpToDate(), lane, " lost a message on a faultless network");
+    private void probeIfLossy(SendQueueModel sendQueue) {
+        if (context.anyOf(sendQueue.deliveries) instanceof LossyDelivery delivery) {
+            context.nodes.forEach(DeviceModel::poll);
+            delivery.receiveQueue.refill(ReceiveQueueModel.DEPTH);
+            workload.postProbe(delivery);
+            sendQueue.enable(1);
+            context.simulation.advance(Duration.ofMillis(1));
+            context.nodes.forEach(DeviceModel::poll);
+            require(delivery.isUpToDate(), delivery, " lost a message on a faultless network");
         }
     }
 
     private void audit() {
-        world.simulation.advance(LONGEST_SILENCE);
-        world.nodes.forEach(Node::poll);
-        lanes.forEach(Lane::audit);
-        for (Node node : world.nodes) {
+        context.simulation.advance(LONGEST_SILENCE);
+        context.nodes.forEach(DeviceModel::poll);
+        deliveries.forEach(DeliveryModel::audit);
+        for (DeviceModel node : context.nodes) {
             node.audit();
-            node.device.counters().forEach(world.coverage::add);
+            node.device.counters().forEach(context.coverage::add);
         }
     }
 }

@@ -110,8 +110,8 @@ public final class Simulate implements Callable<Integer> {
         final Coverage coverage = new Coverage();
 
         private final @Nullable OutputStream capture;
-        private final List<Arena> arenas =
-                Stream.generate(Arena::new).limit(Scenario.MAX_NODES).toList();
+        private final List<GuardedMemory> arenas =
+                Stream.generate(GuardedMemory::new).limit(Scenario.MAX_NODES).toList();
         private volatile long current;
         private volatile long since = System.nanoTime();
 
@@ -142,15 +142,15 @@ public final class Simulate implements Callable<Integer> {
         }
 
         private void runOn(Simulation simulation) {
-            World world = new World(
+            RunContext context = new RunContext(
                     simulation, coverage, trace ? command.commandLine().getOut()::println : null);
             if (capture != null) {
                 simulation.capture(capture);
             }
             if (trace) {
-                simulation.onPacket(packet -> world.note("  ", packet));
+                simulation.onPacket(packet -> context.note("  ", packet));
             }
-            new Scenario(world, arenas).run();
+            new Scenario(context, arenas).run();
         }
 
         private void report(String problem) {

@@ -19,7 +19,7 @@ class DevicesTest {
         "iwarp:127.0.0.1?rfc7306=true, iwarp:127.0.0.1?rfc7306=true"
     })
     void theSecondDeviceOfAPairTakesAFreePortAndRecordsNothing(String first, String second) {
-        assertEquals(second, Devices.sibling(first));
+        assertEquals(second, CommandDevices.sibling(first));
     }
 
     @ParameterizedTest

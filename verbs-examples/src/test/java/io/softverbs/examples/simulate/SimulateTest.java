@@ -48,7 +48,7 @@ class SimulateTest {
                 Run.output("simulate --seed 50 --runs 20 --threads 3"));
         for (int seed = 1; seed <= 6; seed++) {
             String trace = Run.output("simulate --runs 1 --trace --seed " + seed);
-            assertContains(trace, "the weather is", "post", "polled", "healed");
+            assertContains(trace, "the faults are", "post", "polled", "healed");
             assertTrue(trace.endsWith(Run.output("simulate --runs 1 --seed " + seed)));
         }
     }

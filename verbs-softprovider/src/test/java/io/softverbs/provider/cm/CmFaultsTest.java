@@ -34,7 +34,7 @@ import io.softverbs.provider.Fault;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.sim.Simulation;
-import io.softverbs.provider.testing.Party;
+import io.softverbs.provider.testing.CmPeer;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -54,8 +54,8 @@ class CmFaultsTest {
     private static final Duration MINUTES = Duration.ofMinutes(3);
 
     private final Simulation simulation = new Simulation(7);
-    private final Party client = new Party(simulation.open("roce"));
-    private final Party server = new Party(simulation.open("roce"));
+    private final CmPeer client = new CmPeer(simulation.open("roce"));
+    private final CmPeer server = new CmPeer(simulation.open("roce"));
     private final List<Mad> sent = new ArrayList<>();
 
     @BeforeEach
@@ -88,7 +88,7 @@ class CmFaultsTest {
         return sent(kind).get(sent(kind).size() - 1);
     }
 
-    private void forge(Party from, Party to, byte[] datagram) {
+    private void forge(CmPeer from, CmPeer to, byte[] datagram) {
         ByteBuffer packet = ByteBuffer.allocate(HEADERS + datagram.length);
         packet.putInt(0x6400FFFF)
                 .putInt(1)
@@ -100,7 +100,7 @@ class CmFaultsTest {
         simulation.advance(Duration.ofMillis(1));
     }
 
-    private void forge(Party from, Party to, Mad mad) {
+    private void forge(CmPeer from, CmPeer to, Mad mad) {
         forge(from, to, mad.bytes().array());
     }
 
@@ -114,10 +114,10 @@ class CmFaultsTest {
     }
 
     private void connectAndDisconnect() {
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         client.assertCarries(ids.active(), server, ids.passive());
         ids.active().disconnect();
-        for (Party party : List.of(client, server)) {
+        for (CmPeer party : List.of(client, server)) {
             assertEquals(0, party.expect(DISCONNECTED).status());
             party.expect(TIMEWAIT_EXIT);
         }
@@ -151,7 +151,7 @@ class CmFaultsTest {
             try (ConnectionId request = server.takeRequest()) {
                 request.reject(pattern(1, 5));
             }
-            Party.assertPrivateData(
+            CmPeer.assertPrivateData(
                     pattern(1, 5),
                     client.expect(space == PortSpace.TCP ? REJECTED : UNREACHABLE)
                             .parameters());
@@ -255,10 +255,10 @@ class CmFaultsTest {
 
     @Test
     void bothSidesMayDisconnectAtOnce() {
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         ids.active().disconnect();
         ids.passive().disconnect();
-        for (Party party : List.of(client, server)) {
+        for (CmPeer party : List.of(client, server)) {
             party.expect(DISCONNECTED);
             party.expect(TIMEWAIT_EXIT);
         }
@@ -267,7 +267,7 @@ class CmFaultsTest {
 
     @Test
     void aClosedIdGoesOnSayingFarewell() {
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         Fault fault = simulation.inject(Fault.drop(is(Mad.Kind.DREQ)).times(4));
         ids.active().close();
         server.expect(DISCONNECTED);
@@ -297,7 +297,7 @@ class CmFaultsTest {
 
     @Test
     void aDeadPeerFailsWhatIsSentAndTimesOutTheDisconnect() {
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         SoftDevice.of(server.device).kill();
         client.receive(ids.active(), 1);
         ids.active().queuePair().postSend(new SendRequest().id(2).send());
@@ -310,14 +310,14 @@ class CmFaultsTest {
 
     @Test
     void onlyThePeerCanEndAConnectionAndOnlyByNamingItsQueuePair() {
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         Mad confirmation = last(Mad.Kind.RTU);
         Mad farewell = new Mad(Mad.Kind.DREQ, 1)
                 .set(Field.LOCAL_ID, confirmation.get(Field.LOCAL_ID))
                 .set(Field.REMOTE_ID, confirmation.get(Field.REMOTE_ID));
         forge(client, server, farewell);
         farewell.set(Field.DREQ_QUEUE_PAIR, ids.passive().queuePair().number());
-        forge(new Party(simulation.open("roce")), server, farewell);
+        forge(new CmPeer(simulation.open("roce")), server, farewell);
         assertNull(server.poll());
         forge(client, server, farewell);
         server.expect(DISCONNECTED);
@@ -351,7 +351,7 @@ class CmFaultsTest {
 
     @Test
     void garbageIsCountedAndMutantsHarmNoOtherConnection() {
-        Party.Ids bystander = client.connectTo(server);
+        CmPeer.Ids bystander = client.connectTo(server);
         ConnectionId listener = server.listen(PortSpace.TCP, 8);
         for (byte[] garbage : List.of(new byte[0], new byte[256], pattern(1, 252), pattern(2, 4096))) {
             forge(client, server, garbage);

@@ -18,9 +18,9 @@ import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.provider.sim.Simulation;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
-import io.softverbs.provider.testing.Party;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
 import java.nio.ByteBuffer;
@@ -39,8 +39,8 @@ class ManyConnectionsTest {
     private static final int SLOT = 16;
 
     private final List<ConnectionId> accepted = new ArrayList<>();
-    private Party client;
-    private Party server;
+    private CmPeer client;
+    private CmPeer server;
     private int count;
 
     @OnEachTransport
@@ -87,8 +87,8 @@ class ManyConnectionsTest {
     }
 
     private void meet(Device active, Device passive, int connections) {
-        client = new Party(active);
-        server = new Party(passive);
+        client = new CmPeer(active);
+        server = new CmPeer(passive);
         count = connections;
     }
 
@@ -125,20 +125,20 @@ class ManyConnectionsTest {
         }
     }
 
-    private static ConnectionId prepare(Party party, ConnectionId id, int number) {
+    private static ConnectionId prepare(CmPeer party, ConnectionId id, int number) {
         id.setContext(number);
         id.queuePair().postReceive(new ReceiveRequest().id(number).sge(party.memory, (long) SLOT * number, Long.BYTES));
         return id;
     }
 
-    private static void send(Party party, ConnectionId id) {
+    private static void send(CmPeer party, ConnectionId id) {
         int number = (Integer) id.context();
         long offset = (long) SLOT * number + Long.BYTES;
         party.memory.putLong(offset, number + 1);
         id.queuePair().postSend(new SendRequest().send().sge(party.memory, offset, Long.BYTES));
     }
 
-    private void awaitMessages(Party party) {
+    private void awaitMessages(CmPeer party) {
         for (int i = 0; i < count; i++) {
             WorkCompletion completion = Expect.nextCompletion(party.cq);
             assertTrue(completion.isSuccess(), completion::toString);
@@ -148,14 +148,14 @@ class ManyConnectionsTest {
 
     private void close(List<ConnectionId> ids) {
         ids.forEach(ConnectionId::disconnect);
-        for (Party party : List.of(server, client)) {
+        for (CmPeer party : List.of(server, client)) {
             awaitAll(party, DISCONNECTED, event -> event.id().close());
             party.channel.close();
             party.cq.close();
         }
     }
 
-    private void awaitAll(Party party, ConnectionEvent.Type type, Consumer<ConnectionEvent> action) {
+    private void awaitAll(CmPeer party, ConnectionEvent.Type type, Consumer<ConnectionEvent> action) {
         Set<ConnectionId> seen = new HashSet<>();
         while (seen.size() < count) {
             ConnectionEvent event = party.expect(type);

@@ -30,9 +30,9 @@ import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnRealTransports;
-import io.softverbs.provider.testing.Party;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
 import java.time.Duration;
@@ -52,7 +52,7 @@ class BlockingConnectionTest {
         threads.shutdownNow();
     }
 
-    private static Connection equip(Party party, Connection connection) {
+    private static Connection equip(CmPeer party, Connection connection) {
         connection.createQueuePair(party.pd, QueuePairConfig.reliable(party.cq));
         return connection;
     }
@@ -60,8 +60,8 @@ class BlockingConnectionTest {
     @OnRealTransports
     @Row({"CM-20", "MISTAKE-5"})
     void aServerBoundToLocalhostIsReachedByThatName(Rig rig) throws Exception {
-        Party client = new Party(rig.first());
-        Party server = new Party(rig.second());
+        CmPeer client = new CmPeer(rig.first());
+        CmPeer server = new CmPeer(rig.second());
         for (String host : List.of("127.0.0.1", "localhost")) {
             try (Listener listener = Listener.open(server.device, PortSpace.TCP, ServiceAddress.of(host, 0));
                     Connection connection = equip(client, Connection.create(client.device))) {
@@ -70,7 +70,7 @@ class BlockingConnectionTest {
                 connection.connect(
                         ServiceAddress.of(host, address.port()).withLid(address.lid()),
                         new ConnectionParameters().privateData(pattern(1, 56)));
-                Party.assertPrivateData(pattern(2, 9), connection.remoteParameters());
+                CmPeer.assertPrivateData(pattern(2, 9), connection.remoteParameters());
                 assertFalse(connection.awaitDisconnect(Duration.ZERO));
                 assertRefused(ENOTCONN, connection::datagramTarget, "UDP");
                 connection.disconnect();
@@ -82,7 +82,7 @@ class BlockingConnectionTest {
         }
     }
 
-    private static byte[] serveOne(Party server, Listener listener) throws InterruptedException {
+    private static byte[] serveOne(CmPeer server, Listener listener) throws InterruptedException {
         Connection connection = equip(server, listener.awaitRequest());
         connection.queuePair().postReceive(new ReceiveRequest().id(7));
         connection.accept(new ConnectionParameters().privateData(pattern(2, 9)));
@@ -93,7 +93,7 @@ class BlockingConnectionTest {
     @OnRealTransports
     @Row("CM-20")
     void aRejectionIsEconnrefusedAndKeepsItsPrivateData(Rig rig) throws Exception {
-        Party client = new Party(rig.first());
+        CmPeer client = new CmPeer(rig.first());
         Listener listener = Listener.open(rig.second(), 0);
         Future<Connection> request = threads.submit(() -> {
             Connection connection = listener.awaitRequest(PATIENCE);
@@ -102,7 +102,7 @@ class BlockingConnectionTest {
         });
         Connection connection = equip(client, Connection.create(client.device));
         assertRefused(ECONNREFUSED, () -> connection.connect(listener.address()), "rejected", listener.address());
-        Party.assertPrivateData(pattern(3, 12), connection.remoteParameters());
+        CmPeer.assertPrivateData(pattern(3, 12), connection.remoteParameters());
         assertRefused(ENOTCONN, connection::awaitDisconnect, "no connection");
         assertEquals(
                 connection.localAddress().host(), request.get().remoteAddress().host());
@@ -111,7 +111,7 @@ class BlockingConnectionTest {
     @OnEachTransport
     @Row({"CM-20", "MISTAKE-6"})
     void connectingWhereNothingListensOrAnswersFailsAndNamesTheAddress(Rig rig) throws InterruptedException {
-        Party client = new Party(rig.first());
+        CmPeer client = new CmPeer(rig.first());
         Listener listener = Listener.open(rig.second(), 0);
         ServiceAddress address = listener.address();
         assertRefused(EADDRINUSE, () -> Listener.open(rig.second(), address.port()), address.port());
@@ -150,7 +150,7 @@ class BlockingConnectionTest {
     @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE})
     @Row("CM-21")
     void aLookupBlocksUntilItHasItsTarget(Rig rig) throws Exception {
-        Party server = new Party(rig.second());
+        CmPeer server = new CmPeer(rig.second());
         Listener listener = Listener.open(server.device, PortSpace.UDP, ServiceAddress.of("0.0.0.0", 0));
         Future<QueuePair> served = threads.submit(() -> {
             Connection request = listener.awaitRequest();

@@ -45,9 +45,9 @@ import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.Profile;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
-import io.softverbs.provider.testing.Party;
 import io.softverbs.provider.testing.Rig;
 import java.time.Duration;
 import java.util.List;
@@ -56,12 +56,12 @@ import java.util.List;
 class ConnectingTest {
     private static final Duration BRIEF = Duration.ofMillis(50);
 
-    private Party client;
-    private Party server;
+    private CmPeer client;
+    private CmPeer server;
 
     private void meet(Rig rig) {
-        client = new Party(rig.first());
-        server = new Party(rig.second());
+        client = new CmPeer(rig.first());
+        server = new CmPeer(rig.second());
     }
 
     @OnEachTransport
@@ -275,7 +275,7 @@ class ConnectingTest {
         } else {
             client.expect(CONNECT_RESPONSE);
             active.reject(pattern(1, 20));
-            Party.assertPrivateData(pattern(1, 20), server.expect(REJECTED).parameters());
+            CmPeer.assertPrivateData(pattern(1, 20), server.expect(REJECTED).parameters());
             assertEquals(ERR, passive.queuePair().state());
         }
     }
@@ -294,7 +294,7 @@ class ConnectingTest {
 
         ConnectionEvent rejected = client.expect(REJECTED, "rejected", listener.localAddress());
         assertEquals(28, rejected.status());
-        Party.assertPrivateData(pattern(2, 148), rejected.parameters());
+        CmPeer.assertPrivateData(pattern(2, 148), rejected.parameters());
         assertEquals(ERR, active.queuePair().state());
         assertFailure(client.cq, 1, WR_FLUSH_ERR, "rejected");
     }
@@ -375,10 +375,10 @@ class ConnectingTest {
     @OnEachTransport
     @Row("CM-15")
     void acceptingWithDefaultsLowersTheRequestToTheDevicesLimits(Rig rig) {
-        client = new Party(rig.first());
+        client = new CmPeer(rig.first());
         rig.options(options -> options.profile(Profile.DEFAULT.withLimit(Limit.MAX_QP_RD_ATOM, 2)));
-        server = new Party(rig.second());
-        Party.Ids ids = client.connectTo(server, depths(6, 8), new ConnectionParameters());
+        server = new CmPeer(rig.second());
+        CmPeer.Ids ids = client.connectTo(server, depths(6, 8), new ConnectionParameters());
         assertEquals(List.of(2, 6), depthsOf(ids.passive()));
         assertEquals(List.of(6, 2), depthsOf(ids.active()));
     }
@@ -400,7 +400,7 @@ class ConnectingTest {
     @Row("CM-13")
     void theDefaultsAllowReadsAndRetrySevenTimes(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         for (ConnectionId id : List.of(ids.active(), ids.passive())) {
             assertEquals(rig.isIwarp() ? List.of(0, 0, 0) : List.of(7, 7, 17), retriesOf(id));
             assertEquals(0, id.queuePair().query().minRnrTimer());
@@ -421,7 +421,7 @@ class ConnectingTest {
     @Row("CM-14")
     void rnrRetryGovernsThePeerAndRetryCountComesFromTheClient(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(
+        CmPeer.Ids ids = client.connectTo(
                 server,
                 new ConnectionParameters().retryCount(3).rnrRetry(1).ackTimeout(19),
                 new ConnectionParameters().retryCount(99).rnrRetry(2).ackTimeout(99));
@@ -451,9 +451,9 @@ class ConnectingTest {
 
     @OnInfiniBand
     void theSmallerMtuIsUsedWhicheverSideHasIt(Rig rig) {
-        client = new Party(rig.first());
-        server = new Party(rig.options(options -> options.mtu(Mtu.MTU_512)).second());
-        for (Party.Ids ids : List.of(client.connectTo(server), server.connectTo(client))) {
+        client = new CmPeer(rig.first());
+        server = new CmPeer(rig.options(options -> options.mtu(Mtu.MTU_512)).second());
+        for (CmPeer.Ids ids : List.of(client.connectTo(server), server.connectTo(client))) {
             assertEquals(Mtu.MTU_512, ids.active().queuePair().query().pathMtu());
             assertEquals(Mtu.MTU_512, ids.passive().queuePair().query().pathMtu());
         }
@@ -461,9 +461,9 @@ class ConnectingTest {
 
     @OnEachTransport
     void aDeviceConnectsToItself(Rig rig) {
-        client = new Party(rig.first());
-        server = new Party(rig.first());
-        Party.Ids ids = client.connectTo(server);
+        client = new CmPeer(rig.first());
+        server = new CmPeer(rig.first());
+        CmPeer.Ids ids = client.connectTo(server);
         client.assertCarries(ids.active(), server, ids.passive());
     }
 }

@@ -35,26 +35,26 @@ import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnSimulation;
-import io.softverbs.provider.testing.Party;
 import io.softverbs.provider.testing.Rig;
 
 /** How connections, requests, ids and channels end. */
 class DisconnectingTest {
-    private Party client;
-    private Party server;
+    private CmPeer client;
+    private CmPeer server;
 
     private void meet(Rig rig) {
-        client = new Party(rig.first());
-        server = new Party(rig.second());
+        client = new CmPeer(rig.first());
+        server = new CmPeer(rig.second());
     }
 
     @OnEachTransport
     @Row({"CM-17", "CM-18"})
     void disconnectingFlushesOnesOwnQueuePairAndOnIwarpThePeers(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         client.receive(ids.active(), 1);
         server.receive(ids.passive(), 2);
         ids.active().disconnect();
@@ -79,7 +79,7 @@ class DisconnectingTest {
     @Row("CM-17")
     void aReceiverThatDisconnectsAtOnceLetsTheLastSendSucceed(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         server.receive(ids.passive(), 1);
         ids.active()
                 .queuePair()
@@ -94,7 +94,7 @@ class DisconnectingTest {
     @OnEachTransport
     void aQueuePairThatFailsEndsItsConnectionOnlyOnIwarp(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         ids.active().queuePair().modify(new QueuePairAttributes().state(ERR));
         if (!rig.isIwarp()) {
             rig.settle();
@@ -110,7 +110,7 @@ class DisconnectingTest {
     @Row("CM-19")
     void closingAnIdDropsItsEventsClosesItsQueuePairAndDisconnects(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         ConnectionId resolving = client.channel.createId();
         resolving.resolveAddress(ids.active().remoteAddress());
         assertRefused(EBUSY, client.channel::close, "2 ids");
@@ -204,7 +204,7 @@ class DisconnectingTest {
     @OnEachTransport
     void migratingTakesWaitingEventsAlong(Rig rig) {
         meet(rig);
-        Party other = new Party(client.device);
+        CmPeer other = new CmPeer(client.device);
         ConnectionId id = client.channel.createId();
         id.resolveAddress(server.listen().localAddress());
         assertRefused(EINVAL, () -> id.migrate(server.channel), client.device.name());
@@ -219,7 +219,7 @@ class DisconnectingTest {
     @Row("CM-23")
     void aKilledDeviceTellsEveryIdAndLeavesOnlyClosing(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         ConnectionId listener = server.listen();
         SoftDevice.of(server.device).kill();
         assertSame(
@@ -237,7 +237,7 @@ class DisconnectingTest {
     @OnEachTransport
     void closingADeviceDisconnectsItsPeersAndClosesItsIds(Rig rig) {
         meet(rig);
-        Party.Ids ids = client.connectTo(server);
+        CmPeer.Ids ids = client.connectTo(server);
         server.device.close();
         client.expect(DISCONNECTED);
         assertRefused(ENOENT, ids.passive()::disconnect, "closed");

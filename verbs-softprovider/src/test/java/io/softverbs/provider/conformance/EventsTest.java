@@ -70,7 +70,7 @@ class EventsTest {
     void firstPacketInRtrIsReportedOnUnreliableConnectionsToo(Rig rig) {
         End a = rig.end(rig.first(), UC);
         End b = rig.end(rig.second(), UC);
-        Moves.readyToReceive(b, a);
+        StateRules.readyToReceive(b, a);
         a.qp.connect(b.qp.endpoint());
         assertDelivers(a, b);
         assertDelivers(a, b);

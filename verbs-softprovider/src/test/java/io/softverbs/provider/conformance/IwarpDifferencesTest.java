@@ -39,10 +39,10 @@ import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.Pair;
-import io.softverbs.provider.testing.Party;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
 import java.time.Duration;
@@ -127,9 +127,9 @@ class IwarpDifferencesTest {
     @OnEachTransport(TransportKind.IWARP)
     @Row({"ST-5", "ST-7", "QP-9", "RC-10", "RC-16", "EV-2", "MISTAKE-10", "MISTAKE-16"})
     void onlyTheManagerConnectsSoThereIsNoRtrAndNoPsnOrNumberToGetWrong(Rig rig) {
-        End a = Moves.endIn(rig, RC, INIT);
+        End a = StateRules.endIn(rig, RC, INIT);
         End b = rig.end(rig.second(), RC);
-        assertRefused(EOPNOTSUPP, () -> Moves.step(a, RTR), "connection manager");
+        assertRefused(EOPNOTSUPP, () -> StateRules.step(a, RTR), "connection manager");
         assertRefused(EOPNOTSUPP, () -> a.qp.connect(b.qp.endpoint()), "connection manager");
         assertRefused(EINVAL, () -> a.post(a.send(1, 8)), "INIT");
         rig.connect(a, b);
@@ -274,7 +274,7 @@ class IwarpDifferencesTest {
     @OnEachTransport(TransportKind.IWARP)
     @Row("CM-16")
     void dataCannotOvertakeTheHandshakeSoThereIsNothingToNotify(Rig rig) {
-        Party.Ids ids = new Party(rig.first()).connectTo(new Party(rig.second()));
+        CmPeer.Ids ids = new CmPeer(rig.first()).connectTo(new CmPeer(rig.second()));
         assertRefused(EISCONN, ids.passive()::notifyEstablished, "established already");
     }
 

@@ -30,10 +30,10 @@ import io.softverbs.api.cm.DatagramTarget;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.Profile;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
 import io.softverbs.provider.testing.OnSimulation;
-import io.softverbs.provider.testing.Party;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
 import java.net.InetAddress;
@@ -43,12 +43,12 @@ import java.time.Duration;
 class LookupTest {
     private static final int GRH_BYTES = 40;
 
-    private Party client;
-    private Party server;
+    private CmPeer client;
+    private CmPeer server;
 
     private void meet(Rig rig) {
-        client = new Party(rig.first());
-        server = new Party(rig.second());
+        client = new CmPeer(rig.first());
+        server = new CmPeer(rig.second());
     }
 
     private void assertReaches(ConnectionId from, DatagramTarget target, ConnectionId to) {
@@ -98,7 +98,7 @@ class LookupTest {
         server.expect(CONNECT_REQUEST).id().reject(pattern(4, 10));
         ConnectionEvent refusal = client.expect(UNREACHABLE, "refused");
         assertEquals(2, refusal.status());
-        Party.assertPrivateData(pattern(4, 10), refusal.parameters());
+        CmPeer.assertPrivateData(pattern(4, 10), refusal.parameters());
         assertEquals(RTS, refused.queuePair().state());
 
         ServiceAddress inOtherSpace = server.listen().localAddress();

@@ -140,10 +140,12 @@ class MistakesTest {
     @OnInfiniBand
     @Row("MISTAKE-10")
     void moveToRtrNamesWhatIsMissing(Rig rig) {
-        End end = Moves.endIn(rig, RC, INIT);
-        QueuePairAttributes incomplete = Moves.required(end.qp, RTR).clear(QueuePairAttributes.Field.MIN_RNR_TIMER);
+        End end = StateRules.endIn(rig, RC, INIT);
+        QueuePairAttributes incomplete =
+                StateRules.required(end.qp, RTR).clear(QueuePairAttributes.Field.MIN_RNR_TIMER);
         assertRefused(EINVAL, () -> end.qp.modify(incomplete), "needs MIN_RNR_TIMER");
-        QueuePairAttributes withoutGid = Moves.required(end.qp, RTR).addressVector(new AddressVector(null, 1, 64, 0));
+        QueuePairAttributes withoutGid =
+                StateRules.required(end.qp, RTR).addressVector(new AddressVector(null, 1, 64, 0));
         assertRefused(EINVAL, () -> end.qp.modify(withoutGid), "AV", "no GID");
         assertEquals(INIT, end.qp.state());
     }

@@ -49,7 +49,7 @@ class PostingTest {
     @Row("POST-1")
     void sendIsRefusedBeforeRts(Rig rig) {
         for (QueuePairState state : List.of(RESET, INIT, RTR)) {
-            End end = Moves.endIn(rig, RC, state);
+            End end = StateRules.endIn(rig, RC, state);
             SendRequest first = end.send(1, 8);
             assertSame(
                     first,
@@ -77,7 +77,7 @@ class PostingTest {
     void receivePostedInInitWaitsForTheConnection(Rig rig) {
         End a = rig.end(rig.first(), RC);
         End b = rig.end(rig.second(), RC);
-        Moves.step(b, INIT);
+        StateRules.step(b, INIT);
         b.receive(1);
         rig.connect(a, b);
         a.run(a.send(2, 8));

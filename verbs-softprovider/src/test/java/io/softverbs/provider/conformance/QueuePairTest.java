@@ -98,9 +98,9 @@ class QueuePairTest {
     @OnInfiniBand
     @Row("QP-5")
     void maskWithoutStateIsAMoveToTheSameState(Rig rig) {
-        End end = Moves.endIn(rig, RC, RTR);
+        End end = StateRules.endIn(rig, RC, RTR);
         assertRefused(EINVAL, () -> end.qp.modify(attributes().minRnrTimer(3)), "from RTR to RTR", "without STATE");
-        Moves.step(end, RTS);
+        StateRules.step(end, RTS);
         end.qp.modify(attributes().minRnrTimer(3));
         assertEquals(3, end.qp.query().minRnrTimer());
         assertEquals(RTS, end.qp.state());
@@ -109,14 +109,17 @@ class QueuePairTest {
     @OnInfiniBand
     @Row("QP-6")
     void currentStateMustBeTrueAndOneThatLeadsToRts(Rig rig) {
-        End end = Moves.endIn(rig, RC, INIT);
+        End end = StateRules.endIn(rig, RC, INIT);
         assertRefused(EINVAL, () -> end.qp.modify(attributes().state(INIT).currentState(INIT)), "CUR_STATE");
-        Moves.step(end, RTR);
+        StateRules.step(end, RTR);
         for (QueuePairState wrong : List.of(RESET, INIT, ERR, RTS)) {
             assertRefused(
-                    EINVAL, () -> end.qp.modify(Moves.required(end.qp, RTS).currentState(wrong)), "CUR_STATE", wrong);
+                    EINVAL,
+                    () -> end.qp.modify(StateRules.required(end.qp, RTS).currentState(wrong)),
+                    "CUR_STATE",
+                    wrong);
         }
-        end.qp.modify(Moves.required(end.qp, RTS).currentState(RTR));
+        end.qp.modify(StateRules.required(end.qp, RTS).currentState(RTR));
         assertEquals(RTS, end.qp.state());
     }
 
@@ -128,13 +131,13 @@ class QueuePairTest {
         assertBadValue(end, INIT, attributes().port(0), "PORT is 0");
         assertBadValue(end, INIT, attributes().port(2), "PORT is 2");
         assertBadValue(end, INIT, attributes().partitionKeyIndex(1), "PKEY_INDEX is 1");
-        Moves.step(end, INIT);
+        StateRules.step(end, INIT);
         int served = end.device.limit(Limit.MAX_QP_RD_ATOM);
         assertBadValue(end, RTR, attributes().pathMtu(Mtu.MTU_2048), "2048", "1024");
         assertBadValue(end, RTR, attributes().responderResources(served + 1), "MAX_DEST_RD_ATOMIC", served + 1, served);
         assertBadValue(end, RTR, attributes().minRnrTimer(32), "MIN_RNR_TIMER is 32", "31");
         assertBadValue(end, RTR, attributes().remoteQueuePair(1 << 24), "DEST_QPN");
-        Moves.step(end, RTR);
+        StateRules.step(end, RTR);
         int outstanding = end.device.limit(Limit.MAX_QP_INIT_RD_ATOM);
         assertBadValue(
                 end,
@@ -151,7 +154,8 @@ class QueuePairTest {
 
     private static void assertBadValue(End end, QueuePairState target, QueuePairAttributes bad, Object... phrases) {
         String before = end.qp.query().toString();
-        assertRefused(EINVAL, () -> end.qp.modify(Moves.required(end.qp, target).setAll(bad)), phrases);
+        assertRefused(
+                EINVAL, () -> end.qp.modify(StateRules.required(end.qp, target).setAll(bad)), phrases);
         assertEquals(before, end.qp.query().toString());
     }
 
@@ -181,8 +185,8 @@ class QueuePairTest {
         End end = rig.end(rig.first(), RC);
         QueuePairAttributes set = attributes();
         for (QueuePairState state : List.of(INIT, RTR, RTS)) {
-            set.setAll(Moves.required(end.qp, state));
-            Moves.step(end, state);
+            set.setAll(StateRules.required(end.qp, state));
+            StateRules.step(end, state);
             assertEquals(set.toString(), end.qp.query().toString());
         }
         end.qp.query().clear(Field.TIMEOUT);
@@ -192,11 +196,11 @@ class QueuePairTest {
     @OnInfiniBand
     @Row({"QP-11", "QP-12"})
     void thereIsNoAlternatePathToSetOrMigrateTo(Rig rig) {
-        End end = Moves.endIn(rig, RC, INIT);
+        End end = StateRules.endIn(rig, RC, INIT);
         AddressVector path = end.qp.endpoint().addressVector();
         for (QueuePairState target : List.of(RTR, RTS)) {
             assertBadValue(end, target, attributes().alternatePath(path), "ALT_PATH", "no alternate paths");
-            Moves.step(end, target);
+            StateRules.step(end, target);
         }
     }
 

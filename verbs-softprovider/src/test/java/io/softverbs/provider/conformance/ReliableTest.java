@@ -213,7 +213,7 @@ class ReliableTest {
     void queuePairInRtrServesEveryOperationAndReportsTheFirstPacketOnce(Rig rig) {
         End a = rig.end(rig.first(), RC);
         End b = rig.end(rig.second(), RC);
-        Moves.readyToReceive(b, a);
+        StateRules.readyToReceive(b, a);
         a.qp.connect(b.qp.endpoint());
         b.assertQuietIn(RTR);
         for (Verb verb : Verb.values()) {
@@ -234,7 +234,7 @@ class ReliableTest {
     void peerThatIsNotReadyOrAbsentExhaustsTheRetries(Rig rig) {
         for (QueuePairState state : List.of(RESET, INIT, ERR)) {
             Pair pair = rig.pair(impatient(), attributes());
-            Moves.bring(pair.b().qp, state);
+            StateRules.bring(pair.b().qp, state);
             pair.a().post(Verb.WRITE.between(pair));
             pair.a().sendFailed(1, RETRY_EXC_ERR, "2 tries");
             pair.a().assertQuietIn(ERR);

@@ -91,24 +91,24 @@ class SeededRunsTest {
         try (Rig rig = new Rig(TransportKind.SIMULATED, seed)) {
             List<WirePacket> wire = new ArrayList<>();
             rig.simulation().onPacket(wire::add);
-            Flow failed = run(rig, seed, load);
+            MixedTraffic failed = run(rig, seed, load);
             assertEveryTryWasLost(wire, failed.from, failed.failure());
         }
     }
 
     /** Returns the flow that got an error completion, or null if all was delivered. */
-    private static Flow run(Rig rig, long seed, Load load) {
+    private static MixedTraffic run(Rig rig, long seed, Load load) {
         SplittableRandom random = new SplittableRandom(seed);
-        List<Flow> flows = new ArrayList<>();
+        List<MixedTraffic> flows = new ArrayList<>();
         for (int i = 0; i < load.connections; i++) {
             Pair pair = connect(rig, random);
             int backwards = random.nextBoolean() ? 0 : random.nextInt(load.operations / 2);
-            flows.add(new Flow(pair.a(), pair.b(), load.operations - backwards, load.longest, random));
-            flows.add(new Flow(pair.b(), pair.a(), backwards, load.longest, random));
+            flows.add(new MixedTraffic(pair.a(), pair.b(), load.operations - backwards, load.longest, random));
+            flows.add(new MixedTraffic(pair.b(), pair.a(), backwards, load.longest, random));
         }
         rig.simulation().loss(load.loss).duplication(0.05).reordering(0.05);
-        for (int step = 0; !flows.stream().allMatch(Flow::isDone); step++) {
-            for (Flow flow : flows) {
+        for (int step = 0; !flows.stream().allMatch(MixedTraffic::isDone); step++) {
+            for (MixedTraffic flow : flows) {
                 flow.step();
                 if (flow.failure() != null) {
                     return flow;
@@ -118,7 +118,7 @@ class SeededRunsTest {
             assertTrue(step < 20_000, "the run makes no progress");
         }
         rig.settle();
-        flows.forEach(Flow::assertNothingElseHappened);
+        flows.forEach(MixedTraffic::assertNothingElseHappened);
         return null;
     }
 

@@ -40,7 +40,7 @@ class TransitionsTest {
     @Row({"QP-4", "ST-1", "ST-2", "ST-5", "ST-7", "ST-9", "ST-10", "ST-12", "ST-14"})
     void reliableConnectionTakesExactlyItsMovesAndAttributes(Rig rig) {
         QueuePair qp = rig.end(rig.first(), RC).qp;
-        new Walk(qp, state -> Moves.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
+        new Walk(qp, state -> StateRules.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
     }
 
     @OnInfiniBand
@@ -49,7 +49,7 @@ class TransitionsTest {
         for (QueuePairType type : List.of(UC, UD)) {
             End end = rig.end(rig.first(), type);
             Consumer<QueuePairState> bring = state -> {
-                Moves.bring(end.qp, state == SQE ? RTS : state);
+                StateRules.bring(end.qp, state == SQE ? RTS : state);
                 if (state == SQE) {
                     end.post(BadEntry.UNKNOWN_KEY.spoil(end, type == UD ? end.sendTo(end, 1, 8) : end.send(1, 8)));
                     end.sendFailed(1, LOC_PROT_ERR);
@@ -64,7 +64,7 @@ class TransitionsTest {
     void bothHalvesOfXrcTakeExactlyTheirMovesAndAttributes(Rig rig) {
         for (QueuePair qp : List.of(
                 rig.end(rig.first(), XRC_SEND).qp, rig.first().createXrcDomain().createReceiveQueuePair())) {
-            new Walk(qp, state -> Moves.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
+            new Walk(qp, state -> StateRules.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
         }
     }
 
@@ -75,7 +75,7 @@ class TransitionsTest {
         End peer = rig.end(rig.second(), RC);
         Consumer<QueuePairState> bring = state -> {
             peer.moveTo(RESET);
-            Moves.bring(end.qp, state == INIT ? INIT : RESET);
+            StateRules.bring(end.qp, state == INIT ? INIT : RESET);
             if (state != RESET && state != INIT) {
                 rig.connect(end, peer);
                 end.moveTo(state);
@@ -103,25 +103,25 @@ class TransitionsTest {
 
         private void checkMove(QueuePairState from, QueuePairState to) {
             returnTo(from);
-            Moves.Rule rule = Moves.rule(qp.type(), from, to);
+            StateRules.Rule rule = StateRules.rule(qp.type(), from, to);
             if (rule == null) {
                 assertChangesNothing(EINVAL, attributes().state(to), "from " + from + " to " + to);
             } else if (absent.contains(to)) {
-                assertChangesNothing(EOPNOTSUPP, Moves.required(qp, to), to);
+                assertChangesNothing(EOPNOTSUPP, StateRules.required(qp, to), to);
             } else {
                 EnumSet.complementOf(EnumSet.of(Field.STATE)).forEach(field -> checkField(from, to, rule, field));
-                qp.modify(Moves.required(qp, to));
+                qp.modify(StateRules.required(qp, to));
                 assertEquals(to, qp.state());
             }
         }
 
         /** Tries the move without a field that it needs, or with one that it does not. */
-        private void checkField(QueuePairState from, QueuePairState to, Moves.Rule rule, Field field) {
+        private void checkField(QueuePairState from, QueuePairState to, StateRules.Rule rule, Field field) {
             Set<Field> fields = new HashSet<>(rule.required());
             if (!fields.remove(field)) {
                 fields.add(field);
             }
-            QueuePairAttributes changes = Moves.with(qp, to, fields);
+            QueuePairAttributes changes = StateRules.with(qp, to, fields);
             if (unsupported.contains(field)) {
                 assertChangesNothing(EOPNOTSUPP, changes, "connection manager");
             } else if (rule.optional().contains(field)) {

@@ -87,7 +87,7 @@ class UnreliableConnectionTest {
         assertDropped(pair, Verb.SEND.between(pair), "drop_no_receive");
         assertDropped(pair, Verb.WRITE_IMM.between(pair), "drop_no_receive");
         assertDelivers(pair.a(), pair.b());
-        Moves.bring(pair.b().qp, INIT);
+        StateRules.bring(pair.b().qp, INIT);
         pair.b().receive(2);
         assertDropped(pair, Verb.SEND.between(pair), "drop_qp_not_ready");
         assertEquals(4, pair.a().counter("packets_sent"));

@@ -124,11 +124,11 @@ class CalcTest {
     void aWriteReplacesRemoteMemoryAndDoesNotFoldIt(Rig rig) {
         for (QueuePairType type : Route.reliableTypes(rig)) {
             Route route = route(rig, type);
-            route.memory.put(0, Frames.join(operand(1000, 1000), operand(6, 6)));
+            route.memory.put(0, LsoFrames.join(operand(1000, 1000), operand(6, 6)));
             route.run(operands(route, 1, 2)
                     .write(route.memory.address(), route.memory.remoteKey())
                     .calc(CalcOperation.ADD, CalcType.INT));
-            assertHolds(route.memory, 0, Frames.join(operand(3, 0), operand(6, 6)));
+            assertHolds(route.memory, 0, LsoFrames.join(operand(3, 0), operand(6, 6)));
         }
     }
 
@@ -147,7 +147,7 @@ class CalcTest {
             WorkCompletion written = assertSuccess(route.receives, 100);
             assertEquals(8, written.immediate());
             assertEquals(OPERAND, written.byteLength());
-            assertHolds(route.memory, 0, Frames.join(operand(3, 0), operand(9, 0)));
+            assertHolds(route.memory, 0, LsoFrames.join(operand(3, 0), operand(9, 0)));
         }
     }
 

@@ -39,12 +39,12 @@ class LsoEquivalenceTest {
     private record Case(String title, SendRequest request, List<byte[]> messages) {}
 
     private static Route route(Rig rig, QueuePairType type) {
-        return new Route(rig, type, config -> config.maxLsoHeader(Frames.MAX_HEADER));
+        return new Route(rig, type, config -> config.maxLsoHeader(LsoFrames.MAX_HEADER));
     }
 
     private Case draw(Route route, LsoRuleSet ruleSet, int leastSegments) {
-        Frames frames = new Frames(ruleSet, random, false);
-        int mostMss = Math.min(5000, route.sender.qp.lsoOffers().get(0).maxSegment() - Frames.MAX_HEADER);
+        LsoFrames frames = new LsoFrames(ruleSet, random, false);
+        int mostMss = Math.min(5000, route.sender.qp.lsoOffers().get(0).maxSegment() - LsoFrames.MAX_HEADER);
         int mss = 1 + random.nextInt(random.nextBoolean() ? 40 : mostMss);
         int segments = leastSegments + random.nextInt(MAX_SEGMENTS - leastSegments + 1);
         int length = segments == 0 ? 0 : segments * mss - (random.nextBoolean() ? 0 : random.nextInt(mss));
@@ -101,8 +101,8 @@ class LsoEquivalenceTest {
         for (QueuePairType type : Route.types(rig)) {
             Route route = route(rig, type);
             long segments = 0;
-            for (int i = 0; i < CASES * Frames.RULE_SETS.size(); i++) {
-                Case sample = draw(route, Frames.RULE_SETS.get(i / CASES), 0);
+            for (int i = 0; i < CASES * LsoFrames.RULE_SETS.size(); i++) {
+                Case sample = draw(route, LsoFrames.RULE_SETS.get(i / CASES), 0);
                 assertDelivers(route, sample);
                 segments += sample.messages.size();
 
@@ -123,8 +123,8 @@ class LsoEquivalenceTest {
         rig.simulation().loss(0.05).duplication(0.05).reordering(0.05);
         for (QueuePairType type : Route.reliableTypes(rig)) {
             Route route = route(rig, type);
-            for (int i = 0; i < 3 * CASES * Frames.RULE_SETS.size(); i++) {
-                assertDelivers(route, draw(route, Frames.RULE_SETS.get(i % Frames.RULE_SETS.size()), 0));
+            for (int i = 0; i < 3 * CASES * LsoFrames.RULE_SETS.size(); i++) {
+                assertDelivers(route, draw(route, LsoFrames.RULE_SETS.get(i % LsoFrames.RULE_SETS.size()), 0));
             }
             assertTrue(route.sender.counter("retransmits") > 0 && route.receiverCounter("duplicate_requests") > 0);
             assertEmpty(route.receives);
@@ -138,7 +138,7 @@ class LsoEquivalenceTest {
         }
         for (QueuePairType type : Route.reliableTypes(rig)) {
             Route route = route(rig, type);
-            for (LsoRuleSet ruleSet : Frames.RULE_SETS) {
+            for (LsoRuleSet ruleSet : LsoFrames.RULE_SETS) {
                 Case sample = draw(route, ruleSet, 2);
                 int half = sample.messages.size() / 2;
                 long waits = route.sender.counter("rnr_waits");
@@ -157,7 +157,7 @@ class LsoEquivalenceTest {
 
     @OnEachTransport(TransportKind.IWARP)
     void onIwarpRunningOutOfReceivesEndsTheConnectionAsItDoesForTheSends(Rig rig) {
-        for (LsoRuleSet ruleSet : Frames.RULE_SETS) {
+        for (LsoRuleSet ruleSet : LsoFrames.RULE_SETS) {
             for (boolean large : List.of(true, false)) {
                 Route route = route(rig, RC);
                 Case sample = draw(route, ruleSet, 2);
@@ -192,7 +192,7 @@ class LsoEquivalenceTest {
     @OnEachTransport
     void aUdpChecksumOfZeroIsSentAsAllOnes(Rig rig) {
         Route route = route(rig, RC);
-        Frames frames = new Frames(LsoRuleSet.UDP_IPV4, random, true);
+        LsoFrames frames = new LsoFrames(LsoRuleSet.UDP_IPV4, random, true);
         // A payload that is the checksum of the frame without it brings the sum to zero.
         byte[] payload = Arrays.copyOfRange(frames.cut(new byte[2], 2).get(0), 40, 42);
         route.sender.memory.put(0, payload);

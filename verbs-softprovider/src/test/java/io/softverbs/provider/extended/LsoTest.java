@@ -63,7 +63,7 @@ class LsoTest {
     }
 
     private static byte[] template(LsoRuleSet ruleSet) {
-        return new Frames(ruleSet, new Random(1), true).template();
+        return new LsoFrames(ruleSet, new Random(1), true).template();
     }
 
     @OnEachTransport
@@ -75,7 +75,7 @@ class LsoTest {
             int payload = rig.first().limit(Limit.MAX_TSO);
             int segment = type == UD ? rig.first().queryPort().activeMtu().bytes() : 100 + 0xFFFF;
             assertEquals(
-                    Frames.RULE_SETS.stream()
+                    LsoFrames.RULE_SETS.stream()
                             .map(ruleSet -> new LsoOffer(ruleSet, 100, payload, segment))
                             .toList(),
                     offers);
@@ -192,7 +192,7 @@ class LsoTest {
         End sender = route.sender;
         byte[] header = template(LsoRuleSet.UDP_IPV4);
         ByteBuffer posted =
-                ByteBuffer.wrap(Frames.join(new byte[5], header)).position(5).order(ByteOrder.LITTLE_ENDIAN);
+                ByteBuffer.wrap(LsoFrames.join(new byte[5], header)).position(5).order(ByteOrder.LITTLE_ENDIAN);
         Pair gate = rig.connect(rig.end(rig.first(), RC), rig.end(rig.second(), RC));
         route.receive(0, 100);
         sender.post(

@@ -180,7 +180,7 @@ class QueueLimitsTest {
         for (long i = 0; i < entries; i++) {
             gathered.addSge(sender.memory, i * ENTRY, ENTRY);
         }
-        assertCarries(route, gathered, Frames.join(header, data));
+        assertCarries(route, gathered, LsoFrames.join(header, data));
         assertRefused(ENOMEM, () -> route.post(gathered.addSge(sender.memory, 0, 1)), entries + 1, entries);
 
         if (opcode == Opcode.LARGE_SEND) {

@@ -97,7 +97,7 @@ final class Application {
             QueuePair qp = queuePairs.get(event.id());
             if (qp != null && qp.type() == QueuePairType.RC && qp.state() == QueuePairState.RTS && !windowOpen) {
                 windowOpen = true;
-                Host.attempt(() -> host.arena.openWindow(qp));
+                Host.attempt(() -> host.memory.openWindow(qp));
             }
         }
         return types;
@@ -109,7 +109,7 @@ final class Application {
 
     void post(Input input, Application peer) {
         if (!host.queuePairs.isEmpty()) {
-            host.post(input.pickRecent(host.queuePairs), host.request(input, peer.host.arena));
+            host.post(input.pickRecent(host.queuePairs), host.request(input, peer.host.memory));
         }
     }
 
@@ -135,7 +135,7 @@ final class Application {
     /** Checks its requests and its memory, and closes all but the listeners. */
     void finish() {
         assertEquals(Set.of(), host.flush(), "requests that never completed");
-        host.arena.assertIntact();
+        host.memory.assertIntact();
         takeEvents();
         ids.forEach(this::close);
     }
@@ -150,21 +150,21 @@ final class Application {
     }
 
     /** Asserts that a new client can connect to this one's listener, and read its memory. */
-    void assertServes(Application client, Pace pace) {
+    void assertServes(Application client, LivelockGuard livelockGuard) {
         client.connect(PortSpace.TCP, address(), true);
-        pace.pass(1_000_000);
+        livelockGuard.pass(1_000_000);
         accept(true);
-        pace.pass(10_000_000);
+        livelockGuard.pass(10_000_000);
         assertTrue(client.takeEvents().contains(ConnectionEvent.Type.ESTABLISHED), "a new client could not connect");
-        MemoryRegion source = host.arena.open;
+        MemoryRegion source = host.memory.open;
         source.putLong(0, 42);
         client.host
                 .queuePairs
                 .get(0)
                 .postSend(new SendRequest()
                         .read(source.address(), source.remoteKey())
-                        .sge(client.host.arena.open, 0, Long.BYTES));
-        pace.pass(1_000_000);
-        assertEquals(42, client.host.arena.open.getLong(0));
+                        .sge(client.host.memory.open, 0, Long.BYTES));
+        livelockGuard.pass(1_000_000);
+        assertEquals(42, client.host.memory.open.getLong(0));
     }
 }

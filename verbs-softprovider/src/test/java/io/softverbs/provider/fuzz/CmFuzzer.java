@@ -21,46 +21,46 @@ public final class CmFuzzer {
     private static final int ATTRIBUTES = 9;
 
     private final Input input;
-    private final Scene scene;
+    private final RecordedSimulation recorded;
     private final Application server;
     private final Application client;
 
-    private CmFuzzer(Input input, Scene scene) {
+    private CmFuzzer(Input input, RecordedSimulation recorded) {
         this.input = input;
-        this.scene = scene;
+        this.recorded = recorded;
         server = open();
         client = open();
     }
 
     private Application open() {
-        return new Application(scene.simulation.open("roce?mtu=1024"), input.secret());
+        return new Application(recorded.simulation.open("roce?mtu=1024"), input.secret());
     }
 
     public static void fuzzerTestOneInput(byte[] data) {
-        try (Scene scene = new Scene()) {
-            new CmFuzzer(new Input(data), scene).run();
+        try (RecordedSimulation recorded = new RecordedSimulation()) {
+            new CmFuzzer(new Input(data), recorded).run();
         }
     }
 
     private void run() {
         server.listen(PortSpace.TCP);
         server.listen(PortSpace.UDP);
-        scene.simulation.onPacket(packet -> server.host.arena.assertNoSecretIn(packet.bytes()));
+        recorded.simulation.onPacket(packet -> server.host.memory.assertNoSecretIn(packet.bytes()));
         // One connection is established, and a second is half open.
         client.connect(PortSpace.TCP, server.address(), true);
-        scene.pace.pass(5_000);
+        recorded.livelockGuard.pass(5_000);
         server.accept(true);
-        scene.pace.pass(10_000);
+        recorded.livelockGuard.pass(10_000);
         client.connect(PortSpace.TCP, server.address(), !input.oneIn(3));
-        scene.pace.pass(5_000);
+        recorded.livelockGuard.pass(5_000);
         while (input.hasMore()) {
             step();
         }
-        scene.simulation.heal();
+        recorded.simulation.heal();
         client.finish();
-        scene.pace.pass(1_000_000);
+        recorded.livelockGuard.pass(1_000_000);
         server.finish();
-        server.assertServes(open(), scene.pace);
+        server.assertServes(open(), recorded.livelockGuard);
     }
 
     private void step() {
@@ -69,10 +69,11 @@ public final class CmFuzzer {
             case 1 -> client.act(input, server);
             case 2 -> client.connect(input.oneIn(3) ? PortSpace.UDP : PortSpace.TCP, server.address(), !input.oneIn(3));
             case 3 ->
-                scene.pace.pass(input.oneOf(5_000, 20_000, 110_000_000, 600_000_000, 11_000_000_000L, 61_000_000_000L));
-            case 4 -> scene.simulation.partition(server.host.device, client.host.device);
+                recorded.livelockGuard.pass(
+                        input.oneOf(5_000, 20_000, 110_000_000, 600_000_000, 11_000_000_000L, 61_000_000_000L));
+            case 4 -> recorded.simulation.partition(server.host.device, client.host.device);
             default ->
-                forge(input.pickRecent(scene.sent.stream()
+                forge(input.pickRecent(recorded.sent.stream()
                         .filter(packet -> packet.kind() == WirePacket.Kind.CONNECTION)
                         .toList()));
         }
@@ -91,8 +92,8 @@ public final class CmFuzzer {
         int length = bytes.capacity() + (input.oneIn(32) ? 4 * (input.below(70) - 66) : 0);
         Application to = seen.destination().equals(server.host.device.gid()) == back ? client : server;
         Application from = to.equals(server) ? client : server;
-        scene.forge(from.host.device, to.host.device, Arrays.copyOf(bytes.array(), length));
-        scene.pace.pass(input.oneOf(5_000, 0, 20_000));
+        recorded.forge(from.host.device, to.host.device, Arrays.copyOf(bytes.array(), length));
+        recorded.livelockGuard.pass(input.oneOf(5_000, 0, 20_000));
     }
 
     private void edit(ByteBuffer bytes) {
@@ -106,7 +107,7 @@ public final class CmFuzzer {
         switch (input.below(8)) {
             case 0, 1 -> bytes.putChar(ATTRIBUTE, (char) (FIRST_ATTRIBUTE + input.below(ATTRIBUTES)));
             case 2 -> {
-                ByteBuffer other = input.pickRecent(scene.sent).bytes();
+                ByteBuffer other = input.pickRecent(recorded.sent).bytes();
                 if (other.limit() > REMOTE_ID + Integer.BYTES) {
                     bytes.putInt((int) input.oneOf(LOCAL_ID, REMOTE_ID), other.getInt(LOCAL_ID) + input.below(2));
                 }

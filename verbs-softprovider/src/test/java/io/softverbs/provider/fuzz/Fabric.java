@@ -13,7 +13,7 @@ import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.XrcDomain;
-import io.softverbs.provider.sim.Node;
+import io.softverbs.provider.sim.SimulatedEnd;
 import io.softverbs.provider.testing.End;
 import java.util.HashSet;
 import java.util.List;
@@ -26,11 +26,11 @@ final class Fabric implements AutoCloseable {
     private static final String SPEC = "roce?mtu=256";
     private static final Gid GROUP = new Gid(0, 0xFFFFEF010203L);
 
-    final Scene scene = new Scene();
+    final RecordedSimulation recorded = new RecordedSimulation();
     final List<Side> sides;
 
-    private final Node near;
-    private final Node far;
+    private final SimulatedEnd near;
+    private final SimulatedEnd far;
 
     /** A host with its queue pairs, of which those that can send come first. */
     static final class Side {
@@ -98,7 +98,7 @@ final class Fabric implements AutoCloseable {
             }
             Stream.of(UD, DC_INITIATOR, DC_TARGET).forEach(index -> qp(index).activate());
             qp(UD).attachMulticast(GROUP);
-            host.arena.openWindow(qp(RC));
+            host.memory.openWindow(qp(RC));
             postReceives();
             postReceives();
         }
@@ -132,48 +132,48 @@ final class Fabric implements AutoCloseable {
     }
 
     Fabric(Input input, boolean withMargins, UnaryOperator<QueuePairConfig> configure) {
-        Side first = new Side(new Host(scene.simulation.open(SPEC), input.secret(), withMargins), configure);
-        Side second = new Side(new Host(scene.simulation.open(SPEC), input.secret(), false), configure);
+        Side first = new Side(new Host(recorded.simulation.open(SPEC), input.secret(), withMargins), configure);
+        Side second = new Side(new Host(recorded.simulation.open(SPEC), input.secret(), false), configure);
         sides = List.of(first, second);
         first.connect(second);
         second.connect(first);
-        near = new Node(first.host.device);
-        far = new Node(scene.simulation.open(SPEC));
+        near = new SimulatedEnd(first.host.device);
+        far = new SimulatedEnd(recorded.simulation.open(SPEC));
         assertDoesNotThrow(() -> near.connect(far));
-        scene.simulation.onPacket(packet -> first.host.arena.assertNoSecretIn(packet.bytes()));
+        recorded.simulation.onPacket(packet -> first.host.memory.assertNoSecretIn(packet.bytes()));
     }
 
     void partition() {
-        scene.simulation.partition(sides.get(0).host.device, sides.get(1).host.device);
+        recorded.simulation.partition(sides.get(0).host.device, sides.get(1).host.device);
     }
 
     /** Lets a trip, a few trips, an RNR wait or an ACK timeout pass. */
     void pass(Input input) {
-        scene.pace.pass(input.oneOf(5_000, 40_000, 1_000_000, 12_000_000));
+        recorded.livelockGuard.pass(input.oneOf(5_000, 40_000, 1_000_000, 12_000_000));
         if (input.oneIn(8)) {
             // A request that waits for a receive would be sent thousands of times.
             partition();
-            scene.pace.pass(input.oneOf(600_000_000, 8_000_000_000L));
-            scene.simulation.heal();
+            recorded.livelockGuard.pass(input.oneOf(600_000_000, 8_000_000_000L));
+            recorded.simulation.heal();
         }
     }
 
     /** Makes the checks, and returns the requests that never completed. */
     Set<Long> finish() {
-        scene.simulation.heal();
-        scene.pace.pass(200_000);
+        recorded.simulation.heal();
+        recorded.livelockGuard.pass(200_000);
         assertDoesNotThrow(() -> near.transfer(far, 300));
         assertDoesNotThrow(() -> far.transfer(near, 300));
         Set<Long> unfinished = new HashSet<>();
         for (Side side : sides) {
             unfinished.addAll(side.host.flush());
-            side.host.arena.assertIntact();
+            side.host.memory.assertIntact();
         }
         return unfinished;
     }
 
     @Override
     public void close() {
-        scene.close();
+        recorded.close();
     }
 }

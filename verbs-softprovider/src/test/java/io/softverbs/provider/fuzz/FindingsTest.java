@@ -75,9 +75,9 @@ class FindingsTest {
             byte[] bytes = new byte[connect.length()];
             connect.encode(ByteBuffer.wrap(bytes), 0);
             for (int i = 0; i < 4200; i++) {
-                fabric.scene.forge(side.peer.host.device, device, bytes);
+                fabric.recorded.forge(side.peer.host.device, device, bytes);
             }
-            fabric.scene.pace.pass(10_000);
+            fabric.recorded.livelockGuard.pass(10_000);
             SoftDevice.of(device).setPortActive(false);
 
             List<AsyncEvent.Type> events = new ArrayList<>();

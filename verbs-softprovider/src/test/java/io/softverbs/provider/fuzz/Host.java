@@ -28,12 +28,12 @@ final class Host {
     static final long ACCESS_KEY = 0x5EC2E7;
     static final int QUEUE_DEPTH = 8;
 
-    private static final long[] LENGTHS = {8, 0, 1, 255, 256, 257, 600, Arena.INNER_BYTES};
+    private static final long[] LENGTHS = {8, 0, 1, 255, 256, 257, 600, GuardedRegions.INNER_BYTES};
 
     final Device device;
     final ProtectionDomain pd;
     final CompletionQueue cq;
-    final Arena arena;
+    final GuardedRegions memory;
     final List<QueuePair> queuePairs = new ArrayList<>();
 
     private final Map<Long, QueuePair> outstanding = new HashMap<>();
@@ -45,7 +45,7 @@ final class Host {
         this.device = device;
         pd = device.allocateProtectionDomain();
         cq = device.createCompletionQueue(128);
-        arena = new Arena(pd, secret, withMargins);
+        memory = new GuardedRegions(pd, secret, withMargins);
     }
 
     QueuePairConfig config(QueuePairType type) {
@@ -73,25 +73,26 @@ final class Host {
     /** Returns a receive in two entries or, now and then, a short one. Each ends at the margin. */
     ReceiveRequest receive() {
         if (++receives % 3 == 0) {
-            return new ReceiveRequest().sge(arena.local, Arena.MARGIN + Arena.INNER_BYTES - 300, 300);
+            return new ReceiveRequest()
+                    .sge(memory.local, GuardedRegions.MARGIN + GuardedRegions.INNER_BYTES - 300, 300);
         }
         return new ReceiveRequest()
-                .addSge(arena.local, Arena.MARGIN, 100)
-                .addSge(arena.local, Arena.MARGIN + 100, Arena.INNER_BYTES - 100);
+                .addSge(memory.local, GuardedRegions.MARGIN, 100)
+                .addSge(memory.local, GuardedRegions.MARGIN + 100, GuardedRegions.INNER_BYTES - 100);
     }
 
     /** Returns a request with any operation that crosses the wire, at or just past an edge of a peer's memory. */
-    SendRequest request(Input input, Arena remote) {
+    SendRequest request(Input input, GuardedRegions remote) {
         int operation = input.below(9);
-        Arena.Target target = input.oneIn(4) ? input.pick(remote.targets) : remote.targets.get(0);
+        GuardedRegions.Target target = input.oneIn(4) ? input.pick(remote.targets) : remote.targets.get(0);
         long length = operation >= 7 ? Long.BYTES : input.oneOf(LENGTHS);
         long last = target.length() - length;
         long address = target.address() + input.oneOf(0, 0, 0, 0, 0, 0, last, last, last + 1, last + Long.BYTES, -1);
         SendRequest request = new SendRequest();
         if (length > 100) {
-            request.addSge(arena.local, Arena.MARGIN + Arena.INNER_BYTES - 100, 100);
+            request.addSge(memory.local, GuardedRegions.MARGIN + GuardedRegions.INNER_BYTES - 100, 100);
         }
-        request.addSge(arena.local, Arena.MARGIN, length > 100 ? length - 100 : length);
+        request.addSge(memory.local, GuardedRegions.MARGIN, length > 100 ? length - 100 : length);
         return switch (operation) {
             case 0 -> request.send();
             case 1 -> request.send().immediate(7).solicited();
@@ -131,7 +132,7 @@ final class Host {
                 WorkCompletion completion = batch[i];
                 assertTrue(completion.id() == 0 || outstanding.remove(completion.id()) != null, completion::toString);
                 if (completion.id() == 0 && completion.isSuccess() && completion.opcode() == CompletionOpcode.RECEIVE) {
-                    assertTrue(completion.byteLength() <= Arena.INNER_BYTES, completion::toString);
+                    assertTrue(completion.byteLength() <= GuardedRegions.INNER_BYTES, completion::toString);
                 }
             }
         }

@@ -24,30 +24,30 @@ public final class IwarpFuzzer {
 
     private final Input input;
     private final BareTcp network;
-    private final Pace pace;
+    private final LivelockGuard livelockGuard;
     private final Application server;
     private final Application client;
     private final ServiceAddress relay;
-    private final List<Leg> legs = new ArrayList<>();
+    private final List<RelayEnd> relayEnds = new ArrayList<>();
 
     private IwarpFuzzer(Input input, BareTcp network) {
         this.input = input;
         this.network = network;
-        pace = new Pace((stop, time) -> network.engine.runUntil(stop, time.toNanos()));
+        livelockGuard = new LivelockGuard((stop, time) -> network.engine.runUntil(stop, time.toNanos()));
         server = open("?rfc7306=" + !input.oneIn(8));
         client = open("?rfc7306=true&crc=" + input.oneIn(3));
         server.listen(PortSpace.TCP);
         StreamNetwork host = network.addHost();
         relay = ServiceAddress.of(host.address(), Application.PORT);
         host.listen(Application.PORT, MAX_LEGS, stream -> {
-            Leg near = new Leg(client, stream, true);
-            Leg far = new Leg(
+            RelayEnd near = new RelayEnd(client, stream, true);
+            RelayEnd far = new RelayEnd(
                     server,
                     host.connect(0, new InetSocketAddress(server.address().host(), Application.PORT)),
                     false);
             near.opposite = far;
             far.opposite = near;
-            legs.addAll(List.of(far, near));
+            relayEnds.addAll(List.of(far, near));
         });
     }
 
@@ -66,75 +66,75 @@ public final class IwarpFuzzer {
         // The handshake stops before the request, the reply or the first frame, or else is whole.
         int stages = (int) input.oneOf(3, 3, 3, 0, 1, 2);
         client.connect(PortSpace.TCP, relay, true);
-        pace.pass(40_000);
+        livelockGuard.pass(40_000);
         for (int stage = 0; stage < stages; stage++) {
             relayAll();
             server.accept(true);
-            pace.pass(6_000_000);
+            livelockGuard.pass(6_000_000);
         }
         for (Application application : List.of(server, client)) {
             application.takeEvents();
             application.post(input, application.equals(server) ? client : server);
         }
-        pace.pass(40_000);
+        livelockGuard.pass(40_000);
         while (input.hasMore()) {
             step();
-            pace.pass(10_000);
+            livelockGuard.pass(10_000);
         }
-        legs.forEach(Leg::close);
+        relayEnds.forEach(RelayEnd::close);
         client.finish();
-        pace.pass(1_000_000);
+        livelockGuard.pass(1_000_000);
         server.finish();
-        server.assertServes(open(""), pace);
+        server.assertServes(open(""), livelockGuard);
     }
 
     private void relayAll() {
-        for (Leg leg : legs) {
-            for (byte[] frame = leg.frames.poll(); frame != null; frame = leg.frames.poll()) {
-                leg.opposite.send(frame, 0, frame.length);
+        for (RelayEnd relayEnd : relayEnds) {
+            for (byte[] frame = relayEnd.frames.poll(); frame != null; frame = relayEnd.frames.poll()) {
+                relayEnd.opposite.send(frame, 0, frame.length);
             }
         }
-        pace.pass(20_000);
+        livelockGuard.pass(20_000);
     }
 
     private void step() {
-        Leg leg = input.pickRecent(legs);
+        RelayEnd relayEnd = input.pickRecent(relayEnds);
         switch (input.below(16)) {
             case 0, 1, 2 -> relayAll();
-            case 3, 4 -> leg.application.post(input, leg.opposite.application);
-            case 5 -> leg.application.act(input, leg.opposite.application);
-            case 6 -> pace.pass(input.oneOf(6_000_000, 300_000_000, 11_000_000_000L, 61_000_000_000L));
-            case 7 -> disturb(leg);
+            case 3, 4 -> relayEnd.application.post(input, relayEnd.opposite.application);
+            case 5 -> relayEnd.application.act(input, relayEnd.opposite.application);
+            case 6 -> livelockGuard.pass(input.oneOf(6_000_000, 300_000_000, 11_000_000_000L, 61_000_000_000L));
+            case 7 -> disturb(relayEnd);
             case 8, 9 -> {
-                Leg source = input.oneIn(2) ? leg.opposite : leg;
+                RelayEnd source = input.oneIn(2) ? relayEnd.opposite : relayEnd;
                 if (!source.seen.isEmpty()) {
-                    forge(input.pickRecent(source.seen), leg.opposite);
+                    forge(input.pickRecent(source.seen), relayEnd.opposite);
                 }
             }
             default -> {
-                if (!leg.frames.isEmpty()) {
-                    forge(leg.frames.remove(), leg.opposite);
+                if (!relayEnd.frames.isEmpty()) {
+                    forge(relayEnd.frames.remove(), relayEnd.opposite);
                 }
             }
         }
     }
 
-    private void disturb(Leg leg) {
+    private void disturb(RelayEnd relayEnd) {
         switch (input.below(6)) {
-            case 0 -> leg.frames.poll();
-            case 1 -> leg.stream.setReading(false);
-            case 2 -> leg.stream.setReading(true);
-            case 3 -> leg.close();
-            case 4 -> leg.application.host.arena.closeLocal();
+            case 0 -> relayEnd.frames.poll();
+            case 1 -> relayEnd.stream.setReading(false);
+            case 2 -> relayEnd.stream.setReading(true);
+            case 3 -> relayEnd.close();
+            case 4 -> relayEnd.application.host.memory.closeLocal();
             default -> {
-                if (legs.size() < MAX_LEGS) {
+                if (relayEnds.size() < MAX_LEGS) {
                     client.connect(PortSpace.TCP, relay, true);
                 }
             }
         }
     }
 
-    private void forge(byte[] original, Leg to) {
+    private void forge(byte[] original, RelayEnd to) {
         byte[] frame = original.clone();
         // No frame of these applications is so long that its length starts with an M.
         boolean handshake = frame[0] == 'M';
@@ -151,7 +151,7 @@ public final class IwarpFuzzer {
             int cut = sent + Math.floorMod(input.near(1, 20, -1, -12), frame.length - sent);
             to.send(frame, sent, cut);
             sent = cut;
-            pace.pass(10_000);
+            livelockGuard.pass(10_000);
             if (input.oneIn(8)) {
                 disturb(to);
             }
@@ -164,16 +164,16 @@ public final class IwarpFuzzer {
         if (input.oneIn(4)) {
             int body = (int) input.near(0, 4, 512) & 0x3FF;
             frame.putChar(18, (char) body);
-            return Arrays.copyOf(bytes, Leg.MPA_HEADER_BYTES + body);
+            return Arrays.copyOf(bytes, RelayEnd.MPA_HEADER_BYTES + body);
         }
         int from = input.oneIn(8) ? 0 : 16;
         input.edit(frame, from, Math.min(24, frame.capacity()) - from, 1, 0x3FFF, 0x4001, 0x8001, 0xC001);
         return bytes;
     }
 
-    private byte[] editFrame(byte[] bytes, Leg to) {
+    private byte[] editFrame(byte[] bytes, RelayEnd to) {
         ByteBuffer frame = ByteBuffer.wrap(bytes);
-        Arena arena = to.application.host.arena;
+        GuardedRegions memory = to.application.host.memory;
         switch (input.below(8)) {
             case 0 -> {
                 int opcode = input.below(13);
@@ -184,13 +184,13 @@ public final class IwarpFuzzer {
             case 1 -> frame.put(2, (byte) (frame.get(2) ^ LAST));
             case 2 -> {
                 // The lengths of each kind of header and body, and those around a full region.
-                int announced =
-                        (char) input.near(14, 18, 26, 30, 46, 70, 18 + Arena.INNER_BYTES, 14 + Arena.REGION_BYTES);
+                int announced = (char) input.near(
+                        14, 18, 26, 30, 46, 70, 18 + GuardedRegions.INNER_BYTES, 14 + GuardedRegions.REGION_BYTES);
                 frame.putChar(0, (char) announced);
-                return Arrays.copyOf(bytes, Math.max(Leg.MPA_HEADER_BYTES, Leg.frameBytes(announced)));
+                return Arrays.copyOf(bytes, Math.max(RelayEnd.MPA_HEADER_BYTES, RelayEnd.frameBytes(announced)));
             }
             case 3 -> {
-                Arena.Target target = input.pick(arena.targets);
+                GuardedRegions.Target target = input.pick(memory.targets);
                 int at = (int) input.oneOf(KEY_OFFSETS);
                 long end = target.address() + target.length();
                 if (at + 12 <= frame.capacity()) {
@@ -199,7 +199,7 @@ public final class IwarpFuzzer {
                 }
             }
             case 4 -> frame.putInt(8, input.below(5)).putInt(12, input.below(8)).putInt(16, 0);
-            default -> input.edit(frame, 0, Math.min(72, frame.capacity()), arena.numbers());
+            default -> input.edit(frame, 0, Math.min(72, frame.capacity()), memory.numbers());
         }
         return bytes;
     }

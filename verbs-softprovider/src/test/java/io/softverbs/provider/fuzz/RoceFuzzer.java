@@ -43,32 +43,32 @@ public final class RoceFuzzer {
     private void startRequests() {
         Fabric.Side side = fabric.sides.get(1);
         side.post(Fabric.Side.DC_INITIATOR, new SendRequest().send());
-        fabric.scene.pace.pass(40_000);
+        fabric.recorded.livelockGuard.pass(40_000);
         fabric.partition();
         for (int index = 0; index < Fabric.Side.SENDERS; index++) {
-            side.post(index, side.host.request(input, side.peer.host.arena));
+            side.post(index, side.host.request(input, side.peer.host.memory));
         }
-        fabric.scene.simulation.heal();
+        fabric.recorded.simulation.heal();
     }
 
     private void step() {
         Fabric.Side side = input.pick(fabric.sides);
         switch (input.below(10)) {
-            case 0, 1 -> side.post(input.below(Fabric.Side.SENDERS), side.host.request(input, side.peer.host.arena));
+            case 0, 1 -> side.post(input.below(Fabric.Side.SENDERS), side.host.request(input, side.peer.host.memory));
             case 2 -> fabric.pass(input);
             case 3 -> disturb(side);
             case 4 -> {
                 side.host.poll();
                 side.postReceives();
             }
-            default -> forge(input.pickRecent(fabric.scene.sent));
+            default -> forge(input.pickRecent(fabric.recorded.sent));
         }
     }
 
     private void disturb(Fabric.Side side) {
         switch (input.below(8)) {
-            case 6 -> side.multicast(side.host.request(input, side.peer.host.arena));
-            case 7 -> side.host.arena.closeLocal();
+            case 6 -> side.multicast(side.host.request(input, side.peer.host.memory));
+            case 7 -> side.host.memory.closeLocal();
             default -> fabric.partition();
         }
     }
@@ -96,20 +96,20 @@ public final class RoceFuzzer {
         }
         int length = bytes.capacity();
         if (input.oneIn(8)) {
-            input.edit(bytes, 0, Math.min(64, length), to.host.arena.numbers());
+            input.edit(bytes, 0, Math.min(64, length), to.host.memory.numbers());
             length = Math.max(Icrc.MIN_PACKET, length - (int) input.oneOf(0, 0, 1, 4, 8, 16));
         }
-        fabric.scene.forge(to.peer.host.device, to.host.device, Arrays.copyOf(bytes.array(), length));
-        fabric.scene.pace.pass(input.oneOf(5_000, 0));
+        fabric.recorded.forge(to.peer.host.device, to.host.device, Arrays.copyOf(bytes.array(), length));
+        fabric.recorded.livelockGuard.pass(input.oneOf(5_000, 0));
     }
 
     /** Decodes a packet. The fields that its opcode lacks are valid too, so that the opcode can be changed. */
     private static Packet startFrom(WirePacket seen, Fabric.Side to) {
         Packet packet = new Packet();
-        packet.address = to.host.arena.open.address();
-        packet.remoteKey = to.host.arena.open.remoteKey();
+        packet.address = to.host.memory.open.address();
+        packet.remoteKey = to.host.memory.open.remoteKey();
         packet.dmaLength = seen.payloadLength();
-        packet.immediate = to.host.arena.window.remoteKey();
+        packet.immediate = to.host.memory.window.remoteKey();
         packet.srqNumber = to.xrcShared.number();
         packet.queueKey = End.QUEUE_KEY;
         packet.accessKey = Host.ACCESS_KEY;
@@ -136,7 +136,7 @@ public final class RoceFuzzer {
     }
 
     private void edit(Packet packet, Fabric.Side to) {
-        Arena.Target target = input.pick(to.host.arena.targets);
+        GuardedRegions.Target target = input.pick(to.host.memory.targets);
         long end = target.address() + target.length();
         switch (input.below(16)) {
             case 0 -> packet.opcode = packet.service() | input.below(32);

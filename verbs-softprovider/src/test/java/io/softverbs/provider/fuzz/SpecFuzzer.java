@@ -11,7 +11,7 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.Profile;
-import io.softverbs.provider.sim.Node;
+import io.softverbs.provider.sim.SimulatedEnd;
 import io.softverbs.provider.sim.Simulation;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -70,8 +70,8 @@ public final class SpecFuzzer {
 
     private static void assertWorks(DeviceOptions options) throws InterruptedException {
         try (Simulation simulation = new Simulation(1)) {
-            Node node = new Node(simulation.open(options));
-            Node peer = new Node(simulation.open(options));
+            SimulatedEnd node = new SimulatedEnd(simulation.open(options));
+            SimulatedEnd peer = new SimulatedEnd(simulation.open(options));
             node.connect(peer);
             node.write(peer, 600);
             assertTrue(node.next().isSuccess());
@@ -85,7 +85,7 @@ public final class SpecFuzzer {
             if (profile != null) {
                 Device device = simulation.open(DeviceOptions.loop().profile(profile));
                 // Its limits may be too low for this.
-                Host.attempt(() -> assertEquals(QueuePairState.RESET, new Node(device).qp.state()));
+                Host.attempt(() -> assertEquals(QueuePairState.RESET, new SimulatedEnd(device).qp.state()));
             }
         } finally {
             Files.delete(file);

@@ -37,7 +37,7 @@ public final class WqeFuzzer {
         Host host = side.host;
         managed = host.pd.createQueuePair(host.config(QueuePairType.RC)
                 .with(QueuePairConfig.Flag.MANAGED_SEND, QueuePairConfig.Flag.MANAGED_RECEIVE));
-        known = Stream.of(host.arena.numbers(), side.peer.host.arena.numbers(), side.queuePairNumbers())
+        known = Stream.of(host.memory.numbers(), side.peer.host.memory.numbers(), side.queuePairNumbers())
                 .flatMapToLong(Arrays::stream)
                 .toArray();
     }
@@ -78,7 +78,7 @@ public final class WqeFuzzer {
     }
 
     private void overwriteBeforeFetch(int index) {
-        fabric.scene.pace.pass(40_000);
+        fabric.recorded.livelockGuard.pass(40_000);
         moveTo(side.qp(index), QueuePairState.SQD);
         postAndOverwrite(index);
         moveTo(side.qp(index), QueuePairState.RTS);
@@ -87,9 +87,9 @@ public final class WqeFuzzer {
     private void overwriteInFlight(int index) {
         fabric.partition();
         postAndOverwrite(index);
-        fabric.scene.pace.pass(40_000);
-        fabric.scene.simulation.heal();
-        fabric.scene.pace.pass(input.oneOf(0, 540_000_000));
+        fabric.recorded.livelockGuard.pass(40_000);
+        fabric.recorded.simulation.heal();
+        fabric.recorded.livelockGuard.pass(input.oneOf(0, 540_000_000));
     }
 
     private static void moveTo(QueuePair qp, QueuePairState state) {
@@ -114,8 +114,8 @@ public final class WqeFuzzer {
     private SendRequest request(QueuePair qp) {
         Host host = side.host;
         return switch (input.below(14)) {
-            case 1 -> host.arena.bind(input.nextByte());
-            case 2 -> new SendRequest().localInvalidate(host.arena.window.remoteKey());
+            case 1 -> host.memory.bind(input.nextByte());
+            case 2 -> new SendRequest().localInvalidate(host.memory.window.remoteKey());
             case 3 -> new SendRequest().waitFor(host.cq, input.below(3));
             case 4 -> new SendRequest().enableSends(managed, input.below(3));
             case 5 -> new SendRequest().enableReceives(managed, input.below(3));
@@ -123,10 +123,10 @@ public final class WqeFuzzer {
                 new SendRequest()
                         .send()
                         .calc(input.pick(List.of(CalcOperation.values())), input.pick(List.of(CalcType.values())))
-                        .addSge(host.arena.open, 0, 64)
-                        .addSge(host.arena.local, 0, 64);
+                        .addSge(host.memory.open, 0, 64)
+                        .addSge(host.memory.local, 0, 64);
             case 7, 8 -> largeSend(qp);
-            default -> host.request(input, side.peer.host.arena);
+            default -> host.request(input, side.peer.host.memory);
         };
     }
 
@@ -148,6 +148,6 @@ public final class WqeFuzzer {
         if (tcp) {
             header.put(transport + 12, (byte) 0x50);
         }
-        return new SendRequest().largeSend(header, 150).sge(side.host.arena.open, 0, input.oneOf(200, 0, 150));
+        return new SendRequest().largeSend(header, 150).sge(side.host.memory.open, 0, input.oneOf(200, 0, 150));
     }
 }

@@ -4,14 +4,14 @@ import static io.softverbs.api.AsyncEvent.Type.QP_ACCESS_ERR;
 import static io.softverbs.api.AsyncEvent.Type.QP_FATAL;
 import static io.softverbs.api.AsyncEvent.Type.QP_REQ_ERR;
 import static io.softverbs.api.CompletionStatus.WR_FLUSH_ERR;
-import static io.softverbs.provider.iwarp.Frames.bytes;
-import static io.softverbs.provider.iwarp.Frames.join;
-import static io.softverbs.provider.iwarp.Frames.read;
-import static io.softverbs.provider.iwarp.Frames.send;
-import static io.softverbs.provider.iwarp.Frames.tagged;
-import static io.softverbs.provider.iwarp.Frames.untagged;
-import static io.softverbs.provider.iwarp.Frames.with;
-import static io.softverbs.provider.iwarp.Frames.write;
+import static io.softverbs.provider.iwarp.IwarpFrames.bytes;
+import static io.softverbs.provider.iwarp.IwarpFrames.join;
+import static io.softverbs.provider.iwarp.IwarpFrames.read;
+import static io.softverbs.provider.iwarp.IwarpFrames.send;
+import static io.softverbs.provider.iwarp.IwarpFrames.tagged;
+import static io.softverbs.provider.iwarp.IwarpFrames.untagged;
+import static io.softverbs.provider.iwarp.IwarpFrames.with;
+import static io.softverbs.provider.iwarp.IwarpFrames.write;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -37,11 +37,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 class BadInputTest {
     private static final byte[] DATA = Expect.pattern(1, 100);
 
-    private final SocketBench bench = new SocketBench("");
-    private final Bench.Tie bystander = bench.accept();
-    private final Bench.Tie tie = bench.accept();
+    private final SocketFixture fixture = new SocketFixture("");
+    private final ListenerFixture.Tie bystander = fixture.accept();
+    private final ListenerFixture.Tie tie = fixture.accept();
     private final End end = tie.end();
-    private final RawPeer peer = tie.peer();
+    private final RawTcpPeer peer = tie.peer();
 
     private record Case(String name, int code, String phrase, Function<End, byte[]> input) {
         @Override
@@ -52,13 +52,13 @@ class BadInputTest {
 
     @AfterEach
     void theRestCarriesOn() {
-        try (bench) {
-            bench.expect(ConnectionEvent.Type.DISCONNECTED);
+        try (fixture) {
+            fixture.expect(ConnectionEvent.Type.DISCONNECTED);
             assertEquals(QueuePairState.ERR, end.qp.state());
             bystander.end().receive(1);
             bystander.peer().send(send(1, DATA));
             bystander.end().received(1);
-            bench.assertStillServes();
+            fixture.assertStillServes();
         }
     }
 
@@ -74,29 +74,30 @@ class BadInputTest {
                 new Case("tagged version", 0x1104, "DDP version 2", end -> with(write(end.memory, 0, DATA), 2, 0xC2)),
                 new Case("RDMAP version", 0x0205, "RDMAP version 2", end -> with(send(1, DATA), 3, 0x83)),
                 new Case("unknown opcode", 0x0206, "opcode 15", end -> with(send(1, DATA), 3, 0x4F)),
-                new Case("tagged Send", 0x0206, "no tagged message", end -> tagged(Frames.SEND, true, 0, 0, DATA)),
-                new Case("queue", 0x1201, "queue 9", end -> untagged(Frames.SEND, true, 9, 1, 0, DATA)),
+                new Case("tagged Send", 0x0206, "no tagged message", end -> tagged(IwarpFrames.SEND, true, 0, 0, DATA)),
+                new Case("queue", 0x1201, "queue 9", end -> untagged(IwarpFrames.SEND, true, 9, 1, 0, DATA)),
                 new Case("sequence", 0x1203, "number 2, not 1", end -> send(2, DATA)),
                 new Case("read sequence", 0x1203, "number 0, not 1", end -> read(0, 0, 0, 0)),
-                new Case("offset", 0x1204, "offset 8, not 0", end -> untagged(Frames.SEND, true, 0, 1, 8, DATA)),
+                new Case("offset", 0x1204, "offset 8, not 0", end -> untagged(IwarpFrames.SEND, true, 0, 1, 8, DATA)),
                 new Case("oversized request", 0x1205, "28 bytes", end -> with(read(1, 0, 0, 0), 0, 0xFF)),
                 new Case(
                         "short request",
                         0x0207,
                         "28 bytes",
-                        end -> untagged(Frames.READ_REQUEST, true, 1, 1, 0, new byte[8])),
+                        end -> untagged(IwarpFrames.READ_REQUEST, true, 1, 1, 0, new byte[8])),
                 new Case("oversized read", 0x0207, "max_msg_sz", end -> read(1, 0, 0, 0xFFFFFFFFL)),
                 new Case(
                         "stray response",
                         0x0206,
                         "no READ",
-                        end -> tagged(Frames.READ_RESPONSE, true, end.memory.remoteKey(), end.memory.address(), DATA)),
+                        end -> tagged(
+                                IwarpFrames.READ_RESPONSE, true, end.memory.remoteKey(), end.memory.address(), DATA)),
                 new Case("immediate", 0x0206, "rfc7306=true", end -> untagged(8, true, 0, 1, 0, new byte[8])),
                 new Case(
                         "atomic",
                         0x0206,
                         "rfc7306=true",
-                        end -> Frames.atomic(1, 0, end.memory.remoteKey(), end.memory.address(), 1)));
+                        end -> IwarpFrames.atomic(1, 0, end.memory.remoteKey(), end.memory.address(), 1)));
     }
 
     @ParameterizedTest
@@ -159,7 +160,7 @@ class BadInputTest {
         peer.assertTerminated(bad.code);
         end.raised(event, bad.phrase);
         end.receiveFailed(1, WR_FLUSH_ERR, bad.phrase);
-        bench.assertWarned(bad.phrase);
+        fixture.assertWarned(bad.phrase);
         Expect.assertHolds(end.memory, 0, new byte[End.MEMORY_BYTES]);
     }
 
@@ -168,7 +169,7 @@ class BadInputTest {
         byte[] data = end.fill(0, 10);
         byte[] bad = read(2, 0x1234, 0x5678, 9);
         peer.send(join(read(1, end.memory.remoteKey(), end.memory.address(), 10), bad));
-        assertArrayEquals(tagged(Frames.READ_RESPONSE, true, 0x55, 0x1000, data), peer.readFrame());
+        assertArrayEquals(tagged(IwarpFrames.READ_RESPONSE, true, 0x55, 0x1000, data), peer.readFrame());
         assertArrayEquals(join(bytes("0100 e000"), Arrays.copyOf(bad, 48)), peer.assertTerminated(0x0100));
     }
 
@@ -205,10 +206,10 @@ class BadInputTest {
     @CsvSource({"1, 0, 100, 0x1100", "0, 1, 100, 0x1101", "0, 0, 99, 0x1101", "0, 0, 101, 0x1101"})
     void aResponseThatDoesNotFitItsRead(int keyError, int addressError, int length, int code) {
         end.post(end.request(1, 100).read(0x9000, 7));
-        assertEquals(Frames.READ_REQUEST, Frames.opcode(peer.readFrame()));
+        assertEquals(IwarpFrames.READ_REQUEST, IwarpFrames.opcode(peer.readFrame()));
         byte[] payload = Expect.pattern(3, length);
         peer.send(tagged(
-                Frames.READ_RESPONSE,
+                IwarpFrames.READ_RESPONSE,
                 true,
                 end.memory.localKey() + keyError,
                 end.memory.address() + addressError,
@@ -229,7 +230,7 @@ class BadInputTest {
     })
     void aTerminateIsExplained(String payload, String phrase) {
         end.receive(1);
-        peer.send(Frames.terminate(bytes(payload)));
+        peer.send(IwarpFrames.terminate(bytes(payload)));
         peer.assertClosed();
         end.raised(QP_FATAL, "terminated", phrase);
         end.receiveFailed(1, WR_FLUSH_ERR, phrase);
@@ -239,7 +240,7 @@ class BadInputTest {
     void aTerminateInLinuxsFormFailsTheReadThatItQuotes() {
         end.post(end.request(1, 100).read(0x9000, 7), end.request(2, 100).read(0x9100, 7));
         byte[] quote = with(Arrays.copyOf(peer.readFrame(), 48), 15, 99);
-        peer.send(Frames.terminate(join(bytes("1000 0700"), quote)));
+        peer.send(IwarpFrames.terminate(join(bytes("1000 0700"), quote)));
         end.sendFailed(1, CompletionStatus.REM_ACCESS_ERR, "Read Request", "rkey is invalid");
         end.sendFailed(2, WR_FLUSH_ERR);
     }
@@ -249,7 +250,7 @@ class BadInputTest {
         end.receive(1);
         end.post(end.request(2, 100).read(0x9000, 7));
         peer.readFrame();
-        ((SocketBench.Peer) peer).reset();
+        ((SocketFixture.Peer) peer).reset();
         end.sendFailed(2, WR_FLUSH_ERR, "was lost");
         end.receiveFailed(1, WR_FLUSH_ERR, "was lost");
     }

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The streams that Linux's siw sent to itself. */
 class CaptureTest {
     private static List<byte[]> framesOf(String capture, int direction) {
-        return Frames.split(Pcap.streams(Pcap.load(capture)).get(direction));
+        return IwarpFrames.split(Pcap.streams(Pcap.load(capture)).get(direction));
     }
 
     @ParameterizedTest
@@ -39,7 +39,7 @@ class CaptureTest {
             ByteBuffer encoded = ByteBuffer.allocate(header.frameBytes());
             int at = header.encode(encoded, 0);
             if (Fpdu.carriesData(header.opcode)) {
-                encoded.put(at, Frames.payload(frame));
+                encoded.put(at, IwarpFrames.payload(frame));
             }
             header.encodeBody(encoded, at);
             header.seal(encoded, at + header.payloadLength, null);
@@ -52,8 +52,8 @@ class CaptureTest {
     @ParameterizedTest
     @CsvSource({"iwarp-rping, 0", "iwarp-rping, 1", "iwarp-ucmatose, 0", "iwarp-ucmatose, 1"})
     void aCapturedStreamParsesWhenCutAtEveryByte(String capture, int direction) {
-        try (ScriptedBench bench = new ScriptedBench("")) {
-            new Replay(bench, framesOf(capture, direction), false).runWithEveryCut();
+        try (ScriptedFixture fixture = new ScriptedFixture("")) {
+            new Replay(fixture, framesOf(capture, direction), false).runWithEveryCut();
         }
     }
 
@@ -62,15 +62,15 @@ class CaptureTest {
     @ValueSource(booleans = {false, true})
     void largeFramesParseWhenCutAtEveryByte(boolean crc) {
         List<byte[]> frames = List.of(
-                Frames.request(crc ? "50 02 0004 0004 0004" : "10 02 0004 0004 0004"),
-                Frames.untagged(Frames.SEND, false, 0, 1, 0, Expect.pattern(1, 2101)),
-                Frames.tagged(Frames.WRITE, true, 0, 0, Expect.pattern(2, 2202)),
-                Frames.untagged(Frames.SEND, true, 0, 1, 2101, Expect.pattern(3, 5)),
-                Frames.read(1, 0, 0, 10),
-                Frames.tagged(Frames.READ_RESPONSE, true, 0, 0, Expect.pattern(4, 2303)),
-                Frames.send(2, new byte[0]));
-        try (ScriptedBench bench = new ScriptedBench("")) {
-            new Replay(bench, frames, crc).runWithEveryCut();
+                IwarpFrames.request(crc ? "50 02 0004 0004 0004" : "10 02 0004 0004 0004"),
+                IwarpFrames.untagged(IwarpFrames.SEND, false, 0, 1, 0, Expect.pattern(1, 2101)),
+                IwarpFrames.tagged(IwarpFrames.WRITE, true, 0, 0, Expect.pattern(2, 2202)),
+                IwarpFrames.untagged(IwarpFrames.SEND, true, 0, 1, 2101, Expect.pattern(3, 5)),
+                IwarpFrames.read(1, 0, 0, 10),
+                IwarpFrames.tagged(IwarpFrames.READ_RESPONSE, true, 0, 0, Expect.pattern(4, 2303)),
+                IwarpFrames.send(2, new byte[0]));
+        try (ScriptedFixture fixture = new ScriptedFixture("")) {
+            new Replay(fixture, frames, crc).runWithEveryCut();
         }
     }
 }

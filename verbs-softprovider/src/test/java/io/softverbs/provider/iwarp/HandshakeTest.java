@@ -3,9 +3,9 @@ package io.softverbs.provider.iwarp;
 import static io.softverbs.api.cm.ConnectionEvent.Type.CONNECT_ERROR;
 import static io.softverbs.api.cm.ConnectionEvent.Type.CONNECT_REQUEST;
 import static io.softverbs.api.cm.ConnectionEvent.Type.ESTABLISHED;
-import static io.softverbs.provider.iwarp.Frames.bytes;
-import static io.softverbs.provider.iwarp.Frames.reply;
-import static io.softverbs.provider.iwarp.Frames.request;
+import static io.softverbs.provider.iwarp.IwarpFrames.bytes;
+import static io.softverbs.provider.iwarp.IwarpFrames.reply;
+import static io.softverbs.provider.iwarp.IwarpFrames.request;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -32,14 +32,14 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** MPA in both roles, byte for byte. */
 class HandshakeTest {
     private static final byte[] PING = "ping".getBytes(StandardCharsets.US_ASCII);
-    private static final byte[] READY = Frames.tagged(Frames.WRITE, true, 1, 0, new byte[0]);
+    private static final byte[] READY = IwarpFrames.tagged(IwarpFrames.WRITE, true, 1, 0, new byte[0]);
 
-    private final ScriptedBench bench = new ScriptedBench("");
-    private final End end = bench.end();
+    private final ScriptedFixture fixture = new ScriptedFixture("");
+    private final End end = fixture.end();
 
     @AfterEach
     void close() {
-        bench.close();
+        fixture.close();
     }
 
     @ParameterizedTest
@@ -54,9 +54,9 @@ class HandshakeTest {
         "10 02 0006 c003 0005 abcd, 10 02 0005 c009 0003 ee, 9, 3"
     })
     void aReplyFollowsTheFormOfItsRequest(String request, String reply, int ird, int ord) {
-        RawPeer peer = bench.dial();
+        RawTcpPeer peer = fixture.dial();
         peer.send(request(request));
-        ConnectionEvent event = bench.expect(CONNECT_REQUEST);
+        ConnectionEvent event = fixture.expect(CONNECT_REQUEST);
         assertArrayEquals(bytes("abcd"), event.parameters().privateData());
         event.id()
                 .accept(new ConnectionParameters()
@@ -72,55 +72,56 @@ class HandshakeTest {
     @ParameterizedTest
     @CsvSource({"8000 8000, 0", "8000 4000, 1", "c000 0000, 3"})
     void inPeerToPeerModeTheResponderWaitsForTheReadyMessage(String depths, int opcode) {
-        ScriptedBench.Peer peer = bench.dial();
+        ScriptedFixture.Peer peer = fixture.dial();
         peer.send(request("10 02 0004" + depths));
         end.receive(1);
-        bench.answer(end);
+        fixture.answer(end);
         peer.readHandshake();
         end.post(new SendRequest().send().inline(PING));
-        bench.advance(Duration.ofSeconds(5));
+        fixture.advance(Duration.ofSeconds(5));
         assertEquals(0, peer.drain().length);
 
         peer.send(
-                opcode == Frames.WRITE
+                opcode == IwarpFrames.WRITE
                         ? READY
-                        : opcode == Frames.SEND ? Frames.send(1, new byte[0]) : Frames.read(1, 1, 0, 0));
-        bench.expect(ESTABLISHED);
-        if (opcode == Frames.READ_REQUEST) {
-            assertArrayEquals(Frames.tagged(Frames.READ_RESPONSE, true, 0x55, 0x1000, new byte[0]), peer.readFrame());
+                        : opcode == IwarpFrames.SEND ? IwarpFrames.send(1, new byte[0]) : IwarpFrames.read(1, 1, 0, 0));
+        fixture.expect(ESTABLISHED);
+        if (opcode == IwarpFrames.READ_REQUEST) {
+            assertArrayEquals(
+                    IwarpFrames.tagged(IwarpFrames.READ_RESPONSE, true, 0x55, 0x1000, new byte[0]), peer.readFrame());
         }
-        assertArrayEquals(Frames.send(1, PING), peer.readFrame());
-        peer.send(Frames.send(opcode == Frames.SEND ? 2 : 1, PING));
+        assertArrayEquals(IwarpFrames.send(1, PING), peer.readFrame());
+        peer.send(IwarpFrames.send(opcode == IwarpFrames.SEND ? 2 : 1, PING));
         assertEquals(4, end.received(1).byteLength());
     }
 
     @Test
     void otherwiseTheResponderSendsFirstAfterAPause() {
-        ScriptedBench.Peer peer = bench.dial();
-        peer.send(Bench.PLAIN_REQUEST);
-        bench.answer(end);
+        ScriptedFixture.Peer peer = fixture.dial();
+        peer.send(ListenerFixture.PLAIN_REQUEST);
+        fixture.answer(end);
         peer.readHandshake();
         end.post(new SendRequest().send().inline(PING));
-        bench.advance(Duration.ofMillis(249));
+        fixture.advance(Duration.ofMillis(249));
         assertEquals(0, peer.drain().length);
-        bench.advance(Duration.ofMillis(2));
-        assertArrayEquals(Frames.send(1, PING), peer.drain());
+        fixture.advance(Duration.ofMillis(2));
+        assertArrayEquals(IwarpFrames.send(1, PING), peer.drain());
     }
 
     @Test
     void anInitiatorPausesThenSaysThatItIsReadyAndRemindsASilentPeerOnce() {
         ConnectionParameters parameters =
                 new ConnectionParameters().responderResources(2).initiatorDepth(7);
-        ScriptedBench.Peer peer = (ScriptedBench.Peer)
-                bench.connect(end, parameters.privateData(PING)).peer();
+        ScriptedFixture.Peer peer = (ScriptedFixture.Peer)
+                fixture.connect(end, parameters.privateData(PING)).peer();
         assertArrayEquals(request("10 02 0008 8002 8007 70696e67"), peer.readHandshake());
         peer.send(reply("10 02 0005 8003 8004 ee"));
         assertEquals(0, peer.drain().length);
-        assertArrayEquals(bytes("ee"), bench.expect(ESTABLISHED).parameters().privateData());
+        assertArrayEquals(bytes("ee"), fixture.expect(ESTABLISHED).parameters().privateData());
         assertArrayEquals(READY, peer.drain());
         assertEquals(4, end.qp.query().responderResources());
         assertEquals(3, end.qp.query().initiatorDepth());
-        bench.advance(Duration.ofHours(1));
+        fixture.advance(Duration.ofHours(1));
         assertArrayEquals(READY, peer.drain());
         assertEquals(QueuePairState.RTS, end.qp.state());
     }
@@ -128,8 +129,8 @@ class HandshakeTest {
     @ParameterizedTest
     @CsvSource({"'', 10, 50", "?crc=true, 50, 10", "?crc=true, 50, 50"})
     void crcsAreOnIfEitherEndAsks(String options, String asked, String answered) {
-        try (ScriptedBench own = new ScriptedBench(options)) {
-            Bench.Tie tie = own.connect(own.end(), new ConnectionParameters());
+        try (ScriptedFixture own = new ScriptedFixture(options)) {
+            ListenerFixture.Tie tie = own.connect(own.end(), new ConnectionParameters());
             assertEquals(bytes(asked)[0], tie.peer().readHandshake()[16]);
             tie.peer().send(reply(answered + "02 0004 0001 0001"));
             own.expect(ESTABLISHED);
@@ -142,11 +143,11 @@ class HandshakeTest {
 
     @Test
     void aFrameWithAWrongCrcPlacesNothing() {
-        try (SocketBench own = new SocketBench("?crc=true")) {
-            Bench.Tie tie = own.accept();
+        try (SocketFixture own = new SocketFixture("?crc=true")) {
+            ListenerFixture.Tie tie = own.accept();
             tie.end().receive(1);
-            byte[] frame = Frames.withCrc(Frames.write(tie.end().memory, 0, Expect.pattern(1, 60_000)));
-            tie.peer().send(Frames.with(frame, 50_000, 0));
+            byte[] frame = IwarpFrames.withCrc(IwarpFrames.write(tie.end().memory, 0, Expect.pattern(1, 60_000)));
+            tie.peer().send(IwarpFrames.with(frame, 50_000, 0));
             tie.peer().assertTerminated(0x2002);
             tie.end().receiveFailed(1, CompletionStatus.WR_FLUSH_ERR, "wrong CRC");
             Expect.assertHolds(tie.end().memory, 0, new byte[60_000]);
@@ -163,7 +164,7 @@ class HandshakeTest {
         "10 02 0004 8001 4001, ready-to-receive, 0x2007"
     })
     void anInitiatorRefusesABadReply(String reply, String phrase, int code) {
-        RawPeer peer = bench.connect(end, new ConnectionParameters()).peer();
+        RawTcpPeer peer = fixture.connect(end, new ConnectionParameters()).peer();
         end.receive(1);
         peer.readHandshake();
         peer.send(reply(reply));
@@ -171,7 +172,7 @@ class HandshakeTest {
             peer.assertTerminated(code);
         }
         peer.assertClosed();
-        bench.expect(CONNECT_ERROR, phrase);
+        fixture.expect(CONNECT_ERROR, phrase);
         end.receiveFailed(1, CompletionStatus.WR_FLUSH_ERR, phrase);
     }
 
@@ -189,8 +190,8 @@ class HandshakeTest {
     @ParameterizedTest
     @MethodSource
     void aListenerDropsABadRequestAndCarriesOn(byte[] request, String rejection, String phrase) {
-        try (SocketBench own = new SocketBench("")) {
-            RawPeer peer = own.dial();
+        try (SocketFixture own = new SocketFixture("")) {
+            RawTcpPeer peer = own.dial();
             peer.send(request);
             peer.finish();
             if (rejection != null) {
@@ -204,43 +205,43 @@ class HandshakeTest {
 
     @Test
     void dataBeforeTheAnswerEndsTheRequest() {
-        RawPeer peer = bench.dial();
-        peer.send(Bench.PLAIN_REQUEST);
-        bench.expect(CONNECT_REQUEST);
-        peer.send(Frames.send(1, PING));
+        RawTcpPeer peer = fixture.dial();
+        peer.send(ListenerFixture.PLAIN_REQUEST);
+        fixture.expect(CONNECT_REQUEST);
+        peer.send(IwarpFrames.send(1, PING));
         peer.assertClosed();
-        bench.expect(CONNECT_ERROR, "sent data before");
+        fixture.expect(CONNECT_ERROR, "sent data before");
     }
 
     @Test
     void halfOpenStreamsAreBoundedInNumberAndTime() {
-        List<ScriptedBench.Peer> silent =
-                Stream.generate(bench::dial).limit(1100).toList();
+        List<ScriptedFixture.Peer> silent =
+                Stream.generate(fixture::dial).limit(1100).toList();
         assertEquals(1024, silent.stream().filter(peer -> !peer.isClosed()).count());
         assertTrue(silent.get(0).isClosed());
-        bench.assertStillServes();
-        bench.advance(Duration.ofSeconds(9));
+        fixture.assertStillServes();
+        fixture.advance(Duration.ofSeconds(9));
         assertFalse(silent.get(1099).isClosed());
-        bench.advance(Duration.ofSeconds(2));
-        assertTrue(silent.stream().allMatch(ScriptedBench.Peer::isClosed));
-        bench.assertWarned("oldest of 1024", "sent no MPA request within 10000 ms");
+        fixture.advance(Duration.ofSeconds(2));
+        assertTrue(silent.stream().allMatch(ScriptedFixture.Peer::isClosed));
+        fixture.assertWarned("oldest of 1024", "sent no MPA request within 10000 ms");
     }
 
     @Test
     void anInitiatorGivesUpOnASilentResponder() {
-        RawPeer peer = bench.connect(end, new ConnectionParameters().timeout(Duration.ofSeconds(3)))
+        RawTcpPeer peer = fixture.connect(end, new ConnectionParameters().timeout(Duration.ofSeconds(3)))
                 .peer();
         peer.readHandshake();
-        bench.expect(ConnectionEvent.Type.UNREACHABLE, "no MPA reply within 3000 ms");
+        fixture.expect(ConnectionEvent.Type.UNREACHABLE, "no MPA reply within 3000 ms");
         peer.assertClosed();
     }
 
     @Test
     void aResponderGivesUpOnAnInitiatorThatIsNeverReady() {
-        RawPeer peer = bench.dial();
+        RawTcpPeer peer = fixture.dial();
         peer.send(request("10 02 0004 8001 8001"));
         end.receive(1);
-        bench.answer(end);
+        fixture.answer(end);
         peer.readHandshake();
         end.receiveFailed(1, CompletionStatus.WR_FLUSH_ERR, "no ready-to-receive message");
         peer.assertClosed();

@@ -27,7 +27,7 @@ final class Replay {
     private static final int AREA = 10_000;
     private static final int CUT_DISTANCE = 2500;
 
-    private final ScriptedBench bench;
+    private final ScriptedFixture fixture;
     private final End end;
     private final MemoryRegion memory;
     private final boolean deviceListens;
@@ -49,12 +49,12 @@ final class Replay {
         }
     }
 
-    Replay(ScriptedBench bench, List<byte[]> frames, boolean crc) {
-        this.bench = bench;
-        end = bench.end();
+    Replay(ScriptedFixture fixture, List<byte[]> frames, boolean crc) {
+        this.fixture = fixture;
+        end = fixture.end();
         memory = end.register(image.length);
         // All reads are posted at the start, so the depths must allow that.
-        byte[] handshake = Frames.with(Frames.with(frames.get(0), 21, 4), 23, 4);
+        byte[] handshake = IwarpFrames.with(IwarpFrames.with(frames.get(0), 21, 4), 23, 4);
         deviceListens = handshake[9] == 'q';
         handshakeLength = handshake.length;
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
@@ -62,14 +62,14 @@ final class Replay {
         Map<Integer, Message> unfinished = new HashMap<>();
         for (byte[] frame : frames.subList(1, frames.size())) {
             byte[] retargeted = retarget(frame.clone(), unfinished);
-            bytes.writeBytes(crc ? Frames.withCrc(retargeted) : retargeted);
+            bytes.writeBytes(crc ? IwarpFrames.withCrc(retargeted) : retargeted);
         }
         stream = bytes.toByteArray();
     }
 
     private byte[] retarget(byte[] frame, Map<Integer, Message> unfinished) {
-        int opcode = Frames.opcode(frame);
-        if (opcode == Frames.READ_REQUEST) {
+        int opcode = IwarpFrames.opcode(frame);
+        if (opcode == IwarpFrames.READ_REQUEST) {
             readRequests++;
             return ByteBuffer.wrap(frame)
                     .putInt(36, memory.remoteKey())
@@ -78,14 +78,14 @@ final class Replay {
         }
         Message message = unfinished.computeIfAbsent(opcode, this::startMessage);
         int at = message.offset + message.length;
-        if (opcode != Frames.SEND) {
-            int key = opcode == Frames.WRITE ? memory.remoteKey() : memory.localKey();
+        if (opcode != IwarpFrames.SEND) {
+            int key = opcode == IwarpFrames.WRITE ? memory.remoteKey() : memory.localKey();
             ByteBuffer.wrap(frame).putInt(4, key).putLong(8, memory.address() + at);
         }
-        byte[] payload = Frames.payload(frame);
+        byte[] payload = IwarpFrames.payload(frame);
         System.arraycopy(payload, 0, image, at, payload.length);
         message.length += payload.length;
-        if (Frames.isLast(frame)) {
+        if (IwarpFrames.isLast(frame)) {
             unfinished.remove(opcode);
         }
         return frame;
@@ -94,8 +94,8 @@ final class Replay {
     private Message startMessage(int opcode) {
         Message message = new Message(messages.size() * AREA);
         messages.add(message);
-        if (opcode != Frames.WRITE) {
-            (opcode == Frames.SEND ? sends : reads).add(message);
+        if (opcode != IwarpFrames.WRITE) {
+            (opcode == IwarpFrames.SEND ? sends : reads).add(message);
         }
         return message;
     }
@@ -113,11 +113,11 @@ final class Replay {
         for (Message send : sends) {
             end.qp.postReceive(new ReceiveRequest().id(send.offset).sge(memory, send.offset, AREA));
         }
-        Bench.Tie tie = deviceListens ? null : bench.connect(end, new ConnectionParameters());
-        ScriptedBench.Peer peer = deviceListens ? bench.dial() : (ScriptedBench.Peer) tie.peer();
+        ListenerFixture.Tie tie = deviceListens ? null : fixture.connect(end, new ConnectionParameters());
+        ScriptedFixture.Peer peer = deviceListens ? fixture.dial() : (ScriptedFixture.Peer) tie.peer();
         feed(peer, 0, handshakeLength, cuts);
-        ConnectionId id = deviceListens ? bench.answer(end) : tie.id();
-        bench.expect(ConnectionEvent.Type.ESTABLISHED);
+        ConnectionId id = deviceListens ? fixture.answer(end) : tie.id();
+        fixture.expect(ConnectionEvent.Type.ESTABLISHED);
         for (Message read : reads) {
             end.post(new SendRequest()
                     .id(read.offset)
@@ -125,15 +125,15 @@ final class Replay {
                     .sge(memory, read.offset, read.length)
                     .signaled());
         }
-        bench.advance(Duration.ofSeconds(1));
+        fixture.advance(Duration.ofSeconds(1));
         feed(peer, handshakeLength, stream.length, cuts);
         check(peer);
         id.close();
         end.moveTo(QueuePairState.RESET);
-        Bench.init(end);
+        ListenerFixture.init(end);
     }
 
-    private void feed(ScriptedBench.Peer peer, int from, int to, int[] cuts) {
+    private void feed(ScriptedFixture.Peer peer, int from, int to, int[] cuts) {
         int at = from;
         for (int cut : cuts) {
             if (cut > from && cut < to) {
@@ -144,7 +144,7 @@ final class Replay {
         peer.send(stream, at, to);
     }
 
-    private void check(ScriptedBench.Peer peer) {
+    private void check(ScriptedFixture.Peer peer) {
         for (Message send : sends) {
             assertEquals(send.length, end.received(send.offset).byteLength());
         }
@@ -157,9 +157,9 @@ final class Replay {
             assertTrue(Arrays.equals(actual, 0, actual.length, image, message.offset, message.offset + actual.length));
             memory.put(message.offset, new byte[message.length]);
         }
-        long answers = Frames.split(peer.drain()).stream()
+        long answers = IwarpFrames.split(peer.drain()).stream()
                 .skip(1)
-                .filter(frame -> Frames.opcode(frame) == Frames.READ_RESPONSE && Frames.isLast(frame))
+                .filter(frame -> IwarpFrames.opcode(frame) == IwarpFrames.READ_RESPONSE && IwarpFrames.isLast(frame))
                 .count();
         assertEquals(readRequests, answers);
         assertEquals(QueuePairState.RTS, end.qp.state());

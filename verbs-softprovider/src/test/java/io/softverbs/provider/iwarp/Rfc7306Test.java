@@ -1,6 +1,6 @@
 package io.softverbs.provider.iwarp;
 
-import static io.softverbs.provider.iwarp.Frames.bytes;
+import static io.softverbs.provider.iwarp.IwarpFrames.bytes;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -24,18 +24,19 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Immediate Data and the atomics, against frames written out from the layout. */
 class Rfc7306Test {
-    private final ScriptedBench bench = new ScriptedBench("?rfc7306=true");
-    private final End end = bench.end();
-    private final RawPeer peer = bench.accept(end, Bench.PLAIN_REQUEST).peer();
+    private final ScriptedFixture fixture = new ScriptedFixture("?rfc7306=true");
+    private final End end = fixture.end();
+    private final RawTcpPeer peer =
+            fixture.accept(end, ListenerFixture.PLAIN_REQUEST).peer();
 
     @AfterEach
     void close() {
-        bench.close();
+        fixture.close();
     }
 
     @Test
     void withoutTheOptionThePostsAreRefused() {
-        try (ScriptedBench plain = new ScriptedBench("")) {
+        try (ScriptedFixture plain = new ScriptedFixture("")) {
             End base = plain.accept().end();
             for (SendRequest request :
                     List.of(base.write(1, base.memory, 1).immediate(1), base.fetchAndAdd(2, base.memory, 1))) {
@@ -55,7 +56,7 @@ class Rfc7306Test {
                 end.send(1, 0),
                 end.request(2, 6).write(0x2000, 7).immediate(0xCAFEF00D).solicited());
         peer.readFrame();
-        assertArrayEquals(Frames.tagged(Frames.WRITE, true, 7, 0x2000, data), peer.readFrame());
+        assertArrayEquals(IwarpFrames.tagged(IwarpFrames.WRITE, true, 7, 0x2000, data), peer.readFrame());
         assertArrayEquals(
                 bytes("001a 4149 00000000 00000000 00000002 00000000 cafef00d 00000000 00000000"), peer.readFrame());
     }
@@ -64,19 +65,19 @@ class Rfc7306Test {
     void immediateDataTakesAReceiveAndReportsTheWriteBeforeIt() {
         end.receive(1, 0, 0);
         end.receive(2, 0, 0);
-        peer.send(Frames.join(
-                Frames.write(end.memory, 0, new byte[50]),
-                Frames.tagged(Frames.WRITE, false, end.memory.remoteKey(), end.memory.address(), new byte[4]),
-                Frames.write(end.memory, 4, new byte[3]),
-                Frames.untagged(8, true, 0, 1, 0, bytes("01020304 05060708")),
-                Frames.untagged(8, true, 0, 2, 0, new byte[8])));
+        peer.send(IwarpFrames.join(
+                IwarpFrames.write(end.memory, 0, new byte[50]),
+                IwarpFrames.tagged(IwarpFrames.WRITE, false, end.memory.remoteKey(), end.memory.address(), new byte[4]),
+                IwarpFrames.write(end.memory, 4, new byte[3]),
+                IwarpFrames.untagged(8, true, 0, 1, 0, bytes("01020304 05060708")),
+                IwarpFrames.untagged(8, true, 0, 2, 0, new byte[8])));
         WorkCompletion completion = end.received(1);
         assertEquals(CompletionOpcode.RECEIVE_RDMA_WITH_IMM, completion.opcode());
         assertEquals(0x01020304, completion.immediate());
         assertEquals(7, completion.byteLength());
         assertEquals(0, end.received(2).byteLength());
 
-        peer.send(Frames.untagged(8, true, 0, 3, 0, new byte[8]));
+        peer.send(IwarpFrames.untagged(8, true, 0, 3, 0, new byte[8]));
         peer.assertTerminated(0x1202);
     }
 
@@ -99,10 +100,10 @@ class Rfc7306Test {
                 bytes("0046 414a 00000000 00000001 00000003 00000000 00000002 00000003 00000007 0000000000002008"
                         + "0000000000000022 ffffffffffffffff 0000000000000011 ffffffffffffffff 00000000"),
                 peer.readFrame());
-        peer.send(Frames.join(
-                Frames.tagged(Frames.READ_RESPONSE, true, 0, 0, new byte[0]),
-                Frames.untagged(0xB, true, 3, 1, 0, bytes("00000002 0102030405060708")),
-                Frames.untagged(0xB, true, 3, 2, 0, bytes("00000009 0000000000000011"))));
+        peer.send(IwarpFrames.join(
+                IwarpFrames.tagged(IwarpFrames.READ_RESPONSE, true, 0, 0, new byte[0]),
+                IwarpFrames.untagged(0xB, true, 3, 1, 0, bytes("00000002 0102030405060708")),
+                IwarpFrames.untagged(0xB, true, 3, 2, 0, bytes("00000009 0000000000000011"))));
         end.sent(1);
         end.sent(2);
         assertEquals(0x0102030405060708L, end.memory.getLong(0));
@@ -132,18 +133,18 @@ class Rfc7306Test {
         long[] operands = Stream.of(value, valueMask, compare, compareMask)
                 .mapToLong(text -> Long.parseLong(text, 16))
                 .toArray();
-        peer.send(Frames.atomic(1, operation, end.memory.remoteKey(), end.memory.address() + 8, operands));
+        peer.send(IwarpFrames.atomic(1, operation, end.memory.remoteKey(), end.memory.address() + 8, operands));
         assertArrayEquals(
-                Frames.untagged(0xB, true, 3, 1, 0, bytes("00000077 000000000000" + before)), peer.readFrame());
+                IwarpFrames.untagged(0xB, true, 3, 1, 0, bytes("00000077 000000000000" + before)), peer.readFrame());
         assertEquals(Long.parseLong(after, 16), end.memory.getLong(8));
     }
 
     @ParameterizedTest
     @CsvSource({"0, 4, 0x0207, not aligned", "1, 0, 0x0207, operation 1", "0, 65536, 0x0101, past the end"})
     void aBadAtomicChangesNothing(int operation, int offset, int code, String phrase) {
-        peer.send(Frames.atomic(1, operation, end.memory.remoteKey(), end.memory.address() + offset, 1));
+        peer.send(IwarpFrames.atomic(1, operation, end.memory.remoteKey(), end.memory.address() + offset, 1));
         peer.assertTerminated(code);
-        bench.assertWarned(phrase);
+        fixture.assertWarned(phrase);
         Expect.assertHolds(end.memory, 0, new byte[16]);
     }
 }

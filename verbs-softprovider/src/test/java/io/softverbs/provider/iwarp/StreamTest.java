@@ -37,17 +37,17 @@ import org.junit.jupiter.params.provider.ValueSource;
 class StreamTest {
     private static final int LARGE = 200_000;
 
-    private final ScriptedBench bench = new ScriptedBench("?rfc7306=true");
-    private final End end = bench.end();
-    private final ScriptedBench.Peer peer =
-            (ScriptedBench.Peer) bench.accept(end, Bench.PLAIN_REQUEST).peer();
+    private final ScriptedFixture fixture = new ScriptedFixture("?rfc7306=true");
+    private final End end = fixture.end();
+    private final ScriptedFixture.Peer peer = (ScriptedFixture.Peer)
+            fixture.accept(end, ListenerFixture.PLAIN_REQUEST).peer();
     private final byte[] data = Expect.pattern(1, LARGE);
     private final ByteBuffer buffer = ByteBuffer.allocateDirect(LARGE);
     private final MemoryRegion region = end.pd.register(buffer, End.allRights());
 
     @AfterEach
     void close() {
-        bench.close();
+        fixture.close();
     }
 
     private SendRequest largeWrite(long id) {
@@ -60,7 +60,7 @@ class StreamTest {
         int posted = 0;
         while (end.qp.tryPostSend(end.send(posted, 1000))) {
             posted++;
-            bench.advance(Duration.ofMillis(1));
+            fixture.advance(Duration.ofMillis(1));
             Expect.assertEmpty(end.sends);
         }
         assertEquals(end.qp.sizes().maxSendRequests(), posted);
@@ -69,11 +69,11 @@ class StreamTest {
         peer.allow(2560);
         end.sent(0);
         end.sent(1);
-        bench.advance(Duration.ofSeconds(1));
+        fixture.advance(Duration.ofSeconds(1));
         Expect.assertEmpty(end.sends);
         peer.allow(Long.MAX_VALUE);
         for (int i = 0; i < posted; i++) {
-            assertArrayEquals(Frames.send(i + 1, new byte[1000]), peer.readFrame());
+            assertArrayEquals(IwarpFrames.send(i + 1, new byte[1000]), peer.readFrame());
         }
         for (int i = 2; i < posted; i++) {
             end.sent(i);
@@ -91,7 +91,7 @@ class StreamTest {
         end.post(end.send(3, 24));
         peer.allow(Long.MAX_VALUE);
         for (int id = 1; id <= 3; id++) {
-            assertArrayEquals(Frames.send(id, new byte[8 * id]), peer.readFrame());
+            assertArrayEquals(IwarpFrames.send(id, new byte[8 * id]), peer.readFrame());
             end.sent(id);
         }
     }
@@ -110,7 +110,7 @@ class StreamTest {
         region.put(0, data);
         peer.allow(0);
         end.post(largeWrite(1), end.send(2, 5), largeWrite(3).immediate(9));
-        peer.send(Frames.read(1, region.remoteKey(), region.address(), LARGE));
+        peer.send(IwarpFrames.read(1, region.remoteKey(), region.address(), LARGE));
         SplittableRandom random = new SplittableRandom(seed);
         for (int i = 0; i < 600; i++) {
             peer.allow(random.nextInt(1 << random.nextInt(1, 18)));
@@ -118,14 +118,14 @@ class StreamTest {
         List<Integer> messages = new ArrayList<>();
         ByteArrayOutputStream payload = new ByteArrayOutputStream();
         while (messages.size() < 5) {
-            int opcode = Frames.opcode(readMessage(payload));
+            int opcode = IwarpFrames.opcode(readMessage(payload));
             messages.add(opcode);
-            if (opcode == Frames.WRITE || opcode == Frames.READ_RESPONSE) {
+            if (opcode == IwarpFrames.WRITE || opcode == IwarpFrames.READ_RESPONSE) {
                 assertArrayEquals(data, payload.toByteArray());
             }
         }
-        assertTrue(messages.remove(Integer.valueOf(Frames.READ_RESPONSE)));
-        assertEquals(List.of(Frames.WRITE, Frames.SEND, Frames.WRITE, 8), messages);
+        assertTrue(messages.remove(Integer.valueOf(IwarpFrames.READ_RESPONSE)));
+        assertEquals(List.of(IwarpFrames.WRITE, IwarpFrames.SEND, IwarpFrames.WRITE, 8), messages);
         end.sent(1);
         end.sent(2);
         end.sent(3);
@@ -136,12 +136,12 @@ class StreamTest {
         payload.reset();
         byte[] first = peer.readFrame();
         for (byte[] frame = first; ; frame = peer.readFrame()) {
-            assertEquals(Frames.opcode(first), Frames.opcode(frame));
+            assertEquals(IwarpFrames.opcode(first), IwarpFrames.opcode(frame));
             assertEquals(
                     ByteBuffer.wrap(first).getLong(8) + payload.size(),
                     ByteBuffer.wrap(frame).getLong(8));
-            payload.writeBytes(Frames.payload(frame));
-            if (Frames.isLast(frame)) {
+            payload.writeBytes(IwarpFrames.payload(frame));
+            if (IwarpFrames.isLast(frame)) {
                 return first;
             }
         }
@@ -172,7 +172,7 @@ class StreamTest {
         buffer.put(0, new byte[LARGE]);
         peer.allow(Long.MAX_VALUE);
 
-        byte[] begun = Frames.payload(peer.readFrame());
+        byte[] begun = IwarpFrames.payload(peer.readFrame());
         assertArrayEquals(Arrays.copyOf(data, begun.length), begun);
         peer.assertClosed();
         if (way != Withdrawal.RESET) {
@@ -183,7 +183,7 @@ class StreamTest {
     @ParameterizedTest
     @EnumSource
     void noByteIsWrittenAfterTheMemoryIsWithdrawn(Withdrawal way) {
-        byte[] frame = Frames.write(region, 0, Arrays.copyOf(data, 60_000));
+        byte[] frame = IwarpFrames.write(region, 0, Arrays.copyOf(data, 60_000));
         peer.send(frame, 0, 1016);
         peer.send(frame, 1016, 10_016);
         withdraw(way);
@@ -199,17 +199,17 @@ class StreamTest {
     @Test
     void aReadWhoseRegionGoesIsTerminated() {
         peer.allow(1000);
-        peer.send(Frames.read(1, region.remoteKey(), region.address(), LARGE));
+        peer.send(IwarpFrames.read(1, region.remoteKey(), region.address(), LARGE));
         region.close();
         peer.allow(Long.MAX_VALUE);
-        assertFalse(Frames.isLast(peer.readFrame()));
+        assertFalse(IwarpFrames.isLast(peer.readFrame()));
         peer.assertTerminated(0x0100);
         end.raised(AsyncEvent.Type.QP_ACCESS_ERR, "belongs to no region");
     }
 
     @Test
     void theLastBytesOfAWriteWaitForTheEndOfItsFrame() {
-        byte[] frame = Frames.write(region, 0, Arrays.copyOf(data, 60_000));
+        byte[] frame = IwarpFrames.write(region, 0, Arrays.copyOf(data, 60_000));
         peer.send(frame, 0, 100);
         peer.send(frame, 100, frame.length - 1);
         Expect.assertHolds(region, 0, Arrays.copyOf(Arrays.copyOf(data, 59_992), 60_000));
@@ -221,26 +221,26 @@ class StreamTest {
     void readsBeyondTheDepthAreRefusedNotQueued() {
         peer.allow(0);
         for (int sequence = 1; sequence <= 4; sequence++) {
-            peer.send(Frames.read(sequence, region.remoteKey(), region.address(), LARGE));
+            peer.send(IwarpFrames.read(sequence, region.remoteKey(), region.address(), LARGE));
         }
         assertEquals(QueuePairState.RTS, end.qp.state());
-        peer.send(Frames.read(5, region.remoteKey(), region.address(), LARGE));
+        peer.send(IwarpFrames.read(5, region.remoteKey(), region.address(), LARGE));
         end.raised(AsyncEvent.Type.QP_REQ_ERR, "max_dest_rd_atomic of 4");
         peer.allow(Long.MAX_VALUE);
         peer.assertTerminated(0x0207);
     }
 
     private void assertEndsAfterTwentySeconds() {
-        bench.advance(Duration.ofSeconds(19));
+        fixture.advance(Duration.ofSeconds(19));
         assertEquals(QueuePairState.RTS, end.qp.state());
-        bench.advance(Duration.ofSeconds(2));
+        fixture.advance(Duration.ofSeconds(2));
         assertEquals(QueuePairState.ERR, end.qp.state());
     }
 
     @Test
     void aPeerThatStopsWithinAFrame() {
         end.receive(1);
-        peer.send(Frames.send(1, new byte[100]), 0, 50);
+        peer.send(IwarpFrames.send(1, new byte[100]), 0, 50);
         assertEndsAfterTwentySeconds();
         peer.assertTerminated(0x2001);
         end.receiveFailed(1, WR_FLUSH_ERR, "silent for 20 s", "middle of a message");
@@ -260,19 +260,19 @@ class StreamTest {
         assertEndsAfterTwentySeconds();
         end.sendFailed(1, RETRY_EXC_ERR, "took nothing");
         end.sendFailed(2, WR_FLUSH_ERR);
-        bench.advance(Duration.ofSeconds(10));
+        fixture.advance(Duration.ofSeconds(10));
         assertTrue(peer.isClosed());
     }
 
     @Test
     void aPeerThatIsSlowOrOwesNothingIsKept() {
         end.receive(1);
-        byte[] frame = Frames.send(1, new byte[4]);
+        byte[] frame = IwarpFrames.send(1, new byte[4]);
         for (int i = 0; i < frame.length; i++) {
             peer.send(frame, i, i + 1);
-            bench.advance(Duration.ofSeconds(15));
+            fixture.advance(Duration.ofSeconds(15));
         }
-        bench.advance(Duration.ofDays(1));
+        fixture.advance(Duration.ofDays(1));
         end.received(1);
         assertEquals(QueuePairState.RTS, end.qp.state());
     }
@@ -281,10 +281,10 @@ class StreamTest {
     void aPortThatIsDownHoldsTheSendsBack() {
         end.soft().setPortActive(false);
         end.post(end.send(1, 4));
-        bench.advance(Duration.ofSeconds(5));
+        fixture.advance(Duration.ofSeconds(5));
         assertEquals(0, peer.drain().length);
         end.soft().setPortActive(true);
-        assertArrayEquals(Frames.send(1, new byte[4]), peer.readFrame());
+        assertArrayEquals(IwarpFrames.send(1, new byte[4]), peer.readFrame());
         end.sent(1);
     }
 
@@ -292,26 +292,27 @@ class StreamTest {
     void damagedStreamsCompleteEveryRequestAndTouchNoOtherMemory() {
         SplittableRandom random = new SplittableRandom(4);
         MemoryRegion open = end.pd.register(buffer.slice(8, 4096), End.allRights());
-        byte[] valid = Frames.join(
-                Frames.send(1, new byte[5]),
-                Frames.write(open, 1096, Expect.pattern(2, 3000)),
-                Frames.untagged(8, true, 0, 2, 0, new byte[8]),
-                Frames.read(1, open.remoteKey(), open.address(), 64),
-                Frames.atomic(2, 0, open.remoteKey(), open.address(), 1),
-                Frames.tagged(Frames.READ_RESPONSE, true, open.localKey(), open.address(), new byte[16]));
+        byte[] valid = IwarpFrames.join(
+                IwarpFrames.send(1, new byte[5]),
+                IwarpFrames.write(open, 1096, Expect.pattern(2, 3000)),
+                IwarpFrames.untagged(8, true, 0, 2, 0, new byte[8]),
+                IwarpFrames.read(1, open.remoteKey(), open.address(), 64),
+                IwarpFrames.atomic(2, 0, open.remoteKey(), open.address(), 1),
+                IwarpFrames.tagged(IwarpFrames.READ_RESPONSE, true, open.localKey(), open.address(), new byte[16]));
         region.close();
         int clean = 0;
         for (int run = 0; run < 2000; run++) {
             end.moveTo(QueuePairState.RESET);
-            Bench.init(end);
-            bench.expect(ConnectionEvent.Type.DISCONNECTED).id().close();
-            RawPeer damaging = bench.accept(end, Bench.PLAIN_REQUEST).peer();
+            ListenerFixture.init(end);
+            fixture.expect(ConnectionEvent.Type.DISCONNECTED).id().close();
+            RawTcpPeer damaging =
+                    fixture.accept(end, ListenerFixture.PLAIN_REQUEST).peer();
             end.qp.postReceive(new ReceiveRequest().id(1).sge(open, 4000, 96));
             end.qp.postReceive(new ReceiveRequest().id(2));
             end.post(new SendRequest().id(3).read(0, 0).sge(open, 0, 16).signaled());
             // Anywhere but in the long payload.
             int index = Math.floorMod(random.nextInt(-210, 48), valid.length);
-            damaging.send(Frames.with(valid, index, random.nextInt(256)));
+            damaging.send(IwarpFrames.with(valid, index, random.nextInt(256)));
             damaging.finish();
             assertEquals(1, Expect.nextCompletion(end.receives).id());
             assertEquals(2, Expect.nextCompletion(end.receives).id());

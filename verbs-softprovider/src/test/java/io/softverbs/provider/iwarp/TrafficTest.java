@@ -52,7 +52,7 @@ class TrafficTest {
     private End open(String options) {
         devices.add(Verbs.open("iwarp:127.0.0.1" + options));
         End end = ends.end(devices.get(devices.size() - 1), QueuePairType.RC);
-        Bench.init(end);
+        ListenerFixture.init(end);
         return end;
     }
 

@@ -61,7 +61,7 @@ class FloodStressIT {
         try (Rig rig = SocketKind.ipv4(io).rig()) {
             Pair pair = rig.pair();
             flood(pair, WARM_UP);
-            Footprint warm = Footprint.settled();
+            HeldResources warm = HeldResources.settled();
 
             flood(pair, DATAGRAMS);
 
@@ -87,7 +87,7 @@ class FloodStressIT {
             byte[] data = Expect.pattern(round, half);
             pair.a().memory.put(0, data);
             // A new socket each time, so that whatever the device keeps per sender would grow.
-            try (RawPeer stranger = new RawPeer(Gid.parse("127.0.0.2"), target.device)) {
+            try (RawUdpPeer stranger = new RawUdpPeer(Gid.parse("127.0.0.2"), target.device)) {
                 for (int i = 0; i < PER_TRANSFER; i++) {
                     if (i == PER_TRANSFER / 2) {
                         pair.a().post(pair.a().write(round, target.memory, half));
@@ -101,18 +101,18 @@ class FloodStressIT {
     }
 
     /** Noise, or a mutation of a captured packet or of a WRITE whose QP number, PSN and key are all right. */
-    private byte[] junk(RawPeer stranger, End target, int offset) {
+    private byte[] junk(RawUdpPeer stranger, End target, int offset) {
         byte[] datagram;
         int kind = random.nextInt(3);
         if (kind == 0) {
             datagram = new byte[random.nextInt(50) == 0 ? 100 * random.nextInt(90) : random.nextInt(200)];
             random.nextBytes(datagram);
         } else {
-            Packet write = RawPeer.write(target, offset, 64);
+            Packet write = RawUdpPeer.write(target, offset, 64);
             write.psn = target.qp.query().receivePsn();
             datagram = kind == 1
                     ? captured.get(random.nextInt(captured.size())).clone()
-                    : RawPeer.encode(write, Expect.pattern(1, 64));
+                    : RawUdpPeer.encode(write, Expect.pattern(1, 64));
             for (int flips = random.nextInt(4); flips > 0; flips--) {
                 datagram[random.nextInt(Math.min(datagram.length, 60))] ^= (byte) (1 << random.nextInt(8));
             }

@@ -82,7 +82,7 @@ class LeakStressIT {
 
     private static void assertNoLeak(Runnable round) {
         IntStream.range(0, 10).forEach(i -> round.run());
-        Footprint afterTen = Footprint.settled();
+        HeldResources afterTen = HeldResources.settled();
 
         IntStream.range(10, 1000).forEach(i -> round.run());
 

@@ -105,7 +105,7 @@ class UdpDeviceTest {
     void theIcrcHoldsTheIdentificationThatLinuxGivesEachPacket(String io) throws IOException {
         SocketKind kind = SocketKind.ipv4(io);
         try (Rig rig = kind.rig();
-                RawPeer peer = new RawPeer(kind.gid(), rig.first())) {
+                RawUdpPeer peer = new RawUdpPeer(kind.gid(), rig.first())) {
             End end = peer.connect(rig.end(rig.first(), QueuePairType.RC));
 
             end.post(end.send(1, 3 * 1024 + 5));

@@ -24,12 +24,12 @@ class UnexpectedPacketsTest {
     private static final byte[] UNTOUCHED = new byte[End.MEMORY_BYTES];
 
     private Rig rig;
-    private RawPeer peer;
+    private RawUdpPeer peer;
     private End end;
 
     private void connect(SocketKind kind) throws IOException {
         rig = kind.rig();
-        peer = new RawPeer(kind.gid(), rig.first());
+        peer = new RawUdpPeer(kind.gid(), rig.first());
         end = peer.connect(rig.end(rig.first(), QueuePairType.RC));
     }
 
@@ -42,7 +42,7 @@ class UnexpectedPacketsTest {
     @OnEachSocket
     void eachBadPacketIsCountedAndTheConnectionLivesOn(SocketKind kind) throws IOException {
         connect(kind);
-        byte[] good = peer.seal(RawPeer.encode(RawPeer.write(end, 0, DATA.length), DATA), 0);
+        byte[] good = peer.seal(RawUdpPeer.encode(RawUdpPeer.write(end, 0, DATA.length), DATA), 0);
 
         for (int length : new int[] {0, 1, 15, 4165, 16_000}) {
             assertDropped("drop_malformed", Arrays.copyOf(good, length));
@@ -59,8 +59,9 @@ class UnexpectedPacketsTest {
         assertDropped(
                 "drop_stale",
                 peer.seal(
-                        RawPeer.encode(new Packet().start(BthOpcode.ACKNOWLEDGE, end.qp.number(), 5), new byte[0]), 0));
-        try (RawPeer stranger = new RawPeer(kind.gid(), rig.first())) {
+                        RawUdpPeer.encode(new Packet().start(BthOpcode.ACKNOWLEDGE, end.qp.number(), 5), new byte[0]),
+                        0));
+        try (RawUdpPeer stranger = new RawUdpPeer(kind.gid(), rig.first())) {
             stranger.send(stranger.seal(good.clone(), 0));
             awaitCount("drop_wrong_source", 1);
         }
@@ -69,7 +70,7 @@ class UnexpectedPacketsTest {
 
         peer.send(good);
 
-        peer.expectAcknowledgement(Aeth.ACK, RawPeer.FIRST_PSN);
+        peer.expectAcknowledgement(Aeth.ACK, RawUdpPeer.FIRST_PSN);
         assertHolds(end.memory, 0, DATA);
     }
 
@@ -77,25 +78,25 @@ class UnexpectedPacketsTest {
     void anIcrcWithAnyIpv4IdentificationPasses(SocketKind kind) throws IOException {
         connect(kind);
 
-        peer.send(peer.seal(RawPeer.encode(RawPeer.write(end, 0, DATA.length), DATA), 0xBEEF));
+        peer.send(peer.seal(RawUdpPeer.encode(RawUdpPeer.write(end, 0, DATA.length), DATA), 0xBEEF));
 
-        peer.expectAcknowledgement(Aeth.ACK, RawPeer.FIRST_PSN);
+        peer.expectAcknowledgement(Aeth.ACK, RawUdpPeer.FIRST_PSN);
     }
 
     @OnEachSocket
     void aGapGetsOneNakWithTheExpectedPsn(SocketKind kind) throws IOException {
         connect(kind);
-        Packet packet = RawPeer.write(end, 0, DATA.length);
+        Packet packet = RawUdpPeer.write(end, 0, DATA.length);
         for (int ahead = 1; ahead <= 3; ahead++) {
-            packet.psn = RawPeer.FIRST_PSN + ahead;
+            packet.psn = RawUdpPeer.FIRST_PSN + ahead;
             peer.send(packet, DATA);
         }
-        peer.expectAcknowledgement(Aeth.SEQUENCE_ERROR, RawPeer.FIRST_PSN);
+        peer.expectAcknowledgement(Aeth.SEQUENCE_ERROR, RawUdpPeer.FIRST_PSN);
         assertHolds(end.memory, 0, UNTOUCHED);
 
-        peer.send(RawPeer.write(end, 0, DATA.length), DATA);
+        peer.send(RawUdpPeer.write(end, 0, DATA.length), DATA);
 
-        peer.expectAcknowledgement(Aeth.ACK, RawPeer.FIRST_PSN);
+        peer.expectAcknowledgement(Aeth.ACK, RawUdpPeer.FIRST_PSN);
     }
 
     @ParameterizedTest(name = "{0}")
@@ -116,13 +117,13 @@ class UnexpectedPacketsTest {
     void aWrongRequestGetsItsNakAndTouchesNothing(
             String name, int opcode, long offset, long announced, int payload, int syndrome) throws IOException {
         connect(SocketKind.ipv4("nio"));
-        Packet packet = RawPeer.write(end, offset, 0).start(opcode, end.qp.number(), RawPeer.FIRST_PSN);
+        Packet packet = RawUdpPeer.write(end, offset, 0).start(opcode, end.qp.number(), RawUdpPeer.FIRST_PSN);
         packet.dmaLength = announced;
         packet.swapOrAdd = 1;
 
         peer.send(packet, pattern(2, payload));
 
-        peer.expectAcknowledgement(syndrome, RawPeer.FIRST_PSN);
+        peer.expectAcknowledgement(syndrome, RawUdpPeer.FIRST_PSN);
         end.awaitState(QueuePairState.ERR);
         assertHolds(end.memory, 0, UNTOUCHED);
         Pair other = rig.pair();

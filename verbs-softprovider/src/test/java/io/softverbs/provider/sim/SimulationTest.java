@@ -27,8 +27,8 @@ import org.junit.jupiter.api.Test;
 
 class SimulationTest {
     private final Simulation sim = new Simulation(7);
-    private final Node a = new Node(sim.open("roce?mtu=1024"));
-    private final Node b = new Node(sim.open("roce"));
+    private final SimulatedEnd a = new SimulatedEnd(sim.open("roce?mtu=1024"));
+    private final SimulatedEnd b = new SimulatedEnd(sim.open("roce"));
     private final List<WirePacket> seen = new ArrayList<>();
 
     @BeforeEach
@@ -99,8 +99,8 @@ class SimulationTest {
         ByteArrayOutputStream pcap = new ByteArrayOutputStream();
         try (Simulation run = new Simulation(seed).loss(0.1).reordering(0.1).duplication(0.1)) {
             run.capture(pcap);
-            Node first = new Node(run.open("roce"));
-            Node second = new Node(run.open("roce"));
+            SimulatedEnd first = new SimulatedEnd(run.open("roce"));
+            SimulatedEnd second = new SimulatedEnd(run.open("roce"));
             first.connect(second);
             first.transfer(second, 100_000);
         }

@@ -18,8 +18,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class StreamsTest {
     private final Simulation sim = new Simulation(11);
-    private final Node a = new Node(sim.open("iwarp?crc=true"));
-    private final Node b = new Node(sim.open("iwarp"));
+    private final SimulatedEnd a = new SimulatedEnd(sim.open("iwarp?crc=true"));
+    private final SimulatedEnd b = new SimulatedEnd(sim.open("iwarp"));
 
     @AfterEach
     void close() {
@@ -36,20 +36,20 @@ class StreamsTest {
     void dataSurvivesAnyBufferAndAnyCutIntoPieces(int buffer) throws Exception {
         sim.streamBuffer(buffer);
         a.connect(b);
-        a.transfer(b, Math.min(Node.BYTES, buffer * 1000));
+        a.transfer(b, Math.min(SimulatedEnd.BYTES, buffer * 1000));
     }
 
     @Test
     void aStalledStreamFillsItsBufferAndGoesOnOnceHealed() throws Exception {
         a.connect(b);
         sim.breakStream(a.device, 1000, StreamFault.STALL);
-        a.write(b, Node.BYTES);
+        a.write(b, SimulatedEnd.BYTES);
         sim.advance(Duration.ofSeconds(5));
         assertEquals(0, a.cq.poll(WorkCompletion.array(1)));
         assertTrue(b.counter("dma_write_bytes") < 1000);
         sim.heal();
         assertTrue(a.next().isSuccess());
-        assertTrue(sim.runUntil(() -> b.counter("dma_write_bytes") == Node.BYTES, Duration.ofSeconds(1)));
+        assertTrue(sim.runUntil(() -> b.counter("dma_write_bytes") == SimulatedEnd.BYTES, Duration.ofSeconds(1)));
     }
 
     @Test
@@ -69,8 +69,8 @@ class StreamsTest {
     void aStreamBrokenAtAnyByteEndsTheConnectionAndDeliversWhatCameBefore(StreamFault fault) throws Exception {
         // A corrupted length can leave the receiver waiting for more, which is no failure yet.
         for (int at = fault == StreamFault.CORRUPT ? 2 : 0; at < 120; at++) {
-            Node sender = new Node(a.device);
-            Node receiver = new Node(b.device);
+            SimulatedEnd sender = new SimulatedEnd(a.device);
+            SimulatedEnd receiver = new SimulatedEnd(b.device);
             sender.connect(receiver);
             sender.transfer(receiver, 4);
             sim.breakStream(a.device, 120 + at, fault);

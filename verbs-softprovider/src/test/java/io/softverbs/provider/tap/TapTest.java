@@ -18,7 +18,7 @@ import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket.Kind;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.Pcap;
-import io.softverbs.provider.sim.Node;
+import io.softverbs.provider.sim.SimulatedEnd;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
@@ -146,8 +146,8 @@ class TapTest {
     void whatADeviceSendsToItselfIsCapturedOnce(String spec) throws Exception {
         Path file = directory.resolve("self.pcap");
         try (Device device = Verbs.open(spec + "pcap=" + file)) {
-            Node a = new Node(device);
-            Node b = new Node(device);
+            SimulatedEnd a = new SimulatedEnd(device);
+            SimulatedEnd b = new SimulatedEnd(device);
             a.connect(b);
             a.transfer(b, 200_000);
         }

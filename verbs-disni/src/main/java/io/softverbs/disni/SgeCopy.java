@@ -1,0 +1,86 @@
+package io.softverbs.disni;
+
+import com.ibm.disni.verbs.IbvSge;
+import com.ibm.disni.verbs.SVCPostSend;
+import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.SendRequest;
+import io.softverbs.api.WorkRequest;
+import io.softverbs.disni.internal.RawMemory;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A prepared call's copy of a scatter/gather entry. */
+final class SgeCopy implements SVCPostSend.SgeMod {
+    private final Handles.Pd domain;
+    private long address;
+    private int length;
+    private int key;
+    private Handles.@Nullable Mr lastRegion;
+
+    private SgeCopy(Handles.Pd domain, IbvSge entry) {
+        this.domain = domain;
+        address = entry.getAddr();
+        length = entry.getLength();
+        key = entry.getLkey();
+    }
+
+    static SgeCopy[] copyOf(Handles.Pd domain, List<IbvSge> entries) {
+        return entries.stream().map(entry -> new SgeCopy(domain, entry)).toArray(SgeCopy[]::new);
+    }
+
+    private @Nullable MemoryRegion region() {
+        Handles.Mr region = lastRegion;
+        if (region == null || region.getHandle() != key || !region.isOpen()) {
+            region = domain.regions.get(key);
+            lastRegion = region;
+        }
+        return region == null ? null : region.real;
+    }
+
+    /** Adds it with the region's real lkey. A key that names no region is left for the device to explain. */
+    void addTo(WorkRequest<?> request) {
+        MemoryRegion region = region();
+        request.addSge(address, Integer.toUnsignedLong(length), region == null ? key : region.localKey());
+    }
+
+    /** Adds it as inline data, which need not be registered. */
+    void addInlineTo(SendRequest request) {
+        MemoryRegion region = region();
+        long offset = region == null ? -1 : address - region.address();
+        if (region != null && offset >= 0 && length >= 0 && length <= region.length() - offset) {
+            request.addSge(region, offset, length);
+        } else {
+            request.addInline(RawMemory.wrap(address, length));
+        }
+    }
+
+    @Override
+    public void setAddr(long newAddress) {
+        address = newAddress;
+    }
+
+    @Override
+    public long getAddr() {
+        return address;
+    }
+
+    @Override
+    public void setLength(int newLength) {
+        length = newLength;
+    }
+
+    @Override
+    public int getLength() {
+        return length;
+    }
+
+    @Override
+    public void setLkey(int newKey) {
+        key = newKey;
+    }
+
+    @Override
+    public int getLkey() {
+        return key;
+    }
+}

@@ -1,0 +1,58 @@
+package io.softverbs.examples.cli;
+
+import java.util.Map;
+
+/** Paces a polling loop: it shares the core, honours interrupts, and gives up once nothing has moved for too long. */
+public final class SpinGuard {
+    private static final int SPINS_PER_CHECK = 256;
+    private static final long STALL_NANOS = 2_000_000_000L;
+
+    private final CommandEnd end;
+    private int spins;
+    private long quietSince;
+    private long bytesMoved = -1;
+
+    /** Creates the pacing of one thread. */
+    public SpinGuard(CommandEnd end) {
+        this.end = end;
+    }
+
+    /** Notes that the loop got something done. */
+    public void reset() {
+        spins = 0;
+    }
+
+    /** Notes a turn that got nothing done. Now and then it returns true: the time for the caller's own slow checks. */
+    public boolean idle() throws InterruptedException {
+        if (++spins % SPINS_PER_CHECK != 0) {
+            Thread.onSpinWait();
+            return false;
+        }
+        check();
+        return true;
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // without it, two ends that share a core pass one message per time slice
+    private void check() throws InterruptedException {
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        Thread.yield();
+        long now = System.nanoTime();
+        if (spins == SPINS_PER_CHECK) {
+            quietSince = now;
+        } else if (now - quietSince > Math.min(STALL_NANOS, end.timeout().toNanos() / 2) && hasMoved()) {
+            quietSince = now;
+        } else if (now - quietSince > end.timeout().toNanos()) {
+            throw end.silence();
+        }
+    }
+
+    /** A long message, or the peer's one-sided work, completes nothing here and yet is progress. */
+    private boolean hasMoved() {
+        Map<String, Long> counters = end.device().counters();
+        long before = bytesMoved;
+        bytesMoved = counters.getOrDefault("dma_read_bytes", 0L) + counters.getOrDefault("dma_write_bytes", 0L);
+        return bytesMoved != before;
+    }
+}

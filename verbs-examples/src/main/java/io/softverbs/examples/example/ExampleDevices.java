@@ -1,0 +1,171 @@
+package io.softverbs.examples.example;
+
+import io.softverbs.api.Access;
+import io.softverbs.api.Capability;
+import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.Device;
+import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.TransportType;
+import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.ConnectionEvent;
+import io.softverbs.api.cm.ConnectionId;
+import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.api.cm.EventChannel;
+import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Failure;
+import java.io.PrintWriter;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import org.jspecify.annotations.Nullable;
+
+/** What an example runs on: devices that reach one another, and the chores that would bury its point. */
+final class ExampleDevices implements AutoCloseable {
+    private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+    private final String spec;
+    private final PrintWriter out;
+    private final Deque<Device> devices = new ArrayDeque<>();
+
+    /** A device with a protection domain and a completion queue: one party to an example. */
+    record Node(Device device, ProtectionDomain pd, CompletionQueue cq) {
+        /** Registers that many zero bytes of direct memory. */
+        MemoryRegion register(int length, Access... access) {
+            return pd.register(CommandDevices.allocate(length), access);
+        }
+
+        /** Creates an RC queue pair with the default sizes. */
+        QueuePair reliable() {
+            return pd.createQueuePair(QueuePairConfig.reliable(cq));
+        }
+
+        /** Waits for the next completion, which must be a success. */
+        WorkCompletion awaitSuccess() throws InterruptedException {
+            return ExampleDevices.awaitSuccess(cq);
+        }
+    }
+
+    ExampleDevices(String spec, PrintWriter out) {
+        this.spec = spec;
+        this.out = out;
+    }
+
+    /** Opens one more device, which must have these capabilities. It is closed when the example ends. */
+    Node node(Capability... needed) {
+        Device device = CommandDevices.open(devices.isEmpty() ? spec : CommandDevices.sibling(spec));
+        devices.push(device);
+        for (Capability capability : needed) {
+            CommandDevices.require(device, capability);
+        }
+        return new Node(device, device.allocateProtectionDomain(), device.createCompletionQueue(256));
+    }
+
+    /** Connects two queue pairs of these nodes to each other. On iWARP that takes the connection manager. */
+    void connect(Node a, QueuePair ofA, Node b, QueuePair ofB) throws InterruptedException {
+        if (a.device().transport() != TransportType.IWARP) {
+            ofA.connect(ofB.endpoint());
+            ofB.connect(ofA.endpoint());
+            return;
+        }
+        EventChannel active = EventChannel.create(a.device());
+        EventChannel passive = EventChannel.create(b.device());
+        ConnectionId listener = passive.createId();
+        listener.listen(1);
+        ConnectionId id = active.createId();
+        id.resolveAddress(listener.localAddress());
+        expect(active, ConnectionEvent.Type.ADDR_RESOLVED);
+        id.resolveRoute();
+        expect(active, ConnectionEvent.Type.ROUTE_RESOLVED);
+        id.connect(new ConnectionParameters().queuePairNumber(ofA.number()));
+        expect(passive, ConnectionEvent.Type.CONNECT_REQUEST)
+                .id()
+                .accept(new ConnectionParameters().queuePairNumber(ofB.number()));
+        expect(active, ConnectionEvent.Type.ESTABLISHED);
+        expect(passive, ConnectionEvent.Type.ESTABLISHED);
+        listener.close();
+    }
+
+    private static ConnectionEvent expect(EventChannel channel, ConnectionEvent.Type type) throws InterruptedException {
+        ConnectionEvent event = channel.awaitEvent(PATIENCE);
+        if (event == null || event.type() != type) {
+            throw new Failure("waited for " + type + ", but got " + Objects.toString(event, "nothing"));
+        }
+        return event;
+    }
+
+    /** Runs a party that blocks on a thread of its own. */
+    static <T> Future<T> start(String name, Callable<T> party) {
+        FutureTask<T> task = new FutureTask<>(party);
+        Thread thread = new Thread(task, name);
+        thread.setDaemon(true);
+        thread.start();
+        return task;
+    }
+
+    /** Waits for what {@link #start} started, and fails if that failed. */
+    static <T> T join(Future<T> party) throws InterruptedException {
+        try {
+            return party.get();
+        } catch (ExecutionException e) {
+            throw Failure.of(Objects.requireNonNull(e.getCause()));
+        }
+    }
+
+    /** Prints a line, formatted as by {@link String#format}. */
+    @SuppressWarnings("AnnotateFormatMethod")
+    void say(String format, @Nullable Object... arguments) {
+        out.println(String.format(Locale.ROOT, format, arguments));
+    }
+
+    /** Fails the example unless the claim holds. */
+    static void check(boolean holds, String claim) {
+        if (!holds) {
+            throw new Failure("expected that " + claim);
+        }
+    }
+
+    /** Waits for the next completion, whatever its status. */
+    static WorkCompletion await(CompletionQueue cq) throws InterruptedException {
+        WorkCompletion completion = cq.awaitCompletion(PATIENCE);
+        if (completion == null) {
+            throw new Failure("nothing completed in " + PATIENCE.toSeconds() + " s");
+        }
+        return completion;
+    }
+
+    /** Waits for the next completion, which must be a success. */
+    static WorkCompletion awaitSuccess(CompletionQueue cq) throws InterruptedException {
+        WorkCompletion completion = await(cq);
+        if (!completion.isSuccess()) {
+            throw new Failure(completion.toString());
+        }
+        return completion;
+    }
+
+    /** Returns the bytes of an ASCII text. */
+    static byte[] bytes(String text) {
+        return text.getBytes(StandardCharsets.US_ASCII);
+    }
+
+    /** Returns part of a region as ASCII text. */
+    static String text(MemoryRegion region, long offset, long length) {
+        byte[] bytes = new byte[Math.toIntExact(length)];
+        region.get(offset, bytes);
+        return new String(bytes, StandardCharsets.US_ASCII);
+    }
+
+    @Override
+    public void close() {
+        devices.forEach(Device::close);
+    }
+}

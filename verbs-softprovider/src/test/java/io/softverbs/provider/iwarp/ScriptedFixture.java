@@ -1,0 +1,252 @@
+package io.softverbs.provider.iwarp;
+
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.softverbs.api.cm.ConnectionEvent;
+import io.softverbs.api.cm.ConnectionId;
+import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.assembly.Assembly;
+import io.softverbs.provider.cm.FabricAddresses;
+import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.hca.RefusalNotes;
+import io.softverbs.provider.link.ByteStream;
+import io.softverbs.provider.link.StreamNetwork;
+import io.softverbs.provider.testing.End;
+import io.softverbs.provider.testing.Expect;
+import java.io.ByteArrayOutputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.SplittableRandom;
+import java.util.function.Consumer;
+
+/** A bench in virtual time, whose peers decide exactly which bytes each read finds and each write takes. */
+final class ScriptedFixture extends ListenerFixture {
+    private static final InetAddress HOST = InetAddress.getLoopbackAddress();
+
+    private final SimulatedEngine engine;
+    private final Network network;
+
+    ScriptedFixture(String options) {
+        this(DeviceOptions.parse("iwarp:127.0.0.1" + options), new SimulatedEngine());
+    }
+
+    private ScriptedFixture(DeviceOptions options, SimulatedEngine engine) {
+        this(
+                new Assembly(options, engine, new SplittableRandom(1), new RefusalNotes(), new FabricAddresses()),
+                engine,
+                new Network(engine));
+    }
+
+    private ScriptedFixture(Assembly assembly, SimulatedEngine engine, Network network) {
+        super(assembly.iwarp("iwarp:scripted", network, () -> {}));
+        this.engine = engine;
+        this.network = network;
+    }
+
+    void advance(Duration time) {
+        engine.runUntil(() -> false, time.toNanos());
+    }
+
+    @Override
+    Peer dial() {
+        Peer peer = network.newPeer();
+        peer.act(() -> network.acceptor.accept(peer));
+        return peer;
+    }
+
+    /** Makes the device connect an end, and returns the peer, which has yet to read the request. */
+    Tie connect(End end, ConnectionParameters parameters) {
+        ConnectionId id = channel.createId();
+        id.resolveAddress(ServiceAddress.of(HOST, 7));
+        expect(ConnectionEvent.Type.ADDR_RESOLVED);
+        id.resolveRoute();
+        expect(ConnectionEvent.Type.ROUTE_RESOLVED);
+        id.connect(parameters.queuePairNumber(end.qp.number()));
+        Peer peer = network.latest;
+        peer.act(peer.handler::onConnected);
+        return new Tie(end, peer, id);
+    }
+
+    private static final class Network implements StreamNetwork, StreamNetwork.Listener {
+        private final SimulatedEngine engine;
+        private Consumer<ByteStream> acceptor;
+        private Peer latest;
+        private int peers;
+
+        Network(SimulatedEngine engine) {
+            this.engine = engine;
+        }
+
+        Peer newPeer() {
+            latest = new Peer(engine, new InetSocketAddress(HOST, 1000 + peers++ % 60_000));
+            return latest;
+        }
+
+        @Override
+        public InetAddress address() {
+            return HOST;
+        }
+
+        @Override
+        public StreamNetwork.Listener listen(int port, int backlog, Consumer<ByteStream> newAcceptor) {
+            acceptor = newAcceptor;
+            return this;
+        }
+
+        @Override
+        public ByteStream connect(int localPort, InetSocketAddress remote) {
+            return newPeer();
+        }
+
+        @Override
+        public int port() {
+            return 1;
+        }
+
+        @Override
+        public void close() {}
+    }
+
+    /** Both the stream that the device sees and the peer that a test plays. */
+    static final class Peer extends RawTcpPeer implements ByteStream {
+        private final SimulatedEngine engine;
+        private final InetSocketAddress address;
+        private final ByteArrayOutputStream written = new ByteArrayOutputStream();
+        private ByteStream.Handler handler;
+        private ByteBuffer input = ByteBuffer.allocate(0);
+        private ByteBuffer output = ByteBuffer.allocate(0);
+        private long room = Long.MAX_VALUE;
+        private int writes;
+        private boolean finished;
+        private boolean closed;
+
+        Peer(SimulatedEngine engine, InetSocketAddress address) {
+            this.engine = engine;
+            this.address = address;
+        }
+
+        private void act(Runnable action) {
+            engine.lock();
+            try {
+                action.run();
+            } finally {
+                engine.unlock();
+            }
+            engine.runUntil(() -> false, 0);
+        }
+
+        @Override
+        void send(byte[] bytes) {
+            send(bytes, 0, bytes.length);
+        }
+
+        void send(byte[] bytes, int from, int to) {
+            input = ByteBuffer.wrap(bytes, from, to - from);
+            act(() -> {
+                while (!closed && handler.onReadable()) {}
+            });
+        }
+
+        @Override
+        void finish() {
+            finished = true;
+            send(new byte[0]);
+        }
+
+        /** Lets the stream take only that many more bytes. */
+        void allow(long bytes) {
+            room = bytes;
+            act(() -> {
+                if (!closed) {
+                    handler.onWritable();
+                }
+            });
+        }
+
+        int writes() {
+            return writes;
+        }
+
+        boolean isClosed() {
+            return closed;
+        }
+
+        /** Returns all that the device has written and the test has not read. */
+        byte[] drain() {
+            engine.runUntil(() -> false, 0);
+            byte[] bytes = new byte[output.remaining()];
+            output.get(bytes);
+            bytes = IwarpFrames.join(bytes, written.toByteArray());
+            written.reset();
+            return bytes;
+        }
+
+        @Override
+        byte[] read(int count) {
+            if (output.remaining() < count) {
+                assertTrue(
+                        engine.runUntil(
+                                () -> closed || output.remaining() + written.size() >= count,
+                                Expect.PATIENCE.toNanos()),
+                        "nothing came");
+                output = ByteBuffer.wrap(drain());
+            }
+            byte[] bytes = new byte[Math.min(count, output.remaining())];
+            output.get(bytes);
+            return bytes;
+        }
+
+        @Override
+        public void start(ByteStream.Handler newHandler) {
+            handler = newHandler;
+        }
+
+        @Override
+        public InetSocketAddress localAddress() {
+            return new InetSocketAddress(HOST, 1);
+        }
+
+        @Override
+        public InetSocketAddress remoteAddress() {
+            return address;
+        }
+
+        @Override
+        public long read(ByteBuffer[] targets, int count) {
+            int before = input.remaining();
+            for (int i = 0; i < count; i++) {
+                int length = Math.min(input.remaining(), targets[i].remaining());
+                targets[i].put(input.array(), input.position(), length);
+                input.position(input.position() + length);
+            }
+            return before == 0 && finished ? -1 : before - input.remaining();
+        }
+
+        @Override
+        public long write(ByteBuffer[] sources, int count) {
+            assertFalse(closed, "the device wrote to a stream that it had closed");
+            long before = room;
+            for (int i = 0; i < count; i++) {
+                byte[] taken = new byte[(int) Math.min(room, sources[i].remaining())];
+                sources[i].get(taken);
+                written.writeBytes(taken);
+                room -= taken.length;
+            }
+            writes++;
+            return before - room;
+        }
+
+        @Override
+        public void setReading(boolean reading) {}
+
+        @Override
+        public void close() {
+            closed = true;
+        }
+    }
+}
