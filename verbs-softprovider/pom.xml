@@ -102,7 +102,7 @@
                     <argument>com.code_intelligence.jazzer.Jazzer</argument>
                     <argument>--target_class=io.softverbs.provider.fuzz.${fuzz}Fuzzer</argument>
                     <argument>--instrumentation_includes=io.softverbs.**</argument>
-                    <argument>--instrumentation_excludes=io.softverbs.provider.fuzz.Arena</argument>
+                    <argument>--instrumentation_excludes=io.softverbs.provider.fuzz.GuardedRegions</argument>
                     <argument>--reproducer_path=..</argument>
                     <argument>-artifact_prefix=../${fuzz}-</argument>
                     <argument>-max_total_time=${fuzz.seconds}</argument>

@@ -70,7 +70,7 @@ class IwarpDifferencesTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-    @Row({
+    @NotOnIwarp({
         "UC",
         "UD",
         "MC",
@@ -101,7 +101,7 @@ class IwarpDifferencesTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-    @Row("RC-3")
+    @NotOnIwarp("RC-3")
     void sendWithImmediateIsRefusedEvenWithRfc7306(Rig rig) {
         Pair pair = rig.pair();
         pair.b().receive(2);
@@ -125,7 +125,7 @@ class IwarpDifferencesTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-    @Row({"ST-5", "ST-7", "QP-9", "RC-10", "RC-16", "EV-2", "MISTAKE-10", "MISTAKE-16"})
+    @NotOnIwarp({"ST-5", "ST-7", "QP-9", "RC-10", "RC-16", "EV-2", "MISTAKE-10", "MISTAKE-16"})
     void onlyTheManagerConnectsSoThereIsNoRtrAndNoPsnOrNumberToGetWrong(Rig rig) {
         End a = StateRules.endIn(rig, RC, INIT);
         End b = rig.end(rig.second(), RC);
@@ -161,7 +161,8 @@ class IwarpDifferencesTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-    @Row({"RETRY-1", "RETRY-2", "RETRY-3", "RETRY-4", "RETRY-7", "SRQ-7", "CM-14", "MISTAKE-3", "MISTAKE-4"})
+    @Row({"RETRY-1", "SRQ-7", "MISTAKE-3"})
+    @NotOnIwarp({"RETRY-2", "RETRY-3", "RETRY-4", "RETRY-7", "CM-14", "MISTAKE-4"})
     void messageThatFindsNoReceiveEndsTheConnection(Rig rig) {
         assertFalse(rig.first().supports(Capability.RNR_RETRY));
         SharedReceiveQueue srq = rig.second().allocateProtectionDomain().createSharedReceiveQueue(1, 1);
@@ -184,7 +185,7 @@ class IwarpDifferencesTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-    @Row({"RC-13", "RC-14", "RC-17", "RETRY-5", "RETRY-6", "READ-6", "ATOM-7", "MISTAKE-7"})
+    @NotOnIwarp({"RC-13", "RC-14", "RC-17", "RETRY-5", "RETRY-6", "READ-6", "ATOM-7", "MISTAKE-7"})
     void tcpDoesTheResendingSoAStallRepeatsNothingAndUsesNoRetry(Rig rig) throws Exception {
         Pair pair = rig.pair();
         End a = pair.a();
@@ -200,7 +201,8 @@ class IwarpDifferencesTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-    @Row({"RC-12", "RC-18"})
+    @Row("RC-12")
+    @NotOnIwarp("RC-18")
     void framesOweNothingToTheMtu(Rig rig) {
         End a = rig.end(rig.options(options -> options.mtu(Mtu.MTU_256)).first(), RC);
         End b = rig.end(rig.options(options -> options.mtu(Mtu.MTU_1024)).second(), RC);
@@ -272,7 +274,7 @@ class IwarpDifferencesTest {
     }
 
     @OnEachTransport(TransportKind.IWARP)
-    @Row("CM-16")
+    @NotOnIwarp("CM-16")
     void dataCannotOvertakeTheHandshakeSoThereIsNothingToNotify(Rig rig) {
         CmPeer.Ids ids = new CmPeer(rig.first()).connectTo(new CmPeer(rig.second()));
         assertRefused(EISCONN, ids.passive()::notifyEstablished, "established already");

@@ -111,7 +111,7 @@ class LookupTest {
     }
 
     @OnEachTransport
-    @Row({"CM-21", "CM-22"})
+    @NotOnIwarp({"CM-21", "CM-22"})
     void thePortSpaceNeedsUd(Rig rig) {
         if (!rig.isIwarp()) {
             rig.options(options -> options.profile(Profile.DEFAULT.withCapability(Capability.UD, false)));
