@@ -4,6 +4,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An open RDMA adapter with one port ({@code ibv_context}). {@link Verbs#open(String)} opens one. */
@@ -77,7 +79,24 @@ public interface Device extends AutoCloseable {
     @Nullable
     AsyncEvent awaitEvent(Duration timeout) throws InterruptedException;
 
-    /** Returns a snapshot of the device's counters by name (Linux's {@code hw_counters}). */
+    /**
+     * Gives every asynchronous event to a handler, by the rules of {@link Subscription}, instead of {@link #awaitEvent}.
+     *
+     * @throws VerbsException EBUSY if the device has a handler already
+     */
+    default Subscription onEvent(Executor executor, Consumer<? super AsyncEvent> handler) {
+        throw VerbsException.notProvided(this, "onEvent");
+    }
+
+    /**
+     * Returns the clock of {@link WorkCompletion#timestampNanos}, whose origin is arbitrary. In a simulation it is the
+     * virtual time ({@code ibv_query_rt_values_ex}).
+     */
+    default long clockNanos() {
+        throw VerbsException.notProvided(this, "clockNanos");
+    }
+
+    /** Returns a snapshot of the device's counters by {@linkplain CounterNames name} (Linux's {@code hw_counters}). */
     Map<String, Long> counters();
 
     /** Returns an interface of the provider's that goes beyond the verbs, if this device has it. */

@@ -15,6 +15,11 @@ public interface MemoryWindow extends AutoCloseable {
         }
     }
 
+    /** Returns the device. */
+    default Device device() {
+        throw VerbsException.notProvided(this, "device");
+    }
+
     /** Returns the type. */
     Type type();
 

@@ -4,7 +4,17 @@ import java.util.List;
 import java.util.Map;
 
 /** A send queue and a receive queue, and their connection ({@code ibv_qp}). */
-public interface QueuePair extends AutoCloseable {
+public interface QueuePair extends Labeled, AutoCloseable {
+    /** Returns the device. */
+    default Device device() {
+        return protectionDomain().device();
+    }
+
+    /** Returns the domain ({@code pd}). */
+    default ProtectionDomain protectionDomain() {
+        throw VerbsException.notProvided(this, "protectionDomain");
+    }
+
     /** Returns the 24-bit number ({@code qp_num}). */
     int number();
 

@@ -1,5 +1,6 @@
 package io.softverbs.api;
 
+import java.time.Duration;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.Map;
@@ -187,6 +188,15 @@ public final class QueuePairAttributes {
         return set(Field.TIMEOUT, timeout);
     }
 
+    /**
+     * Sets the shortest {@link #timeout(int)} that is at least this long.
+     *
+     * @throws VerbsException EINVAL unless the wait is positive and at most 8,796 seconds
+     */
+    public QueuePairAttributes timeout(Duration wait) {
+        return timeout(TimerCodes.ofAckTimeout(wait));
+    }
+
     /** Returns {@code timeout}. */
     public int timeout() {
         return (Integer) values.getOrDefault(Field.TIMEOUT, 0);
@@ -245,6 +255,15 @@ public final class QueuePairAttributes {
     /** Sets how long peers wait when no receive is posted: 1 (0.01 ms) to 31 (492 ms), or 0 (655 ms) ({@code min_rnr_timer}). */
     public QueuePairAttributes minRnrTimer(int minRnrTimer) {
         return set(Field.MIN_RNR_TIMER, minRnrTimer);
+    }
+
+    /**
+     * Sets the shortest {@link #minRnrTimer(int)} that is at least this long.
+     *
+     * @throws VerbsException EINVAL unless the wait is positive and at most 655.36 ms
+     */
+    public QueuePairAttributes minRnrTimer(Duration wait) {
+        return minRnrTimer(TimerCodes.ofRnrWait(wait));
     }
 
     /** Returns {@code min_rnr_timer}. */

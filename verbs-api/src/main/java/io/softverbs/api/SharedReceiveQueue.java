@@ -2,6 +2,11 @@ package io.softverbs.api;
 
 /** Receives that several queue pairs draw on, oldest first ({@code ibv_srq}). */
 public interface SharedReceiveQueue extends AutoCloseable {
+    /** Returns the device. */
+    default Device device() {
+        throw VerbsException.notProvided(this, "device");
+    }
+
     /** Returns the number by which XRC senders name it ({@code ibv_get_srq_num}). */
     int number();
 

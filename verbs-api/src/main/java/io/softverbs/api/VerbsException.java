@@ -23,6 +23,11 @@ public final class VerbsException extends RuntimeException {
         this.badRequest = badRequest;
     }
 
+    /** Returns the refusal of a method that is newer than the object's provider. */
+    static VerbsException notProvided(Object object, String method) {
+        return new VerbsException(Errno.EOPNOTSUPP, "the provider of " + object + " does not implement " + method);
+    }
+
     /** Returns what libibverbs would have reported. */
     public Errno errno() {
         return errno;

@@ -2,6 +2,7 @@ package io.softverbs.api;
 
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -41,11 +42,23 @@ public abstract sealed class WorkRequest<R extends WorkRequest<R>> permits SendF
 
     /**
      * Sets the request that the same post takes next, or null to end the chain. It returns <b>this</b> request, so a
-     * chain of three is {@code a.next(b.next(c))}.
+     * chain of three is {@code a.next(b.next(c))}, or {@code chain(List.of(a, b, c))}.
      */
     public final R next(@Nullable R next) {
         this.next = next;
         return self();
+    }
+
+    /** Links requests in the order given, ends the chain at the last, and returns the first, which is the one to post. */
+    public static <R extends WorkRequest<R>> R chain(List<R> requests) {
+        R first = null;
+        for (int i = requests.size() - 1; i >= 0; i--) {
+            first = requests.get(i).next(first);
+        }
+        if (first == null) {
+            throw new VerbsException(Errno.EINVAL, "a chain needs at least one request, but the list is empty");
+        }
+        return first;
     }
 
     /** Returns the next request of the chain. */

@@ -8,10 +8,12 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.VerbsException;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a connection, whose calls block (an {@code rdma_cm_id} without a channel). A client is three lines:
+ * One end of a connection (an {@code rdma_cm_id} without a channel). A client is three lines:
  *
  * <pre>{@code
  * Connection connection = Connection.create(device);
@@ -20,8 +22,12 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>A server gets its end from a {@link Listener}. Post the first receives before connecting or accepting. One thread
- * at a time may be blocked in a connection; any other may disconnect or close it. Connecting and accepting wait for each
- * other, so two ends in one process need two threads, or else an {@link EventChannel}.
+ * at a time may be blocked in a connection; any other may disconnect or close it.
+ *
+ * <p>Each call that blocks has a twin that returns a future, for an event loop or for two ends on one thread. The future
+ * completes on whichever thread runs the device, so give later stages an executor, as in {@code whenCompleteAsync(action,
+ * loop)}. It fails with the exception that the blocking call would throw, and with ENOENT if the connection is closed
+ * first. To give up, close the connection. In a simulation, {@code get} and {@code join} let virtual time pass.
  */
 public final class Connection implements AutoCloseable {
     private final EventChannel channel;
@@ -30,10 +36,17 @@ public final class Connection implements AutoCloseable {
     private volatile @Nullable DatagramTarget target;
     private volatile boolean established;
     private volatile boolean ended;
+    // Set once a future has been asked for. From then on a handler takes the channel's events.
+    private final AtomicBoolean subscribed = new AtomicBoolean();
+    private final CompletableFuture<Connection> whenEstablished;
+    private final DeviceFuture<Connection> whenEnded;
+    private volatile @Nullable ConnectionParameters offer;
 
     private Connection(EventChannel channel, ConnectionId id) {
         this.channel = channel;
         this.id = id;
+        whenEstablished = new DeviceFuture<>(id.device());
+        whenEnded = new DeviceFuture<>(id.device());
     }
 
     /** Creates the client's end of an RC connection ({@code rdma_create_ep}). */
@@ -58,9 +71,16 @@ public final class Connection implements AutoCloseable {
     }
 
     static Connection ofRequest(ConnectionEvent request) {
-        Connection connection = new Connection(EventChannel.create(request.id().device()), request.id());
+        EventChannel channel;
+        try {
+            channel = EventChannel.create(request.id().device());
+        } catch (RuntimeException e) {
+            request.id().close();
+            throw e;
+        }
+        Connection connection = new Connection(channel, request.id());
         connection.remoteParameters = request.parameters();
-        request.id().migrate(connection.channel);
+        request.id().migrate(channel);
         return connection;
     }
 
@@ -87,19 +107,97 @@ public final class Connection implements AutoCloseable {
      *     EHOSTUNREACH if the device cannot reach the address
      */
     public void connect(ServiceAddress remote, ConnectionParameters parameters) throws InterruptedException {
+        requireQueuePair();
+        id.resolveAddress(remote);
+        offer = parameters;
+        awaitEstablished();
+    }
+
+    /** As {@link #connectAsync(ServiceAddress, ConnectionParameters)}, with the defaults. */
+    public CompletableFuture<Connection> connectAsync(ServiceAddress remote) {
+        return connectAsync(remote, new ConnectionParameters());
+    }
+
+    /**
+     * As {@link #connect(ServiceAddress, ConnectionParameters)}, but returns a future of this connection at once. Leave
+     * the parameters unchanged until it completes.
+     */
+    public CompletableFuture<Connection> connectAsync(ServiceAddress remote, ConnectionParameters parameters) {
+        requireQueuePair();
+        return startConnecting(remote, parameters);
+    }
+
+    CompletableFuture<Connection> startConnecting(ServiceAddress remote, ConnectionParameters parameters) {
+        Objects.requireNonNull(parameters, "parameters");
+        id.resolveAddress(remote);
+        offer = parameters;
+        return subscribe(whenEstablished);
+    }
+
+    private void requireQueuePair() {
         if (id.portSpace() == PortSpace.TCP) {
             Objects.requireNonNull(id.queuePair());
         }
-        id.resolveAddress(remote);
-        expect(ConnectionEvent.Type.ADDR_RESOLVED, channel.awaitEvent());
-        id.resolveRoute();
-        expect(ConnectionEvent.Type.ROUTE_RESOLVED, channel.awaitEvent());
-        id.connect(parameters);
-        ConnectionEvent outcome = channel.awaitEvent();
-        remoteParameters = outcome.parameters();
-        target = outcome.target();
-        expect(ConnectionEvent.Type.ESTABLISHED, outcome);
+    }
+
+    private void awaitEstablished() throws InterruptedException {
+        boolean done;
+        do {
+            done = advance(channel.awaitEvent());
+        } while (!done);
+    }
+
+    /** Takes the step that an event of connecting or accepting calls for, and returns whether it was the last. */
+    private boolean advance(ConnectionEvent event) {
+        ConnectionParameters parameters = offer;
+        if (event.type() == ConnectionEvent.Type.ADDR_RESOLVED) {
+            id.resolveRoute();
+            return false;
+        }
+        if (event.type() == ConnectionEvent.Type.ROUTE_RESOLVED) {
+            id.connect(Objects.requireNonNull(parameters));
+            return false;
+        }
+        // The accepting end has the peer's parameters from the request.
+        if (parameters != null) {
+            remoteParameters = event.parameters();
+            target = event.target();
+        }
+        if (event.type() != ConnectionEvent.Type.ESTABLISHED) {
+            throw failure(event);
+        }
         established = id.portSpace() == PortSpace.TCP;
+        return true;
+    }
+
+    /** Returns a copy of one of the two futures, so that a caller who cancels or completes it affects nobody else. */
+    @SuppressWarnings("FutureReturnValueIgnored") // the stage only completes futures
+    private CompletableFuture<Connection> subscribe(CompletableFuture<Connection> future) {
+        if (subscribed.compareAndSet(false, true)) {
+            channel.onEvent(Runnable::run, this::handle).whenClosed().whenComplete((result, failure) -> onClosed());
+        }
+        return future.copy();
+    }
+
+    private void handle(ConnectionEvent event) {
+        if (established) {
+            if (!ended) {
+                end(event);
+            }
+            return;
+        }
+        try {
+            if (!whenEstablished.isDone() && advance(event)) {
+                whenEstablished.complete(this);
+            }
+        } catch (RuntimeException e) {
+            whenEstablished.completeExceptionally(e);
+        }
+    }
+
+    private void onClosed() {
+        whenEstablished.completeExceptionally(closedRefusal());
+        whenEnded.complete(this);
     }
 
     /** As {@link #accept(ConnectionParameters)}, with the defaults. */
@@ -115,9 +213,19 @@ public final class Connection implements AutoCloseable {
     public void accept(ConnectionParameters parameters) throws InterruptedException {
         id.accept(parameters);
         if (id.portSpace() == PortSpace.TCP) {
-            expect(ConnectionEvent.Type.ESTABLISHED, channel.awaitEvent());
-            established = true;
+            awaitEstablished();
         }
+    }
+
+    /** As {@link #acceptAsync(ConnectionParameters)}, with the defaults. */
+    public CompletableFuture<Connection> acceptAsync() {
+        return acceptAsync(new ConnectionParameters());
+    }
+
+    /** As {@link #accept(ConnectionParameters)}, but returns a future of this connection at once. */
+    public CompletableFuture<Connection> acceptAsync(ConnectionParameters parameters) {
+        id.accept(parameters);
+        return id.portSpace() == PortSpace.TCP ? subscribe(whenEstablished) : CompletableFuture.completedFuture(this);
     }
 
     /** Refuses the request and tells the client why; see {@link ConnectionId#reject(byte[])}. Closing refuses too. */
@@ -162,14 +270,36 @@ public final class Connection implements AutoCloseable {
      * that has died, so a server should use the form with a timeout.
      */
     public void awaitDisconnect() throws InterruptedException {
-        if (!hasEnded()) {
+        if (hasEnded()) {
+            return;
+        }
+        if (subscribed.get()) {
+            awaitHandler(null);
+        } else {
             end(channel.awaitEvent());
         }
     }
 
     /** As {@link #awaitDisconnect()}, but returns false once the timeout has passed. */
     public boolean awaitDisconnect(Duration timeout) throws InterruptedException {
-        return hasEnded() || end(channel.awaitEvent(timeout));
+        return hasEnded() || (subscribed.get() ? awaitHandler(timeout) : end(channel.awaitEvent(timeout)));
+    }
+
+    /**
+     * As {@link #awaitDisconnect()}, but returns a future of this connection at once. It also completes if the connection
+     * is closed, so it never fails.
+     *
+     * @throws VerbsException ENOTCONN unless connecting or accepting has succeeded
+     */
+    public CompletableFuture<Connection> whenDisconnected() {
+        return hasEnded() ? CompletableFuture.completedFuture(this) : subscribe(whenEnded);
+    }
+
+    private boolean awaitHandler(@Nullable Duration timeout) throws InterruptedException {
+        if (whenEnded.awaitInDevice(timeout) && !ended) {
+            throw closedRefusal();
+        }
+        return ended;
     }
 
     private boolean hasEnded() {
@@ -182,17 +312,20 @@ public final class Connection implements AutoCloseable {
     private boolean end(@Nullable ConnectionEvent event) {
         if (event != null) {
             ended = true;
-            if (event.type() == ConnectionEvent.Type.DISCONNECTED) {
-                id.disconnect();
+            try {
+                if (event.type() == ConnectionEvent.Type.DISCONNECTED) {
+                    id.disconnect();
+                }
+            } catch (VerbsException e) {
+                // The connection was closed meanwhile, or the device failed. Either leaves nothing to flush.
             }
+            whenEnded.complete(this);
         }
         return ended;
     }
 
-    private static void expect(ConnectionEvent.Type expected, ConnectionEvent event) {
-        if (event.type() != expected) {
-            throw failure(event);
-        }
+    private static VerbsException closedRefusal() {
+        return new VerbsException(Errno.ENOENT, "the connection is closed");
     }
 
     static VerbsException failure(ConnectionEvent event) {

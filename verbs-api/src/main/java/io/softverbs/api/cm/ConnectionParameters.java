@@ -95,6 +95,11 @@ public final class ConnectionParameters {
         return this;
     }
 
+    /** As {@link #ackTimeout(int)}, rounded up as by {@link QueuePairAttributes#timeout(Duration)}. */
+    public ConnectionParameters ackTimeout(Duration wait) {
+        return ackTimeout(new QueuePairAttributes().timeout(wait).timeout());
+    }
+
     /** Returns the exponent of the wait for an acknowledgement, by default 17. */
     public int ackTimeout() {
         return ackTimeout;

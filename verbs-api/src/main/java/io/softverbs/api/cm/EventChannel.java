@@ -2,9 +2,12 @@ package io.softverbs.api.cm;
 
 import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
+import io.softverbs.api.Subscription;
 import io.softverbs.api.VerbsException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Where ids of one device report what happens to them, in order ({@code rdma_event_channel}). */
@@ -38,6 +41,15 @@ public interface EventChannel extends AutoCloseable {
     /** As {@link #awaitEvent()}, but returns null once the timeout has passed. */
     @Nullable
     ConnectionEvent awaitEvent(Duration timeout) throws InterruptedException;
+
+    /**
+     * Gives every event to a handler, by the rules of {@link Subscription}, instead of {@link #awaitEvent}.
+     *
+     * @throws VerbsException EBUSY if the channel has a handler already
+     */
+    default Subscription onEvent(Executor executor, Consumer<? super ConnectionEvent> handler) {
+        throw new VerbsException(Errno.EOPNOTSUPP, "the provider of " + this + " does not implement onEvent");
+    }
 
     /** Frees the channel, or throws EBUSY while it has ids ({@code rdma_destroy_event_channel}). */
     @Override

@@ -1,21 +1,25 @@
 package io.softverbs.api.cm;
 
 import io.softverbs.api.Device;
+import io.softverbs.api.Subscription;
 import io.softverbs.api.VerbsException;
 import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Waits for connections by blocking, like a server socket ({@code rdma_create_ep} with RAI_PASSIVE). */
+/** Takes requests for connections, like a server socket ({@code rdma_create_ep} with RAI_PASSIVE). */
 public final class Listener implements AutoCloseable {
     private final EventChannel channel;
     private final ConnectionId id;
     // Until a request has moved to its own channel, a second thread could take its later events from this one.
     private final ReentrantLock turn = new ReentrantLock();
     private volatile boolean closed;
-    // The event that ended it comes once, but ends every later wait too. Guarded by the turn.
-    private @Nullable ConnectionEvent end;
+    // The event that ended it comes once, but ends every later wait too.
+    private volatile @Nullable ConnectionEvent end;
 
     private Listener(EventChannel channel, ConnectionId id) {
         this.channel = channel;
@@ -76,6 +80,30 @@ public final class Listener implements AutoCloseable {
         } finally {
             turn.unlock();
         }
+    }
+
+    /**
+     * Gives every request to a handler, by the rules of {@link Subscription}, instead of {@link #awaitRequest}. The
+     * handler accepts or rejects the connection, now or later, and must close it in the end. If the handler throws, the
+     * connection is closed, which rejects it. A failure of the device is reported by {@link Device#onEvent}.
+     *
+     * @throws VerbsException EBUSY if the listener has a handler already
+     */
+    public Subscription onRequest(Executor executor, Consumer<? super Connection> handler) {
+        Objects.requireNonNull(handler, "handler");
+        return channel.onEvent(executor, event -> {
+            if (event.type() != ConnectionEvent.Type.CONNECT_REQUEST) {
+                end = event;
+                return;
+            }
+            Connection connection = adopt(event);
+            try {
+                handler.accept(connection);
+            } catch (Throwable thrown) {
+                connection.close();
+                throw thrown;
+            }
+        });
     }
 
     private Connection adopt(ConnectionEvent event) {
