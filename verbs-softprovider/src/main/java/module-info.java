@@ -12,6 +12,10 @@ module io.softverbs.provider {
     exports io.softverbs.provider;
     exports io.softverbs.provider.sim;
 
+    uses io.softverbs.provider.DeviceOptions.Factory;
+
+    provides io.softverbs.provider.DeviceOptions.Factory with
+            io.softverbs.provider.assembly.Devices;
     provides io.softverbs.api.spi.VerbsProvider with
             io.softverbs.provider.assembly.SoftProvider;
 }

@@ -5,12 +5,12 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.Verbs;
 import io.softverbs.api.VerbsException;
-import io.softverbs.provider.assembly.Devices;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +36,12 @@ public final class DeviceOptions {
         NIO,
         /** Netty's native epoll, or ENODEV. */
         EPOLL
+    }
+
+    /** Builds devices. It is a service so that this package depends on no other; programs call {@link #open}. */
+    public interface Factory {
+        /** Opens a device, or throws ENODEV if a library that it needs is missing. */
+        Device open(DeviceOptions options);
     }
 
     private final Kind kind;
@@ -96,7 +102,21 @@ public final class DeviceOptions {
 
     /** Opens the device. */
     public Device open() {
-        return Devices.open(this);
+        VerbsException unavailable = null;
+        // There are two where verbs-shaded is beside the plain provider, whose Netty may be of the wrong version.
+        for (Factory factory : ServiceLoader.load(Factory.class, DeviceOptions.class.getClassLoader())) {
+            try {
+                return factory.open(this);
+            } catch (VerbsException e) {
+                if (e.errno() != Errno.ENODEV) {
+                    throw e;
+                }
+                unavailable = e;
+            }
+        }
+        throw unavailable != null
+                ? unavailable
+                : new VerbsException(Errno.ENODEV, "the provider was repackaged without its META-INF/services");
     }
 
     /** Returns what carries the traffic. */

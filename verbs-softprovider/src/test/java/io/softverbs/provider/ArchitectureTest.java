@@ -21,8 +21,9 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     private static final String ROOT = "io.softverbs.provider.";
 
-    /** A package may use those of an earlier layer. The root package, which holds options, is outside the order. */
+    /** A package may use those of an earlier layer. The first is the root package, which holds the options. */
     private static final List<List<String>> LAYERS = List.of(
+            List.of(""),
             List.of("engine"),
             List.of("link"),
             List.of("ring"),
@@ -44,7 +45,7 @@ class ArchitectureTest {
             .importPackages("io.softverbs.provider", "io.softverbs.api");
 
     private static int layerOf(JavaClass type) {
-        String name = type.getPackageName().substring(ROOT.length());
+        String name = type.getPackageName().replaceFirst("^io\\.softverbs\\.provider\\.?", "");
         return IntStream.range(0, LAYERS.size())
                 .filter(layer -> LAYERS.get(layer).contains(name))
                 .findFirst()
@@ -58,8 +59,8 @@ class ArchitectureTest {
         for (JavaClass type : CLASSES) {
             for (var dependency : type.getDirectDependenciesFromSelf()) {
                 JavaClass target = dependency.getTargetClass();
-                if (type.getPackageName().startsWith(ROOT)
-                        && target.getPackageName().startsWith(ROOT)
+                if (type.getName().startsWith(ROOT)
+                        && target.getName().startsWith(ROOT)
                         && !target.getPackageName().equals(type.getPackageName())) {
                     crossings++;
                     if (layerOf(target) >= layerOf(type)) {

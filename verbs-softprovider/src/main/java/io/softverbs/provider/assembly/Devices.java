@@ -4,10 +4,9 @@ import io.softverbs.api.Device;
 import io.softverbs.provider.DeviceOptions;
 
 /** Opens the device that options describe. */
-public final class Devices {
-    private Devices() {}
-
-    public static Device open(DeviceOptions options) {
+public final class Devices implements DeviceOptions.Factory {
+    @Override
+    public Device open(DeviceOptions options) {
         if (options.kind() == DeviceOptions.Kind.LOOP) {
             return LoopFabric.open(options);
         }
