@@ -36,6 +36,9 @@ public interface ByteStream {
     /** Stops or resumes {@link Handler#onReadable}, for a reader that has no room. */
     void setReading(boolean reading);
 
+    /** Asks for an IP traffic class on the packets that follow, where there are packets. */
+    default void setTrafficClass(int trafficClass) {}
+
     /** Closes, after the bytes that it has taken. No call back follows. */
     void close();
 

@@ -9,6 +9,11 @@ public interface StreamNetwork {
     /** Returns the address that it binds. */
     InetAddress address();
 
+    /** Returns how many bytes of a stream one TCP segment carries. A network that is not IP has no such limit. */
+    default int maxSegmentBytes() {
+        return Integer.MAX_VALUE;
+    }
+
     /**
      * Listens on a port, or on any free one given 0.
      *

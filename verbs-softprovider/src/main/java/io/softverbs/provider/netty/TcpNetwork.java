@@ -1,24 +1,28 @@
 package io.softverbs.provider.netty;
 
-import io.softverbs.api.cm.Listener;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.link.StreamNetwork;
 import java.io.IOException;
+import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Queue;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The TCP listeners and connections of one address. */
 final class TcpNetwork implements StreamNetwork {
@@ -26,6 +30,13 @@ final class TcpNetwork implements StreamNetwork {
     private static final int ACCEPTS_PER_TURN = 64;
     private static final long ACCEPT_PAUSE_NANOS = 100_000_000;
     private static final int MAX_DRAINING = 1024;
+    private static final int PORTS_BEFORE_REUSE = 256;
+    private static final int MAX_SPARE_PORTS = 65_536;
+    private static final int ETHERNET_MTU = 1500;
+    private static final int IPV4_HEADER_BYTES = 20;
+    private static final int IPV6_HEADER_BYTES = 40;
+    // With the timestamp option, which Linux puts in every segment.
+    private static final int TCP_HEADER_BYTES = 32;
 
     final NettyIo io;
     final Engine engine;
@@ -38,12 +49,33 @@ final class TcpNetwork implements StreamNetwork {
     private final Set<TcpListener> listeners = new HashSet<>();
     private final Set<TcpStream> streams = new HashSet<>();
     private final Set<TcpStream> draining = new LinkedHashSet<>();
+    // The outgoing streams whose port nobody chose, and the ports of those that have ended, oldest first.
+    private final Set<TcpStream> onAnyPort = new HashSet<>();
+    private final Queue<Integer> sparePorts = new ArrayDeque<>();
+    private final int maxSegmentBytes;
 
     TcpNetwork(NettyIo io, InetAddress address, Engine engine) {
         this.io = io;
         this.engine = engine;
         link = Sockets.interfaceOf(address);
         this.address = Sockets.scoped(address, link);
+        int ipHeaderBytes = address instanceof Inet4Address ? IPV4_HEADER_BYTES : IPV6_HEADER_BYTES;
+        maxSegmentBytes = interfaceMtu() - ipHeaderBytes - TCP_HEADER_BYTES;
+    }
+
+    /** Where the system does not tell, loopback is taken to have no limit and any other interface to be Ethernet. */
+    private int interfaceMtu() {
+        int assumed = address.isLoopbackAddress() ? Integer.MAX_VALUE : ETHERNET_MTU;
+        try {
+            return link.getMTU() > 0 ? link.getMTU() : assumed;
+        } catch (SocketException e) {
+            return assumed;
+        }
+    }
+
+    @Override
+    public int maxSegmentBytes() {
+        return maxSegmentBytes;
     }
 
     @Override
@@ -68,21 +100,60 @@ final class TcpNetwork implements StreamNetwork {
 
     @Override
     public ByteStream connect(int localPort, InetSocketAddress remote) {
-        InetSocketAddress local = new InetSocketAddress(address, localPort);
-        SocketChannel channel = null;
+        InetSocketAddress target = new InetSocketAddress(Sockets.scoped(remote.getAddress(), link), remote.getPort());
         try {
-            channel = SocketChannel.open(Sockets.familyOf(address));
-            // Lets a chosen port be used again while its last connection is in TIME_WAIT.
+            if (localPort != 0) {
+                return open(localPort, target);
+            }
+            TcpStream stream = openOnSparePort(target);
+            if (stream == null) {
+                stream = open(0, target);
+            }
+            onAnyPort.add(stream);
+            return stream;
+        } catch (IOException e) {
+            throw Sockets.refusal("TCP", new InetSocketAddress(address, localPort), e, REMEDY);
+        }
+    }
+
+    /**
+     * Connects from the port of a connection that ended a while ago, or returns null if there is none that will do.
+     *
+     * <p>The socket must be bound to the device's address before it connects, and for that Linux picks only a port that
+     * has no connection in TIME_WAIT. Its search takes milliseconds once half of the ports have one, and fails once all
+     * have. A port that is asked for by number may be shared with such connections.
+     */
+    private @Nullable TcpStream openOnSparePort(InetSocketAddress target) {
+        if (sparePorts.size() < PORTS_BEFORE_REUSE) {
+            return null;
+        }
+        try {
+            TcpStream stream = open(sparePorts.remove(), target);
+            if (!stream.hasAddressClash()) {
+                return stream;
+            }
+            stream.release();
+        } catch (IOException taken) {
+            // Another socket has the port now.
+        }
+        return null;
+    }
+
+    private TcpStream open(int localPort, InetSocketAddress target) throws IOException {
+        SocketChannel channel = SocketChannel.open(Sockets.familyOf(address));
+        try {
+            // A port is shared with a connection in TIME_WAIT only if both sockets allow that. A port that the kernel
+            // picks is allowed it after the bind, so that it starts out as this socket's alone.
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, localPort != 0);
-            InetSocketAddress target =
-                    new InetSocketAddress(Sockets.scoped(remote.getAddress(), link), remote.getPort());
-            TcpStream stream = new TcpStream(this, channel.bind(local), target);
+            channel.bind(new InetSocketAddress(address, localPort));
+            channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+            TcpStream stream = new TcpStream(this, channel, target);
             streams.add(stream);
             stream.connect();
             return stream;
         } catch (IOException e) {
             Sockets.discard(channel);
-            throw Sockets.refusal("TCP", local, e, REMEDY);
+            throw e;
         }
     }
 
@@ -97,6 +168,9 @@ final class TcpNetwork implements StreamNetwork {
     void onReleased(TcpStream stream) {
         streams.remove(stream);
         draining.remove(stream);
+        if (onAnyPort.remove(stream) && sparePorts.size() < MAX_SPARE_PORTS) {
+            sparePorts.add(stream.localAddress().getPort());
+        }
     }
 
     @Override

@@ -6,6 +6,7 @@ import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.link.Peer;
 import java.io.IOException;
+import java.net.BindException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
@@ -60,6 +61,11 @@ final class TcpStream extends SocketOwner implements ByteStream {
         }
     }
 
+    /** Returns whether {@link #connect} found that an earlier connection still has the same two addresses. */
+    boolean hasAddressClash() {
+        return connectFailure instanceof BindException;
+    }
+
     @Override
     public void start(Handler handler) {
         this.handler = handler;
@@ -105,6 +111,15 @@ final class TcpStream extends SocketOwner implements ByteStream {
             if (reading) {
                 network.io.mark(this, READABLE);
             }
+        }
+    }
+
+    @Override
+    public void setTrafficClass(int trafficClass) {
+        try {
+            channel.setOption(StandardSocketOptions.IP_TOS, trafficClass);
+        } catch (IOException e) {
+            network.io.log().warn("the traffic class " + trafficClass + " could not be set: " + e.getMessage());
         }
     }
 
