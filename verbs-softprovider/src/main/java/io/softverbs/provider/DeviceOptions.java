@@ -54,6 +54,8 @@ public final class DeviceOptions {
     private long seed = 1;
     private boolean rfc7306;
     private boolean crc;
+    private boolean peerToPeer = true;
+    private int maxSegmentSize;
     private Io io = Io.AUTO;
     private int receiveBuffer;
     private boolean check = flagProperty("softverbs.check");
@@ -222,6 +224,36 @@ public final class DeviceOptions {
     /** Returns whether this end asks for CRCs. */
     public boolean hasCrc() {
         return crc;
+    }
+
+    /**
+     * Sets whether iWARP connections from this device ask for MPA's peer-to-peer mode, in which either end may send
+     * first ({@code p2p}).
+     */
+    public DeviceOptions peerToPeer(boolean wanted) {
+        require(kind == Kind.IWARP, "p2p", "iwarp");
+        peerToPeer = wanted;
+        return this;
+    }
+
+    /** Returns whether connections ask for peer-to-peer mode, as they do by default. */
+    public boolean isPeerToPeer() {
+        return peerToPeer;
+    }
+
+    /** Sets the size of the TCP segment that each iWARP frame must fit, from 128 to 65,535 bytes ({@code mss}). */
+    public DeviceOptions maxSegmentSize(int bytes) {
+        require(kind == Kind.IWARP, "mss", "iwarp");
+        if (bytes < 128 || bytes > 65_535) {
+            throw new VerbsException(Errno.EINVAL, "mss is " + bytes + "; it must be from 128 to 65535");
+        }
+        maxSegmentSize = bytes;
+        return this;
+    }
+
+    /** Returns the size that each iWARP frame must fit, or 0 for what the MTU of the device's interface leaves. */
+    public int maxSegmentSize() {
+        return maxSegmentSize;
     }
 
     /** Picks the Netty transport ({@code io}). */

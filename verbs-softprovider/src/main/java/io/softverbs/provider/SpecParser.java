@@ -18,7 +18,7 @@ final class SpecParser {
     private static final int ROCE_PORT = 4791;
     private static final String FORMS = "loop, roce:ADDRESS[:PORT] or iwarp:ADDRESS";
     private static final String OPTIONS =
-            "profile, mtu, fabric, pcap, loss, seed, check, latedma, rfc7306, crc, io, rcvbuf";
+            "profile, mtu, fabric, pcap, loss, seed, check, latedma, rfc7306, crc, p2p, mss, io, rcvbuf";
 
     private SpecParser() {}
 
@@ -91,6 +91,8 @@ final class SpecParser {
             case "latedma" -> options.lateDma(parseFlag(name, value));
             case "rfc7306" -> options.rfc7306(parseFlag(name, value));
             case "crc" -> options.crc(parseFlag(name, value));
+            case "p2p" -> options.peerToPeer(parseFlag(name, value));
+            case "mss" -> options.maxSegmentSize((int) parseNumber(name, value, 0, Integer.MAX_VALUE));
             case "io" -> options.io(parseIo(value));
             case "rcvbuf" -> options.receiveBuffer((int) parseNumber(name, value, 0, Integer.MAX_VALUE));
             default -> throw invalid("there is no option '" + name + "'; the options are " + OPTIONS);

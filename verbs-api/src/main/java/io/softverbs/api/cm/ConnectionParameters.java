@@ -22,6 +22,8 @@ public final class ConnectionParameters {
     private int retryCount = 7;
     private int rnrRetry = 7;
     private int ackTimeout = 17;
+    private int minRnrTimer;
+    private int trafficClass;
     private int queuePairNumber;
     private @Nullable Duration timeout;
 
@@ -103,6 +105,34 @@ public final class ConnectionParameters {
     /** Returns the exponent of the wait for an acknowledgement, by default 17. */
     public int ackTimeout() {
         return ackTimeout;
+    }
+
+    /**
+     * Sets {@link QueuePairAttributes#minRnrTimer(int)} for this side's queue pair: how long the peer waits when it finds
+     * no receive here. It is not sent, so no event has it, and iWARP ignores it ({@code rdma_set_min_rnr_timer}).
+     */
+    public ConnectionParameters minRnrTimer(int minRnrTimer) {
+        this.minRnrTimer = minRnrTimer;
+        return this;
+    }
+
+    /** Returns the code of the RNR timer, by default 0, which stands for 655 ms. */
+    public int minRnrTimer() {
+        return minRnrTimer;
+    }
+
+    /**
+     * Sets the IP traffic class of this side's packets, from 0 to 255: the DSCP times four
+     * ({@code RDMA_OPTION_ID_TOS}). On RoCE a request carries it, and an accept that leaves it 0 takes the request's.
+     */
+    public ConnectionParameters trafficClass(int trafficClass) {
+        this.trafficClass = trafficClass;
+        return this;
+    }
+
+    /** Returns the traffic class, by default 0, as in every event on iWARP. */
+    public int trafficClass() {
+        return trafficClass;
     }
 
     /**
