@@ -1,7 +1,7 @@
 package io.softverbs.provider.hca;
 
+import io.softverbs.provider.engine.BoundedMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +14,7 @@ public final class RefusalNotes {
     private static final int MAX_NOTES = 1024;
 
     private final Set<Object> addresses = new HashSet<>();
-    private final Map<Key, Note> notes = new LinkedHashMap<>();
+    private final Map<Key, Note> notes = new BoundedMap<>(MAX_NOTES);
 
     /** Why something was refused, and the sequence number that it had. */
     public record Note(int sequence, String reason) {}
@@ -39,9 +39,6 @@ public final class RefusalNotes {
     /** Replaces the note about what was sent to one queue pair number at the reporter's address. */
     public synchronized void leave(Object reporter, int queuePair, Note note) {
         notes.put(new Key(reporter, queuePair), note);
-        if (notes.size() > MAX_NOTES) {
-            notes.remove(notes.keySet().iterator().next());
-        }
     }
 
     public synchronized @Nullable Note find(Object reporter, int queuePair) {

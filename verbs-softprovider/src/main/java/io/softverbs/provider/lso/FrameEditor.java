@@ -1,8 +1,11 @@
 package io.softverbs.provider.lso;
 
+import static io.softverbs.provider.link.InternetChecksum.sum;
+
 import io.softverbs.api.LsoRuleSet;
 import io.softverbs.provider.SegmentEditor;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.link.InternetChecksum;
 import java.nio.ByteBuffer;
 
 /** The built-in rule sets for TCP and UDP in Ethernet frames, as {@link LsoRuleSet} specifies them. */
@@ -33,6 +36,7 @@ final class FrameEditor implements SegmentEditor {
     private final boolean countsId;
     // Used only by edit, which runs under the engine's lock.
     private final byte[] chunk = new byte[2048];
+    private final ByteBuffer chunkView = ByteBuffer.wrap(chunk);
 
     FrameEditor(int version, int protocol, boolean countsId) {
         this.version = version;
@@ -118,7 +122,7 @@ final class FrameEditor implements SegmentEditor {
                 header.putChar(ip + 4, (char) (header.getChar(ip + 4) + segment.index()));
             }
             header.putChar(ip + 10, (char) 0);
-            header.putChar(ip + 10, checksum(sum(header, ip, transport)));
+            header.putChar(ip + 10, InternetChecksum.of(sum(header, ip, transport)));
         }
         int length = header.limit() - transport + segment.length();
         if (protocol == TCP) {
@@ -131,40 +135,17 @@ final class FrameEditor implements SegmentEditor {
         int field = transport + (protocol == TCP ? 16 : 6);
         header.putChar(field, (char) 0);
         long addresses = version == 4 ? sum(header, ip + 12, ip + IPV4_BYTES) : sum(header, ip + 8, ip + IPV6_BYTES);
-        char checksum = checksum(addresses + protocol + length + sum(header, transport, header.limit()) + sum(segment));
-        header.putChar(field, checksum == 0 && protocol == UDP ? (char) 0xFFFF : checksum);
+        long sum = addresses + protocol + length + sum(header, transport, header.limit()) + sumOfPayload(segment);
+        header.putChar(field, protocol == UDP ? InternetChecksum.ofUdp(sum) : InternetChecksum.of(sum));
     }
 
-    private static long sum(ByteBuffer header, int from, int to) {
+    private long sumOfPayload(Segment segment) {
         long sum = 0;
-        for (int at = from; at < to; at += 2) {
-            sum += header.getChar(at);
-        }
-        return sum;
-    }
-
-    private long sum(Segment segment) {
-        long high = 0;
-        long low = 0;
         for (int from = 0; from < segment.length(); from += chunk.length) {
             int count = Math.min(chunk.length, segment.length() - from);
             segment.readPayload(from, chunk, 0, count);
-            for (int i = 0; i + 1 < count; i += 2) {
-                high += chunk[i] & 0xFF;
-                low += chunk[i + 1] & 0xFF;
-            }
-            if (count % 2 == 1) {
-                high += chunk[count - 1] & 0xFF;
-            }
+            sum += sum(chunkView, 0, count);
         }
-        return (high << 8) + low;
-    }
-
-    private static char checksum(long sum) {
-        long folded = sum;
-        while (folded > 0xFFFF) {
-            folded = (folded & 0xFFFF) + (folded >>> 16);
-        }
-        return (char) ~folded;
+        return sum;
     }
 }

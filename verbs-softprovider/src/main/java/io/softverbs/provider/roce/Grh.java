@@ -1,6 +1,7 @@
 package io.softverbs.provider.roce;
 
 import io.softverbs.api.Gid;
+import io.softverbs.provider.link.InternetChecksum;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -26,12 +27,7 @@ public final class Grh {
         header.putLong(0, 0).putLong(8, 0).putInt(16, 0);
         header.putInt(20, 0x45 << 24 | 20 + udpLength).putInt(24, 0x4000).putInt(28, HOP_LIMIT << 24 | UDP << 16);
         header.putInt(32, (int) source.low()).putInt(36, (int) destination.low());
-        int sum = 0;
-        for (int at = 20; at < BYTES; at += 2) {
-            sum += header.getChar(at);
-        }
-        sum = (sum & 0xFFFF) + (sum >>> 16);
-        header.putChar(30, (char) ~(sum + (sum >>> 16)));
+        header.putChar(30, InternetChecksum.of(InternetChecksum.sum(header, 20, BYTES)));
     }
 
     /** Returns the sender that a header names, or null if these bytes are no header. */

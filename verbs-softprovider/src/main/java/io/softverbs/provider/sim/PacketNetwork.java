@@ -12,7 +12,7 @@ import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
-import io.softverbs.provider.tap.Frame;
+import io.softverbs.provider.tap.CapturedPacket;
 import io.softverbs.provider.tap.PacketObservers;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -57,9 +57,9 @@ final class PacketNetwork {
     /** Sends a packet that is followed by room for its ICRC. */
     void send(Peer from, Peer to, byte[] datagram) {
         icrc.append(ByteBuffer.wrap(datagram), 0, datagram.length - Icrc.BYTES, from, to, 0);
-        Frame frame = watchers.isEmpty()
+        CapturedPacket frame = watchers.isEmpty()
                 ? null
-                : Frame.ofRoce(
+                : CapturedPacket.ofRoce(
                         medium.engine.now(), from, to, true, Arrays.copyOf(datagram, datagram.length - Icrc.BYTES));
         boolean reachable =
                 to.gid().isMulticast() || (links.containsKey(to) && !medium.separates(from.gid(), to.gid()));

@@ -16,10 +16,11 @@ import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.Peer;
-import io.softverbs.provider.tap.Frame;
+import io.softverbs.provider.tap.CapturedPacket;
 import io.softverbs.provider.tap.PacketObservers;
 import io.softverbs.provider.tap.PcapWriter;
 import java.io.OutputStream;
+import java.lang.reflect.UndeclaredThrowableException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -261,7 +262,7 @@ public final class Simulation implements AutoCloseable {
         observe(new PcapWriter(pcap, 0));
     }
 
-    private void observe(Consumer<? super Frame> observer) {
+    private void observe(Consumer<? super CapturedPacket> observer) {
         watchers.add(observer);
         observed = true;
         watchStreams();
@@ -275,7 +276,7 @@ public final class Simulation implements AutoCloseable {
             if (tcp.find(device.gid()) != null) {
                 SoftDevice.of(device).onPacket(packet -> {
                     if (packet.isOutgoing()) {
-                        watchers.show((Frame) packet);
+                        watchers.show((CapturedPacket) packet);
                     }
                 });
             }
@@ -290,11 +291,14 @@ public final class Simulation implements AutoCloseable {
     private void rethrow() {
         Throwable thrown = failure;
         failure = null;
-        if (thrown instanceof AssertionError error) {
+        if (thrown instanceof Error error) {
             throw error;
         }
         if (thrown instanceof RuntimeException exception) {
             throw exception;
+        }
+        if (thrown != null) {
+            throw new UndeclaredThrowableException(thrown, "a packet observer or filter threw " + thrown);
         }
     }
 

@@ -14,7 +14,7 @@ final class MpaFramer {
     private static final int CRC_BYTES = 4;
 
     private final Engine engine;
-    private final PacketObservers watchers;
+    private final PacketObservers observers;
     private final Peer from;
     private final Peer to;
     private final boolean outgoing;
@@ -22,16 +22,17 @@ final class MpaFramer {
     private boolean handshake = true;
     private boolean sized;
 
-    MpaFramer(Engine engine, PacketObservers watchers, InetSocketAddress from, InetSocketAddress to, boolean outgoing) {
+    MpaFramer(
+            Engine engine, PacketObservers observers, InetSocketAddress from, InetSocketAddress to, boolean outgoing) {
         this.engine = engine;
-        this.watchers = watchers;
+        this.observers = observers;
         this.from = new Peer(Gid.of(from.getAddress()), from.getPort());
         this.to = new Peer(Gid.of(to.getAddress()), to.getPort());
         this.outgoing = outgoing;
     }
 
     /** Tells "MPA ID Req Frame" from "MPA ID Rep Frame". */
-    static boolean isRequest(Frame frame) {
+    static boolean isRequest(CapturedPacket frame) {
         return frame.kind() == WirePacket.Kind.CONNECTION && frame.data()[9] == 'q';
     }
 
@@ -47,7 +48,7 @@ final class MpaFramer {
                 frame = ByteBuffer.allocate(wholeLength()).put(frame.array());
             }
             if (!frame.hasRemaining()) {
-                watchers.show(Frame.ofIwarp(engine.now(), from, to, outgoing, frame.array(), handshake));
+                observers.show(CapturedPacket.ofIwarp(engine.now(), from, to, outgoing, frame.array(), handshake));
                 frame = ByteBuffer.allocate(LENGTH_BYTES);
                 handshake = false;
                 sized = false;

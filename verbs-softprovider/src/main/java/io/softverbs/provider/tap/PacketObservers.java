@@ -10,16 +10,19 @@ import org.jspecify.annotations.Nullable;
 /** The observers and aimed faults of a device or a simulated network. Guarded by the engine's lock. */
 @SuppressWarnings("ModifyCollectionInEnhancedForLoop") // the lists copy on write
 public final class PacketObservers {
-    private final List<Consumer<? super Frame>> observers = new CopyOnWriteArrayList<>();
+    private final List<Consumer<? super CapturedPacket>> observers = new CopyOnWriteArrayList<>();
     private final List<Fault> faults = new CopyOnWriteArrayList<>();
     private final Consumer<Throwable> onFailure;
 
-    /** An observer or filter that throws is removed, and what it threw goes to {@code onFailure}. */
+    /**
+     * An observer or filter that throws anything at all is removed, and what it threw goes to {@code onFailure}. They
+     * run in the middle of sending or receiving, which must go on.
+     */
     public PacketObservers(Consumer<Throwable> onFailure) {
         this.onFailure = onFailure;
     }
 
-    public void add(Consumer<? super Frame> observer) {
+    public void add(Consumer<? super CapturedPacket> observer) {
         observers.add(Objects.requireNonNull(observer));
     }
 
@@ -36,13 +39,13 @@ public final class PacketObservers {
     }
 
     /** Returns the first fault that hits a packet; later ones do not see it. */
-    public @Nullable Fault strike(Frame frame) {
+    public @Nullable Fault strike(CapturedPacket packet) {
         for (Fault fault : faults) {
             try {
-                if (fault.strikes(frame)) {
+                if (fault.strikes(packet)) {
                     return fault;
                 }
-            } catch (RuntimeException | AssertionError e) {
+            } catch (Throwable e) {
                 fault.cancel();
                 onFailure.accept(e);
             }
@@ -53,11 +56,11 @@ public final class PacketObservers {
         return null;
     }
 
-    public void show(Frame frame) {
-        for (Consumer<? super Frame> observer : observers) {
+    public void show(CapturedPacket packet) {
+        for (Consumer<? super CapturedPacket> observer : observers) {
             try {
-                observer.accept(frame);
-            } catch (RuntimeException | AssertionError e) {
+                observer.accept(packet);
+            } catch (Throwable e) {
                 observers.remove(observer);
                 onFailure.accept(e);
             }

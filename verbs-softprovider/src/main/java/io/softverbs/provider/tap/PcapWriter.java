@@ -3,7 +3,9 @@ package io.softverbs.provider.tap;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.BoundedMap;
 import io.softverbs.provider.link.Icrc;
+import io.softverbs.provider.link.InternetChecksum;
 import io.softverbs.provider.link.Peer;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -12,45 +14,70 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * Writes frames as a pcap file of Ethernet. The headers below RoCE and MPA are made up: every RoCE packet goes to port
+ * Writes packets as a pcap file of Ethernet. The headers below RoCE and MPA are made up: every RoCE packet goes to port
  * 4791, where Wireshark looks for it, and every MPA frame is a TCP segment of its own.
  */
-public final class PcapWriter implements Consumer<Frame>, AutoCloseable {
+public final class PcapWriter implements Consumer<CapturedPacket>, AutoCloseable {
+    private static final int FILE_HEADER = 24;
+    private static final int MAGIC = 0xA1B2C3D4;
+    private static final int VERSION_2_4 = 0x00020004;
+    private static final int SNAPSHOT_LENGTH = 1 << 18;
+    private static final int LINK_TYPE_ETHERNET = 1;
     private static final int RECORD_HEADER = 16;
-    private static final int ETHERNET = 14;
-    private static final int UDP_HEADER = 8;
-    private static final int TCP_HEADER = 20;
-    private static final int TCP = 6;
+
+    private static final int ETHERNET_HEADER = 14;
+    private static final char LOCAL_MAC_PREFIX = 0x0200;
+    private static final char ETHERTYPE_IPV4 = 0x0800;
+    private static final char ETHERTYPE_IPV6 = 0x86DD;
+
+    private static final int IPV4_HEADER = 20;
+    private static final int IPV4_ADDRESS = 4;
+    private static final int IPV4_CHECKSUM = 10;
+    private static final int IPV4_VERSION_AND_SIZE = 0x45000000;
+    private static final int DONT_FRAGMENT = 0x4000;
+    private static final int IPV6_HEADER = 40;
+    private static final int IPV6_ADDRESS = 16;
+    private static final int IPV6_VERSION = 0x60000000;
+    private static final byte HOP_LIMIT = 64;
+    private static final int MAX_IP_LENGTH = 0xFFFF;
+
     private static final int UDP = 17;
+    private static final int UDP_HEADER = 8;
+    private static final int UDP_CHECKSUM = 6;
+
+    private static final int TCP = 6;
+    private static final int TCP_HEADER = 20;
+    private static final int TCP_CHECKSUM = 16;
     private static final int SYN = 0x02;
     private static final int PUSH = 0x08;
     private static final int ACK = 0x10;
-    private static final int MAX_IP_LENGTH = 0xFFFF;
-    private static final int MAX_SEGMENT = MAX_IP_LENGTH - 20 - TCP_HEADER;
+    private static final char LARGEST_WINDOW = 0xFFFF;
+    private static final int LARGEST_WINDOW_SCALE_OPTION = 0x0103030E;
+    private static final int FIRST_SEQUENCE_STEP = 0x3C6EF35F;
+    private static final int MAX_SEGMENT = MAX_IP_LENGTH - IPV4_HEADER - TCP_HEADER;
     private static final int MAX_DIRECTIONS = 1 << 17;
 
     private final OutputStream out;
     private final long epochMicros;
     private final Icrc icrc = new Icrc();
-    private final Map<List<Peer>, Integer> nextSequence = new LinkedHashMap<>();
+    private final Map<List<Peer>, Integer> nextSequence = new BoundedMap<>(MAX_DIRECTIONS);
     private int connections;
 
     /** Starts a capture whose time 0 is that many microseconds after 1970. Each record is one write. */
     public PcapWriter(OutputStream out, long epochMicros) {
         this.out = out;
         this.epochMicros = epochMicros;
-        write(ByteBuffer.allocate(24)
-                .putInt(0xA1B2C3D4)
-                .putInt(0x00020004)
+        write(ByteBuffer.allocate(FILE_HEADER)
+                .putInt(MAGIC)
+                .putInt(VERSION_2_4)
                 .putLong(0)
-                .putInt(1 << 18)
-                .putInt(1));
+                .putInt(SNAPSHOT_LENGTH)
+                .putInt(LINK_TYPE_ETHERNET));
     }
 
     /** Creates or empties a file, or throws a VerbsException. */
@@ -64,7 +91,7 @@ public final class PcapWriter implements Consumer<Frame>, AutoCloseable {
     }
 
     @Override
-    public void accept(Frame frame) {
+    public void accept(CapturedPacket frame) {
         if (!frame.isOutgoing() && !frame.fate().arrives()) {
             return;
         }
@@ -75,7 +102,7 @@ public final class PcapWriter implements Consumer<Frame>, AutoCloseable {
         }
     }
 
-    private void writeUdp(Frame frame) {
+    private void writeUdp(CapturedPacket frame) {
         Peer to = new Peer(frame.destination(), Peer.ROCE_PORT);
         // A loopback device with an IPv4 GID can send to an IPv6 group.
         Peer from = to.gid().isIpv4() || !frame.source().isIpv4()
@@ -85,20 +112,21 @@ public final class PcapWriter implements Consumer<Frame>, AutoCloseable {
                         frame.from().port());
         byte[] packet = frame.data();
         ByteBuffer udp = ByteBuffer.allocate(UDP_HEADER + packet.length + Icrc.BYTES);
-        udp.putInt(from.port() << 16 | to.port()).putInt(udp.capacity() << 16).put(packet);
+        udp.putChar((char) from.port()).putChar((char) to.port());
+        udp.putChar((char) udp.capacity()).putChar((char) 0).put(packet);
         if (packet.length >= Icrc.MIN_PACKET) {
             icrc.append(udp, UDP_HEADER, packet.length, from, to, 0);
         }
         writeIp(frame.timeNanos(), from.gid(), to.gid(), UDP, udp);
     }
 
-    private void writeTcp(Frame frame) {
+    private void writeTcp(CapturedPacket frame) {
         Peer from = frame.from();
         Peer to = frame.to();
         byte[] data = frame.data();
         if (!nextSequence.containsKey(List.of(from, to)) || MpaFramer.isRequest(frame)) {
             // A new first number keeps a connection that reuses its ports from looking like a retransmission.
-            int first = ++connections * 0x3C6EF35F;
+            int first = ++connections * FIRST_SEQUENCE_STEP;
             nextSequence.put(List.of(from, to), first);
             nextSequence.put(List.of(to, from), first);
             writeSegment(frame.timeNanos(), from, to, SYN, new byte[0]);
@@ -109,69 +137,71 @@ public final class PcapWriter implements Consumer<Frame>, AutoCloseable {
             byte[] segment = Arrays.copyOfRange(data, at, Math.min(data.length, at + MAX_SEGMENT));
             writeSegment(frame.timeNanos(), from, to, PUSH | ACK, segment);
         }
-        while (nextSequence.size() > MAX_DIRECTIONS) {
-            nextSequence.remove(nextSequence.keySet().iterator().next());
-        }
     }
 
     private void writeSegment(long timeNanos, Peer from, Peer to, int flags, byte[] payload) {
         int sequence = nextSequence.getOrDefault(List.of(from, to), 0);
         boolean syn = (flags & SYN) != 0;
         nextSequence.put(List.of(from, to), sequence + (syn ? 1 : payload.length));
-        int header = TCP_HEADER + (syn ? 4 : 0);
+        int header = TCP_HEADER + (syn ? Integer.BYTES : 0);
         ByteBuffer tcp = ByteBuffer.allocate(header + payload.length)
-                .putInt(from.port() << 16 | to.port())
+                .putChar((char) from.port())
+                .putChar((char) to.port())
                 .putInt(sequence)
                 .putInt((flags & ACK) == 0 ? 0 : nextSequence.getOrDefault(List.of(to, from), 0))
-                .putInt(header << 26 | flags << 16 | 0xFFFF)
+                .put((byte) ((header / Integer.BYTES) << 4))
+                .put((byte) flags)
+                .putChar(LARGEST_WINDOW)
                 .putInt(0);
         if (syn) {
-            // The largest window scale, since acknowledgements appear only with frames the other way.
-            tcp.putInt(0x0103030E);
+            // Acknowledgements appear only on frames the other way, so a smaller window would look full.
+            tcp.putInt(LARGEST_WINDOW_SCALE_OPTION);
         }
         writeIp(timeNanos, from.gid(), to.gid(), TCP, tcp.put(payload));
     }
 
     private void writeIp(long timeNanos, Gid from, Gid to, int protocol, ByteBuffer body) {
         boolean ipv4 = to.isIpv4();
-        int length = ETHERNET + (ipv4 ? 20 : 40) + body.capacity();
+        int length = ETHERNET_HEADER + (ipv4 ? IPV4_HEADER : IPV6_HEADER) + body.capacity();
         long micros = epochMicros + timeNanos / 1000;
         ByteBuffer record = ByteBuffer.allocate(RECORD_HEADER + length);
-        record.putInt((int) (micros / 1_000_000))
-                .putInt((int) (micros % 1_000_000))
-                .putInt(length)
-                .putInt(length);
-        record.putChar((char) 0x0200)
-                .putInt((int) to.low())
-                .putChar((char) 0x0200)
-                .putInt((int) from.low());
-        record.putChar((char) (ipv4 ? 0x0800 : 0x86DD));
-        int ip = record.position();
+        record.putInt((int) (micros / 1_000_000)).putInt((int) (micros % 1_000_000));
+        record.putInt(length).putInt(length);
+        record.putChar(LOCAL_MAC_PREFIX).putInt((int) to.low());
+        record.putChar(LOCAL_MAC_PREFIX).putInt((int) from.low());
         if (ipv4) {
-            record.putInt(0x45000000 | length - ETHERNET).putInt(0x4000).putInt(64 << 24 | protocol << 16);
-            record.putInt((int) from.low()).putInt((int) to.low());
-            record.putChar(ip + 10, checksum(sum(record, ip, record.position())));
+            putIpv4(record.putChar(ETHERTYPE_IPV4), from, to, protocol, body.capacity());
         } else {
-            record.putInt(0x60000000).putInt(body.capacity() << 16 | protocol << 8 | 64);
-            record.put(from.toBytes()).put(to.toBytes());
+            putIpv6(record.putChar(ETHERTYPE_IPV6), from, to, protocol, body.capacity());
         }
+        // The checksum also covers the protocol, the length and the two addresses, which end either IP header.
         int start = record.position();
+        int addresses = start - 2 * (ipv4 ? IPV4_ADDRESS : IPV6_ADDRESS);
         record.put(body.clear());
-        long sum = sum(record, start - (ipv4 ? 8 : 32), record.capacity()) + protocol + body.capacity();
-        write(record.putChar(start + (protocol == TCP ? 16 : 6), checksum(sum)));
-    }
-
-    private static long sum(ByteBuffer bytes, int from, int to) {
-        long sum = 0;
-        for (int at = from; at < to; at += 2) {
-            sum += at + 1 < to ? bytes.getChar(at) : (bytes.get(at) & 0xFF) << 8;
+        long sum = InternetChecksum.sum(record, addresses, record.capacity()) + protocol + body.capacity();
+        if (protocol == TCP) {
+            record.putChar(start + TCP_CHECKSUM, InternetChecksum.of(sum));
+        } else {
+            record.putChar(start + UDP_CHECKSUM, InternetChecksum.ofUdp(sum));
         }
-        return sum;
+        write(record);
     }
 
-    /** Never 0, which in UDP would mean that there is none. */
-    private static char checksum(long sum) {
-        return (char) (0xFFFF - sum % 0xFFFF);
+    private static void putIpv4(ByteBuffer record, Gid from, Gid to, int protocol, int bodyBytes) {
+        int start = record.position();
+        record.putInt(IPV4_VERSION_AND_SIZE | (IPV4_HEADER + bodyBytes)).putInt(DONT_FRAGMENT);
+        record.put(HOP_LIMIT).put((byte) protocol).putChar((char) 0);
+        record.putInt((int) from.low()).putInt((int) to.low());
+        long sum = InternetChecksum.sum(record, start, record.position());
+        record.putChar(start + IPV4_CHECKSUM, InternetChecksum.of(sum));
+    }
+
+    private static void putIpv6(ByteBuffer record, Gid from, Gid to, int protocol, int bodyBytes) {
+        record.putInt(IPV6_VERSION)
+                .putChar((char) bodyBytes)
+                .put((byte) protocol)
+                .put(HOP_LIMIT);
+        record.put(from.toBytes()).put(to.toBytes());
     }
 
     @SuppressWarnings("ByteBufferBackingArray") // each record is allocated whole

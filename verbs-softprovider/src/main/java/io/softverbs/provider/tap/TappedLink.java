@@ -20,15 +20,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Shows a link's packets, loses a share of those that it sends, and applies aimed faults in both directions. */
 public final class TappedLink implements PacketLink, PacketReceiver {
-    private static final int MAX_HELD = 4096;
+    private static final int MAX_DELAYED = 4096;
 
     private final Engine engine;
     private final Counters counters;
     private final PacketLink link;
-    private final PacketObservers watchers;
+    private final PacketObservers observers;
     private final double loss;
     private final SplittableRandom random;
-    private final Set<Held> held = new LinkedHashSet<>();
+    private final Set<DelayedPacket> delayed = new LinkedHashSet<>();
     private @Nullable PacketReceiver receiver;
     private @Nullable ByteBuffer claimed;
     private int claimedAt;
@@ -36,11 +36,11 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     private Peer claimedDestination;
 
     public TappedLink(
-            Engine engine, Counters counters, PacketLink link, PacketObservers watchers, double loss, long seed) {
+            Engine engine, Counters counters, PacketLink link, PacketObservers observers, double loss, long seed) {
         this.engine = engine;
         this.counters = counters;
         this.link = link;
-        this.watchers = watchers;
+        this.observers = observers;
         this.loss = loss;
         random = new SplittableRandom(seed);
         claimedDestination = link.address();
@@ -70,10 +70,10 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     @Override
     public void commit() {
         boolean lost = loss > 0 && random.nextDouble() < loss;
-        if (!watchers.isEmpty()) {
+        if (!observers.isEmpty()) {
             byte[] data = new byte[claimedLength];
             Objects.requireNonNull(claimed).get(claimedAt, data);
-            judge(Frame.ofRoce(engine.now(), address(), claimedDestination, true, data), lost);
+            applyFaults(CapturedPacket.ofRoce(engine.now(), address(), claimedDestination, true, data), lost);
         } else if (lost) {
             counters.increment(Counter.DROP_INJECTED);
         } else {
@@ -83,46 +83,49 @@ public final class TappedLink implements PacketLink, PacketReceiver {
 
     @Override
     public void onPacket(ByteBuffer buffer, int offset, int length, Peer source, Gid destination) {
-        // What the device sends to itself was judged as it left.
-        if (watchers.isEmpty() || source.equals(address())) {
+        // What the device sends to itself met the faults as it left.
+        if (observers.isEmpty() || source.equals(address())) {
             Objects.requireNonNull(receiver).onPacket(buffer, offset, length, source, destination);
             return;
         }
         byte[] data = new byte[length];
         buffer.get(offset, data);
-        judge(Frame.ofRoce(engine.now(), source, new Peer(destination, address().port()), false, data), false);
+        applyFaults(
+                CapturedPacket.ofRoce(
+                        engine.now(), source, new Peer(destination, address().port()), false, data),
+                false);
     }
 
-    private void judge(Frame frame, boolean lost) {
-        Fault fault = watchers.strike(frame);
+    private void applyFaults(CapturedPacket packet, boolean lost) {
+        Fault fault = observers.strike(packet);
         WirePacket.Fate fate = fault != null ? fault.fate() : lost ? WirePacket.Fate.DROPPED : WirePacket.Fate.PASSED;
-        if (fate == WirePacket.Fate.DELAYED && held.size() == MAX_HELD) {
+        if (fate == WirePacket.Fate.DELAYED && delayed.size() == MAX_DELAYED) {
             fate = WirePacket.Fate.DROPPED;
         }
-        watchers.show(frame.with(fate));
+        observers.show(packet.with(fate));
         if (!fate.arrives()) {
             counters.increment(Counter.DROP_INJECTED);
         } else if (fault != null && fate == WirePacket.Fate.DELAYED) {
-            Held timer = new Held(frame);
-            held.add(timer);
+            DelayedPacket timer = new DelayedPacket(packet);
+            delayed.add(timer);
             engine.arm(timer, Engine.nanos(fault.delay()));
         } else {
-            pass(frame);
+            pass(packet);
             if (fate == WirePacket.Fate.DUPLICATED) {
-                pass(frame);
+                pass(packet);
             }
         }
     }
 
-    private void pass(Frame frame) {
-        byte[] data = frame.data();
-        if (frame.isOutgoing()) {
-            ByteBuffer buffer = link.claim(frame.to(), data.length);
+    private void pass(CapturedPacket packet) {
+        byte[] data = packet.data();
+        if (packet.isOutgoing()) {
+            ByteBuffer buffer = link.claim(packet.to(), data.length);
             buffer.put(buffer.position(), data);
             link.commit();
         } else {
             Objects.requireNonNull(receiver)
-                    .onPacket(ByteBuffer.wrap(data), 0, data.length, frame.from(), frame.destination());
+                    .onPacket(ByteBuffer.wrap(data), 0, data.length, packet.from(), packet.destination());
         }
     }
 
@@ -163,22 +166,22 @@ public final class TappedLink implements PacketLink, PacketReceiver {
 
     @Override
     public void close() {
-        held.forEach(engine::remove);
-        held.clear();
+        delayed.forEach(engine::remove);
+        delayed.clear();
         link.close();
     }
 
-    private final class Held extends Timer {
-        private final Frame frame;
+    private final class DelayedPacket extends Timer {
+        private final CapturedPacket packet;
 
-        Held(Frame frame) {
-            this.frame = frame;
+        DelayedPacket(CapturedPacket packet) {
+            this.packet = packet;
         }
 
         @Override
         protected void expire() {
-            held.remove(this);
-            pass(frame);
+            delayed.remove(this);
+            pass(packet);
         }
     }
 }

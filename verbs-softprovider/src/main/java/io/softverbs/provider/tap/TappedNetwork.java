@@ -1,6 +1,5 @@
 package io.softverbs.provider.tap;
 
-import io.softverbs.api.cm.Listener;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.link.StreamNetwork;
@@ -14,22 +13,27 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Shows the MPA frames of a network's streams. A stream that starts while nobody watches is left as it is. */
+/** Shows the MPA frames of a network's streams. A stream that starts while there is no observer is left as it is. */
 public final class TappedNetwork implements StreamNetwork {
     private final Engine engine;
     private final StreamNetwork network;
-    private final PacketObservers watchers;
+    private final PacketObservers observers;
     private final Set<List<InetSocketAddress>> ownEnds = new HashSet<>();
 
-    public TappedNetwork(Engine engine, StreamNetwork network, PacketObservers watchers) {
+    public TappedNetwork(Engine engine, StreamNetwork network, PacketObservers observers) {
         this.engine = engine;
         this.network = network;
-        this.watchers = watchers;
+        this.observers = observers;
     }
 
     @Override
     public InetAddress address() {
         return network.address();
+    }
+
+    @Override
+    public int maxSegmentBytes() {
+        return network.maxSegmentBytes();
     }
 
     @Override
@@ -48,7 +52,7 @@ public final class TappedNetwork implements StreamNetwork {
     }
 
     private ByteStream tap(ByteStream stream) {
-        return watchers.isEmpty() ? stream : new TappedStream(stream);
+        return observers.isEmpty() ? stream : new TappedStream(stream);
     }
 
     private final class TappedStream implements ByteStream {
@@ -70,7 +74,7 @@ public final class TappedNetwork implements StreamNetwork {
                 hasRead = true;
                 // What the device sends to itself was shown as it left.
                 if (!ownEnds.contains(List.of(remoteAddress(), localAddress()))) {
-                    received = new MpaFramer(engine, watchers, remoteAddress(), localAddress(), false);
+                    received = new MpaFramer(engine, observers, remoteAddress(), localAddress(), false);
                 }
             }
             if (received != null) {
@@ -86,7 +90,7 @@ public final class TappedNetwork implements StreamNetwork {
             if (written > 0 && sent == null) {
                 ends = List.of(localAddress(), remoteAddress());
                 ownEnds.add(ends);
-                sent = new MpaFramer(engine, watchers, localAddress(), remoteAddress(), true);
+                sent = new MpaFramer(engine, observers, localAddress(), remoteAddress(), true);
             }
             if (sent != null) {
                 feed(sent, sources, starts);
@@ -126,6 +130,11 @@ public final class TappedNetwork implements StreamNetwork {
         @Override
         public void setReading(boolean reading) {
             stream.setReading(reading);
+        }
+
+        @Override
+        public void setTrafficClass(int trafficClass) {
+            stream.setTrafficClass(trafficClass);
         }
 
         @Override

@@ -11,7 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.Locale;
 
 /** A copy of a RoCE packet without its ICRC, or of an MPA frame, and what its headers say. */
-public record Frame(
+public record CapturedPacket(
         long timeNanos, Peer from, Peer to, boolean isOutgoing, Headers headers, WirePacket.Fate fate, byte[] data)
         implements WirePacket {
     private static final int MANAGEMENT_QP = 1;
@@ -25,13 +25,13 @@ public record Frame(
     public record Headers(boolean iwarp, Kind kind, int opcode, int queuePair, int psn, int payloadLength) {}
 
     /** Takes over the bytes of a RoCE packet. */
-    public static Frame ofRoce(long now, Peer from, Peer to, boolean outgoing, byte[] data) {
+    public static CapturedPacket ofRoce(long now, Peer from, Peer to, boolean outgoing, byte[] data) {
         Packet packet = new Packet();
         Headers headers = packet.decode(ByteBuffer.wrap(data), 0, data.length)
                 ? new Headers(
                         false, kindOf(packet), packet.opcode, packet.destination, packet.psn, packet.payloadLength)
                 : new Headers(false, Kind.OTHER, -1, 0, 0, data.length);
-        return new Frame(now, from, to, outgoing, headers, Fate.PASSED, data);
+        return new CapturedPacket(now, from, to, outgoing, headers, Fate.PASSED, data);
     }
 
     private static Kind kindOf(Packet packet) {
@@ -54,11 +54,11 @@ public record Frame(
     }
 
     /** Takes over a whole MPA request or reply, or a whole FPDU. */
-    static Frame ofIwarp(long now, Peer from, Peer to, boolean outgoing, byte[] data, boolean handshake) {
+    static CapturedPacket ofIwarp(long now, Peer from, Peer to, boolean outgoing, byte[] data, boolean handshake) {
         Headers headers = handshake
                 ? new Headers(true, Kind.CONNECTION, -1, 0, 0, data.length - MpaFramer.HANDSHAKE_HEADER)
                 : headersOfFpdu(ByteBuffer.wrap(data));
-        return new Frame(now, from, to, outgoing, headers, Fate.PASSED, data);
+        return new CapturedPacket(now, from, to, outgoing, headers, Fate.PASSED, data);
     }
 
     private static Headers headersOfFpdu(ByteBuffer fpdu) {
@@ -71,8 +71,8 @@ public record Frame(
         return new Headers(true, RDMAP_KINDS[opcode], opcode, 0, tagged ? 0 : fpdu.getInt(12), payload);
     }
 
-    public Frame with(Fate newFate) {
-        return newFate == fate ? this : new Frame(timeNanos, from, to, isOutgoing, headers, newFate, data);
+    public CapturedPacket with(Fate newFate) {
+        return newFate == fate ? this : new CapturedPacket(timeNanos, from, to, isOutgoing, headers, newFate, data);
     }
 
     @Override
