@@ -10,8 +10,8 @@ import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.QueueMonitor;
-import io.softverbs.provider.memory.DmaMonitor;
 import io.softverbs.provider.memory.Region;
+import io.softverbs.provider.memory.Span;
 import io.softverbs.provider.ring.ReceiveRing;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.WqeOpcode;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * Guarded by the engine's lock, which posts and polls take for its sake.
  */
 @SuppressWarnings("ReferenceEquality") // queues, rings and requests have identity
-public final class Checker implements DmaMonitor, QueueMonitor {
+public final class Checker implements QueueMonitor {
     private final Hca hca;
     private final boolean sums;
     private final @Nullable HeldSends heldSends;
@@ -68,15 +68,14 @@ public final class Checker implements DmaMonitor, QueueMonitor {
     private Checker(Hca hca, boolean check, boolean lateDma) {
         this.hca = hca;
         sums = check;
-        heldSends = lateDma ? new HeldSends(hca.engine) : null;
-        findings = new Findings(hca.log, check);
+        heldSends = lateDma ? new HeldSends(hca.engine()) : null;
+        findings = new Findings(hca.log(), check);
     }
 
     /** Creates the checker of a device that has no objects yet. */
     public static void install(Hca hca, boolean check, boolean lateDma) {
         Checker checker = new Checker(hca, check, lateDma);
         hca.setMonitor(checker);
-        hca.gate.setMonitor(checker);
     }
 
     /** Returns the reports since the last call. */
@@ -140,8 +139,9 @@ public final class Checker implements DmaMonitor, QueueMonitor {
         List<Range> ranges = new ArrayList<>(request.sgeCount());
         for (int i = 0; i < request.sgeCount(); i++) {
             Object source = request.sgeSource(i);
-            Region region =
-                    source == null || source instanceof MemoryRegion ? hca.keys.findRegion(request.sgeKey(i)) : null;
+            Region region = source == null || source instanceof MemoryRegion
+                    ? hca.keys().findRegion(request.sgeKey(i))
+                    : null;
             long length = request.sgeLength(i);
             if (region != null && length > 0 && region.contains(request.sgeAddress(i), length)) {
                 WatchedRegion watched = regions.computeIfAbsent(region, unused -> new WatchedRegion(region, scratch));
@@ -172,14 +172,16 @@ public final class Checker implements DmaMonitor, QueueMonitor {
     }
 
     @Override
-    public void onAccess(Region region, long offset, int length, boolean write, boolean local) {
+    public void onDma(Span span, boolean write, boolean local) {
+        long offset = span.regionOffset();
+        int length = span.length();
         arrivals += write && !local ? 1 : 0;
-        WatchedRegion watched = regions.get(region);
+        WatchedRegion watched = regions.get(span.region());
         if (watched == null) {
             return;
         }
         if (heldSends != null && write && local && isExpected(watched, offset, length)) {
-            watched.holdWrite(hca.gate, offset);
+            watched.holdWrite(span);
             return;
         }
         // The device always sees its own earlier writes.

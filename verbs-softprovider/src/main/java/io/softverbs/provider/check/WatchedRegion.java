@@ -1,8 +1,8 @@
 package io.softverbs.provider.check;
 
-import io.softverbs.provider.memory.MemoryAccess;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Region;
+import io.softverbs.provider.memory.Span;
 import java.nio.ByteBuffer;
 import java.util.Map;
 import java.util.TreeMap;
@@ -62,22 +62,23 @@ final class WatchedRegion {
         return crc.getValue();
     }
 
-    /** Points the gate, which is about to write at an offset, to memory that stands in for the region's. */
-    void holdWrite(MemoryAccess gate, long offset) {
+    /** Redirects a write to a copy of the bytes, where the application does not see it until it is released. */
+    void holdWrite(Span span) {
+        long offset = span.regionOffset();
         Map.Entry<Long, ByteBuffer> earlier = heldWriteAt(offset);
         if (earlier != null) {
             int within = (int) (offset - earlier.getKey());
-            gate.redirect(
+            span.redirect(
                     earlier.getValue(),
                     within,
-                    Math.min(gate.length(), earlier.getValue().capacity() - within));
+                    Math.min(span.length(), earlier.getValue().capacity() - within));
             return;
         }
         Long next = heldWrites.higherKey(offset);
-        int length = (int) Math.min(gate.length(), next == null ? Long.MAX_VALUE : next - offset);
-        ByteBuffer held = ByteBuffer.allocate(length).put(0, gate.memory(), gate.index(), length);
+        int length = (int) Math.min(span.length(), next == null ? Long.MAX_VALUE : next - offset);
+        ByteBuffer held = ByteBuffer.allocate(length).put(0, span.memory(), span.index(), length);
         heldWrites.put(offset, held);
-        gate.redirect(held, 0, length);
+        span.redirect(held, 0, length);
     }
 
     private Map.@Nullable Entry<Long, ByteBuffer> heldWriteAt(long offset) {

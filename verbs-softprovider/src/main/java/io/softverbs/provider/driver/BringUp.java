@@ -3,12 +3,11 @@ package io.softverbs.provider.driver;
 import io.softverbs.api.Access;
 import io.softverbs.api.AddressVector;
 import io.softverbs.api.Endpoint;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.Transitions;
@@ -34,18 +33,18 @@ final class BringUp {
                 && qp.type != QueuePairType.DC_INITIATOR
                 && qp.type != QueuePairType.DC_TARGET;
         if (connected == (remote == null)) {
-            throw invalid(qp + " is of type " + qp.type + ", so it takes " + (connected ? "connect()" : "activate()")
-                    + ", not " + verb);
+            throw Checks.invalid(qp + " is of type " + qp.type + ", so it takes "
+                    + (connected ? "connect()" : "activate()") + ", not " + verb);
         }
         if (qp.state().compareTo(QueuePairState.INIT) > 0) {
-            throw invalid(qp + " is in " + qp.state() + ", but " + verb
+            throw Checks.invalid(qp + " is in " + qp.state() + ", but " + verb
                     + " starts from RESET or INIT; move it to RESET first");
         }
         qp.port.checkMove(qp, QueuePairState.RTR);
         int[] masks = masksOf(qp);
         int extra = Transitions.maskOf(overrides) & ~(masks[0] | masks[1] | masks[2]);
         if (extra != 0) {
-            throw invalid(verb + " of a " + qp.type + " queue pair does not take " + Transitions.names(extra));
+            throw Checks.invalid(verb + " of a " + qp.type + " queue pair does not take " + Transitions.names(extra));
         }
         // What the application gave a queue pair that is already in INIT stays.
         QueuePairAttributes all =
@@ -83,8 +82,8 @@ final class BringUp {
                 .access(ALL_REMOTE)
                 .pathMtu(remote == null || port.mtu().compareTo(remote.mtu()) < 0 ? port.mtu() : remote.mtu())
                 .addressVector(remote == null ? AddressVector.of(port.gid(), port.lid()) : remote.addressVector())
-                .responderResources(Math.min(READ_DEPTH, qp.hca.profile.limit(Limit.MAX_QP_RD_ATOM)))
-                .initiatorDepth(Math.min(READ_DEPTH, qp.hca.profile.limit(Limit.MAX_QP_INIT_RD_ATOM)))
+                .responderResources(Math.min(READ_DEPTH, qp.hca.profile().limit(Limit.MAX_QP_RD_ATOM)))
+                .initiatorDepth(Math.min(READ_DEPTH, qp.hca.profile().limit(Limit.MAX_QP_INIT_RD_ATOM)))
                 .minRnrTimer(RNR_TIMER)
                 .sendPsn(firstPsn)
                 .timeout(TIMEOUT)
@@ -93,9 +92,5 @@ final class BringUp {
         return remote == null
                 ? defaults
                 : defaults.remoteQueuePair(remote.queuePairNumber()).receivePsn(remote.psn());
-    }
-
-    private static VerbsException invalid(String explanation) {
-        return new VerbsException(Errno.EINVAL, explanation);
     }
 }

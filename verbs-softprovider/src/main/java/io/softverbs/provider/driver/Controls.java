@@ -2,14 +2,13 @@ package io.softverbs.provider.driver;
 
 import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionStatus;
-import io.softverbs.api.Errno;
 import io.softverbs.api.LsoRuleSet;
 import io.softverbs.api.QueuePair;
-import io.softverbs.api.VerbsException;
 import io.softverbs.provider.Fault;
 import io.softverbs.provider.SegmentEditor;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.hca.Hca;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -31,7 +30,7 @@ final class Controls implements SoftDevice {
         try {
             action.run();
         } finally {
-            hca.engine.unlock();
+            hca.engine().unlock();
         }
     }
 
@@ -49,7 +48,7 @@ final class Controls implements SoftDevice {
     @Override
     public void failNextRequest(QueuePair queuePair, CompletionStatus status) {
         if (Objects.requireNonNull(status) == CompletionStatus.SUCCESS) {
-            throw new VerbsException(Errno.EINVAL, "a request cannot fail with SUCCESS");
+            throw Checks.invalid("a request cannot fail with SUCCESS");
         }
         locked(() -> device.own(queuePair).core().sendQueue.failNext(status));
     }
@@ -82,21 +81,21 @@ final class Controls implements SoftDevice {
 
     @Override
     public List<String> warnings() {
-        hca.engine.lock();
+        hca.engine().lock();
         try {
-            return hca.log.recent();
+            return hca.log().recent();
         } finally {
-            hca.engine.unlock();
+            hca.engine().unlock();
         }
     }
 
     @Override
     public List<String> takeBufferReports() {
-        hca.engine.lock();
+        hca.engine().lock();
         try {
             return device.checker == null ? List.of() : device.checker.takeReports();
         } finally {
-            hca.engine.unlock();
+            hca.engine().unlock();
         }
     }
 

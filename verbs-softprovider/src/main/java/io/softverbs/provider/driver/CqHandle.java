@@ -8,10 +8,10 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.check.Checker;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.ring.CompletionRing;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
@@ -32,7 +32,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
 
     static CqHandle create(DeviceHandle device, CompletionQueueConfig config) {
         checkCapacity(device, config.capacity());
-        Transitions.checkRange("the completion vector", config.vector(), 0, device.limit(Limit.NUM_COMP_VECTORS) - 1L);
+        Checks.range("the completion vector", config.vector(), 0, device.limit(Limit.NUM_COMP_VECTORS) - 1L);
         if (config.hasTimestamps()) {
             device.require(Capability.COMPLETION_TIMESTAMPS, "a completion queue with timestamps");
         }
@@ -44,7 +44,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
     }
 
     private static void checkCapacity(DeviceHandle device, int capacity) {
-        Transitions.checkRange("the completion queue's capacity (cqe)", capacity, 1, device.limit(Limit.MAX_CQE));
+        Checks.range("the completion queue's capacity (cqe)", capacity, 1, device.limit(Limit.MAX_CQE));
     }
 
     @Override
@@ -60,7 +60,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
     @Override
     public int poll(WorkCompletion[] batch, int max) {
         if (max < 0 || max > batch.length) {
-            Transitions.checkRange("the number of completions to poll", max, 0, batch.length);
+            Checks.range("the number of completions to poll", max, 0, batch.length);
         }
         if (!ring.hasEntry()) {
             requireOpen();
@@ -94,7 +94,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
     @Override
     public int poll(WorkCompletion[] batch, Duration timeout) throws InterruptedException {
         if (batch.length == 0) {
-            throw new VerbsException(Errno.EINVAL, "the array to poll into is empty, so the wait could give nothing");
+            throw Checks.invalid("the array to poll into is empty, so the wait could give nothing");
         }
         int count = ring.hasEntry() ? take(batch, batch.length) : 0;
         if (count == 0) {

@@ -23,6 +23,7 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.api.XrcDomain;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.check.Checker;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Hca;
@@ -71,7 +72,7 @@ public final class DeviceHandle implements Device {
         this.hca = hca;
         this.port = port;
         this.onClosed = onClosed;
-        engine = hca.engine;
+        engine = hca.engine();
         inventory = new Inventory(hca);
         checker = (Checker) hca.monitor();
         events = new Events();
@@ -135,7 +136,7 @@ public final class DeviceHandle implements Device {
     }
 
     private VerbsException closedRefusal() {
-        return new VerbsException(Errno.ENOENT, "the device " + hca.name + " is closed");
+        return new VerbsException(Errno.ENOENT, "the device " + hca.name() + " is closed");
     }
 
     /** Returns the implementation of a queue pair, or throws unless it is open and of this device. */
@@ -146,11 +147,10 @@ public final class DeviceHandle implements Device {
     @SuppressWarnings("ReferenceEquality") // devices have identity
     <T extends Resource> T own(@Nullable Object object, Class<T> type, String role) {
         if (!type.isInstance(object) || type.cast(object).device != this) {
-            throw new VerbsException(
-                    Errno.EINVAL,
+            throw Checks.invalid(
                     object == null
                             ? "the " + role + " is missing"
-                            : "the " + role + ", " + object + ", belongs to another device than " + hca.name);
+                            : "the " + role + ", " + object + ", belongs to another device than " + hca.name());
         }
         T resource = type.cast(object);
         resource.requireOpen();
@@ -163,20 +163,20 @@ public final class DeviceHandle implements Device {
             String reason = port.lacks(capability);
             throw new VerbsException(
                     Errno.EOPNOTSUPP,
-                    what + " needs the capability " + capability + ", which " + hca.name
-                            + " lacks: " + (reason != null ? reason : "its profile is " + hca.profile)
+                    what + " needs the capability " + capability + ", which " + hca.name()
+                            + " lacks: " + (reason != null ? reason : "its profile is " + hca.profile())
                             + "; query it with device.supports(Capability." + capability + ")");
         }
     }
 
     @Override
     public String name() {
-        return hca.name;
+        return hca.name();
     }
 
     @Override
     public long guid() {
-        return hca.guid;
+        return hca.guid();
     }
 
     @Override
@@ -195,12 +195,12 @@ public final class DeviceHandle implements Device {
             case MAX_DC_CONNECTIONS -> supports(Capability.DC);
             default -> true;
         };
-        return applies ? hca.profile.limit(limit) : 0;
+        return applies ? hca.profile().limit(limit) : 0;
     }
 
     @Override
     public boolean supports(Capability capability) {
-        return hca.profile.supports(capability) && port.lacks(capability) == null;
+        return hca.profile().supports(capability) && port.lacks(capability) == null;
     }
 
     @Override
@@ -218,8 +218,8 @@ public final class DeviceHandle implements Device {
                     port.mtu(),
                     port.lid(),
                     Hca.MAX_MESSAGE,
-                    hca.counters.get(Counter.DROP_BAD_QKEY),
-                    hca.counters.get(Counter.DROP_BAD_PKEY));
+                    hca.counters().get(Counter.DROP_BAD_QKEY),
+                    hca.counters().get(Counter.DROP_BAD_PKEY));
         } finally {
             engine.unlock();
         }
@@ -314,7 +314,7 @@ public final class DeviceHandle implements Device {
     public Map<String, Long> counters() {
         engine.lock();
         try {
-            return hca.counters.snapshot();
+            return hca.counters().snapshot();
         } finally {
             engine.unlock();
         }
@@ -352,12 +352,12 @@ public final class DeviceHandle implements Device {
 
     @Override
     public String toString() {
-        return hca.name;
+        return hca.name();
     }
 
     private final class Events extends Mailbox<AsyncEvent> {
         Events() {
-            super(hca.engine, hca.eventWaiters);
+            super(hca.engine(), hca.eventWaiters);
         }
 
         @Override

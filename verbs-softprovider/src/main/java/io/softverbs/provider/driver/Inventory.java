@@ -27,15 +27,17 @@ final class Inventory {
     void requireRoom(Limit limit) {
         requireAlive();
         int count = limit == Limit.MAX_QP ? hca.queuePairs.size() : counts[limit.ordinal()];
-        if (count >= hca.profile.limit(limit)) {
+        if (count >= hca.profile().limit(limit)) {
             throw new VerbsException(
-                    Errno.ENOMEM, hca.name + " has reached its " + limit + " of " + hca.profile.limit(limit));
+                    Errno.ENOMEM,
+                    hca.name() + " has reached its " + limit + " of "
+                            + hca.profile().limit(limit));
         }
     }
 
     void requireAlive() {
         if (hca.isDead()) {
-            throw new VerbsException(Errno.EIO, hca.name + " was killed; all that is left to do is to close it");
+            throw new VerbsException(Errno.EIO, hca.name() + " was killed; all that is left to do is to close it");
         }
     }
 

@@ -5,10 +5,10 @@ import io.softverbs.api.MemoryWindow;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WindowBinding;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.EnabledCount;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.hca.WaitBase;
 import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.memory.Rights;
@@ -27,19 +27,19 @@ final class LocalSegments {
         Window window = device.own(request.window(), WindowHandle.class, "window").window;
         WindowBinding binding = Objects.requireNonNull(request.binding(), "the binding");
         if (window.type != type) {
-            throw SendPoster.invalid("a window of " + window.type + " is bound with "
+            throw Checks.invalid("a window of " + window.type + " is bound with "
                     + (type == MemoryWindow.Type.TYPE_1 ? "SendRequest" : "QueuePair") + ".bindWindow");
         }
-        Transitions.checkRange("the key's tag", request.keyTag(), 0, 0xFF);
-        Transitions.checkRange("the window's length", binding.length(), 0, Long.MAX_VALUE);
+        Checks.range("the key's tag", request.keyTag(), 0, 0xFF);
+        Checks.range("the window's length", binding.length(), 0, Long.MAX_VALUE);
         Region region =
                 binding.region() == null ? null : device.own(binding.region(), RegionHandle.class, "region").region;
         int rights = Rights.of(binding.access());
         if (region == null && binding.length() > 0) {
-            throw SendPoster.invalid("a window of " + binding.length() + " bytes needs a region");
+            throw Checks.invalid("a window of " + binding.length() + " bytes needs a region");
         }
         if (type == MemoryWindow.Type.TYPE_1 && (rights & Rights.ZERO_BASED) != 0) {
-            throw SendPoster.invalid("only a window of TYPE_2 can be ZERO_BASED");
+            throw Checks.invalid("only a window of TYPE_2 can be ZERO_BASED");
         }
         if (type == MemoryWindow.Type.TYPE_1 && region != null && region.domain() != window.domain()) {
             throw new VerbsException(Errno.EPERM, region + " is in another protection domain than the window");
@@ -57,7 +57,7 @@ final class LocalSegments {
     static void putWaitOrEnable(
             DeviceHandle device, SendRequest request, WqeOpcode operation, ByteBuffer ring, int at) {
         int count = request.count();
-        Transitions.checkRange("its count", count, 0, Integer.MAX_VALUE);
+        Checks.range("its count", count, 0, Integer.MAX_VALUE);
         WaitBase round;
         if (operation == WqeOpcode.CQE_WAIT) {
             Cq cq = device.own(request.waitQueue(), CqHandle.class, "completion queue to wait for").cq;
@@ -69,15 +69,15 @@ final class LocalSegments {
             boolean sends = operation == WqeOpcode.SEND_ENABLE;
             EnabledCount release = sends ? target.sendQueue.release() : target.receiveQueue.release();
             if (release == null) {
-                throw SendPoster.invalid(
+                throw Checks.invalid(
                         target + " was not created with the flag " + (sends ? "MANAGED_SEND" : "MANAGED_RECEIVE"));
             }
             round = release.round;
             int available = (sends ? target.sendQueue.ring.postedRequests() : target.receiveQueue.ring.doorbell())
                     - round.base();
             if (count > available) {
-                throw SendPoster.invalid("it enables " + count + " requests of " + target + ", which has only "
-                        + available + " posted beyond its base of " + round.base());
+                throw Checks.invalid("it enables " + count + " requests of " + target + ", which has only " + available
+                        + " posted beyond its base of " + round.base());
             }
             count = count == 0 ? available : count;
             ring.putInt(at + Wqe.WAIT_INDEX, round.base() + count).putInt(at + Wqe.WAIT_OBJECT, target.number);

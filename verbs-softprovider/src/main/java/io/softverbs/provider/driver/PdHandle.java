@@ -6,7 +6,6 @@ import io.softverbs.api.AddressVector;
 import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.Device;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
 import io.softverbs.api.MemoryRegion;
@@ -16,15 +15,15 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SharedReceiveQueue;
-import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.XrcDomain;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.Grh;
 import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.memory.KeyTable;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Rights;
-import io.softverbs.provider.roce.Grh;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -63,7 +62,7 @@ final class PdHandle extends Resource implements ProtectionDomain {
         enter();
         try {
             device.inventory.requireRoom(Limit.MAX_MR);
-            KeyTable keys = device.hca().keys;
+            KeyTable keys = device.hca().keys();
             long start = chosen || (rights & Rights.ZERO_BASED) != 0 ? address : keys.pickAddress(pages);
             RegionHandle region = new RegionHandle(this, keys.register(number, pages, start, rights), chosen);
             add(region);
@@ -103,10 +102,8 @@ final class PdHandle extends Resource implements ProtectionDomain {
             }
         }
         if (found == null || matches > 1) {
-            throw new VerbsException(
-                    Errno.EINVAL,
-                    "its inline data of " + length + " bytes at " + Hex.of(address) + " lies in " + matches
-                            + " regions of " + this + "; a raw address must lie in exactly one");
+            throw Checks.invalid("its inline data of " + length + " bytes at " + Hex.of(address) + " lies in " + matches
+                    + " regions of " + this + "; a raw address must lie in exactly one");
         }
         return found;
     }
@@ -119,7 +116,7 @@ final class PdHandle extends Resource implements ProtectionDomain {
             device.require(Capability.MEMORY_WINDOWS, "a memory window");
             device.inventory.requireRoom(Limit.MAX_MW);
             return device.inventory.add(
-                    new WindowHandle(device, device.hca().keys.allocateWindow(number, type)), this);
+                    new WindowHandle(device, device.hca().keys().allocateWindow(number, type)), this);
         } finally {
             engine.unlock();
         }
@@ -128,8 +125,7 @@ final class PdHandle extends Resource implements ProtectionDomain {
     @Override
     public QueuePair createQueuePair(QueuePairConfig config) {
         if (config.type() == QueuePairType.XRC_RECEIVE) {
-            throw new VerbsException(
-                    Errno.EINVAL,
+            throw Checks.invalid(
                     "an XRC_RECEIVE queue pair has no protection domain: use XrcDomain.createReceiveQueuePair");
         }
         enter();
@@ -184,17 +180,15 @@ final class PdHandle extends Resource implements ProtectionDomain {
     @Override
     public AddressHandle createAddressHandle(WorkCompletion completion, MemoryRegion region, long offset) {
         if (!completion.isSuccess() || !completion.hasGrh()) {
-            throw new VerbsException(Errno.EINVAL, "the completion is not that of a received datagram: " + completion);
+            throw Checks.invalid("the completion is not that of a received datagram: " + completion);
         }
-        Transitions.checkRange("the offset of the routing header", offset, 0, region.length() - Grh.BYTES);
+        Checks.range("the offset of the routing header", offset, 0, region.length() - Grh.BYTES);
         byte[] header = new byte[Grh.BYTES];
         region.get(offset, header);
         Gid source = Grh.source(ByteBuffer.wrap(header));
         if (source == null) {
-            throw new VerbsException(
-                    Errno.EINVAL,
-                    "the " + Grh.BYTES + " bytes at offset " + offset
-                            + " are no routing header; give the offset at which the receive's buffer starts");
+            throw Checks.invalid("the " + Grh.BYTES + " bytes at offset " + offset
+                    + " are no routing header; give the offset at which the receive's buffer starts");
         }
         return createAddressHandle(AddressVector.of(source, completion.sourceLid()));
     }

@@ -19,6 +19,8 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WindowBinding;
+import io.softverbs.provider.engine.Checks;
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.QpParts;
@@ -61,7 +63,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
                 ? null
                 : device.own(config.sharedReceiveQueue(), SrqHandle.class, "shared receive queue");
         if (srq != null && srq.queue.xrcDomain != null) {
-            throw new VerbsException(Errno.EINVAL, srq + " is an XRC queue, which senders name by its number");
+            throw Checks.invalid(srq + " is an XRC queue, which senders name by its number");
         }
         device.inventory.requireRoom(Limit.MAX_QP);
         Owners owners = new Owners(domain, xrcDomain, sendCq, receiveCq, srq);
@@ -110,7 +112,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
                         receives,
                         owners.receiveCq == null ? null : owners.receiveCq.cq,
                         owners.xrcDomain == null ? null : owners.xrcDomain.shared));
-        firstPsn = device.hca().random.nextInt() & 0xFFFFFF;
+        firstPsn = device.hca().random().nextInt() & Uint24.MAX;
         ownReceives = plan.receives() && owners.srq == null ? receives.ring : null;
         sender = plan.sends() ? new SendPoster(this, qp, Objects.requireNonNull(owners.domain), config, sizes) : null;
     }
@@ -138,7 +140,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     @Override
     public int number() {
         if (qp.type == QueuePairType.DC_TARGET && qp.state().compareTo(QueuePairState.RTR) < 0 && !closed) {
-            throw new VerbsException(Errno.EINVAL, "a DC target has a number only from RTR; call activate() first");
+            throw Checks.invalid("a DC target has a number only from RTR; call activate() first");
         }
         return qp.number;
     }
@@ -299,7 +301,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         try {
             checkGroup(group);
             if (!groups.contains(group)) {
-                throw new VerbsException(Errno.EINVAL, this + " is not attached to " + group);
+                throw Checks.invalid(this + " is not attached to " + group);
             }
             groups.remove(group);
             device.port().detach(group, qp);
@@ -311,10 +313,10 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     private void checkGroup(Gid group) {
         device.require(Capability.MULTICAST, "a multicast group");
         if (qp.type != QueuePairType.UD) {
-            throw new VerbsException(Errno.EINVAL, this + " is of type " + qp.type + "; only UD has multicast");
+            throw Checks.invalid(this + " is of type " + qp.type + "; only UD has multicast");
         }
         if (!group.isMulticast()) {
-            throw new VerbsException(Errno.EINVAL, "the GID " + group + " is not multicast (ff00::/8 or 224.0.0.0/4)");
+            throw Checks.invalid("the GID " + group + " is not multicast (ff00::/8 or 224.0.0.0/4)");
         }
     }
 
@@ -334,7 +336,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     public List<LsoOffer> lsoOffers(AddressHandle destination) {
         device.own(destination, AhHandle.class, "address handle");
         if (qp.type != QueuePairType.UD && qp.type != QueuePairType.DC_INITIATOR) {
-            throw new VerbsException(Errno.EINVAL, this + " is of type " + qp.type + ", which uses no address handle");
+            throw Checks.invalid(this + " is of type " + qp.type + ", which uses no address handle");
         }
         return lsoOffers();
     }
@@ -344,12 +346,11 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         requireOpen();
         device.require(Capability.LSO, "a rule set");
         if (sizes.maxLsoHeader() == 0) {
-            throw new VerbsException(Errno.EINVAL, this + " offers no rule set: create it with a maxLsoHeader above 0");
+            throw Checks.invalid(this + " offers no rule set: create it with a maxLsoHeader above 0");
         }
         RuleSets known = device.hca().ruleSets();
         if (known.idOf(ruleSet) == 0) {
-            throw new VerbsException(
-                    Errno.EINVAL, this + " does not offer " + ruleSet + "; it offers " + known.names());
+            throw Checks.invalid(this + " does not offer " + ruleSet + "; it offers " + known.names());
         }
         sender(null).selectRuleSet(known.idOf(ruleSet));
     }

@@ -1,7 +1,6 @@
 package io.softverbs.provider.driver;
 
 import io.softverbs.api.Capability;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.Opcode;
 import io.softverbs.api.QueuePairConfig;
@@ -9,7 +8,7 @@ import io.softverbs.api.QueuePairType;
 import io.softverbs.api.QueueSizes;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.Profile;
-import io.softverbs.provider.hca.Transitions;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.ring.RingMemory;
 import io.softverbs.provider.ring.SendLayout;
 import io.softverbs.provider.ring.Wqe;
@@ -39,8 +38,7 @@ final class QueuePlan {
         if (config.maxLsoHeader() > 0) {
             device.require(Capability.LSO, "room for an LSO header");
         }
-        Transitions.checkRange(
-                "max_tso_header", config.maxLsoHeader(), 0, sends() ? device.limit(Limit.MAX_TSO_HEADER) : 0);
+        Checks.range("max_tso_header", config.maxLsoHeader(), 0, sends() ? device.limit(Limit.MAX_TSO_HEADER) : 0);
         layout = new SendLayout(config);
     }
 
@@ -86,15 +84,15 @@ final class QueuePlan {
         int receiveRequests = 0;
         int receiveEntries = 0;
         if (sends()) {
-            Transitions.checkRange("max_send_wr", config.maxSendRequests(), 0, most.maxSendRequests());
-            Transitions.checkRange("max_send_sge", config.maxSendSges(), 0, most.maxSendSges());
-            Transitions.checkRange("max_inline_data", config.maxInlineData(), 0, most.maxInlineData());
+            Checks.range("max_send_wr", config.maxSendRequests(), 0, most.maxSendRequests());
+            Checks.range("max_send_sge", config.maxSendSges(), 0, most.maxSendSges());
+            Checks.range("max_inline_data", config.maxInlineData(), 0, most.maxInlineData());
             sendRequests =
                     config.maxSendRequests() == 0 ? 0 : Math.min(most.maxSendRequests(), sendBytes() / wqeBytes());
         }
         if (hasOwnReceives()) {
-            Transitions.checkRange("max_recv_wr", config.maxReceiveRequests(), 0, most.maxReceiveRequests());
-            Transitions.checkRange("max_recv_sge", config.maxReceiveSges(), 0, most.maxReceiveSges());
+            Checks.range("max_recv_wr", config.maxReceiveRequests(), 0, most.maxReceiveRequests());
+            Checks.range("max_recv_sge", config.maxReceiveSges(), 0, most.maxReceiveSges());
             receiveRequests = config.maxReceiveRequests() == 0
                     ? 0
                     : Math.min(most.maxReceiveRequests(), RingMemory.powerOfTwo(config.maxReceiveRequests()));
@@ -131,21 +129,21 @@ final class QueuePlan {
                 device.require(operation.capability, opcode.name());
             }
             if (!sends() || !operation.isLegalOn(type)) {
-                throw invalid("cannot do " + opcode + ", which its operations name");
+                throw refusal("cannot do " + opcode + ", which its operations name");
             }
         }
         if (managedReceives && !hasOwnReceives()) {
-            throw invalid("cannot have MANAGED_RECEIVE without a receive queue of its own");
+            throw refusal("cannot have MANAGED_RECEIVE without a receive queue of its own");
         }
         if (config.sharedReceiveQueue() != null && (!receives() || type == QueuePairType.UC)) {
-            throw invalid("cannot use a shared receive queue");
+            throw refusal("cannot use a shared receive queue");
         }
         if (config.sharedReceiveQueue() == null && type == QueuePairType.DC_TARGET) {
-            throw invalid("needs a shared receive queue");
+            throw refusal("needs a shared receive queue");
         }
     }
 
-    private VerbsException invalid(String problem) {
-        return new VerbsException(Errno.EINVAL, "a queue pair of type " + type + " " + problem);
+    private VerbsException refusal(String problem) {
+        return Checks.invalid("a queue pair of type " + type + " " + problem);
     }
 }

@@ -4,6 +4,7 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.ring.ReceiveRing;
 import java.util.Objects;
@@ -37,8 +38,7 @@ final class ReceivePoster {
         try {
             owner.requireOpen();
             if (state == QueuePairState.RESET) {
-                throw new VerbsException(
-                        Errno.EINVAL, owner + " is in RESET; receives can be posted from INIT onwards");
+                throw Checks.invalid(owner + " is in RESET; receives can be posted from INIT onwards");
             }
             if (wholeOrNothing && ring.room() < length) {
                 Chains.requireCapacity(owner, length, ring.capacity());
@@ -75,9 +75,7 @@ final class ReceivePoster {
                     "the receive queue of " + owner + " is full with its " + ring.capacity()
                             + " requests; a slot returns only when its completion is polled");
         }
-        return new VerbsException(
-                Errno.EINVAL,
-                "it has " + request.sgeCount() + " SGEs, over the limit of " + ring.maxEntries() + " (max_recv_sge) of "
-                        + owner);
+        return Checks.invalid("it has " + request.sgeCount() + " SGEs, over the limit of " + ring.maxEntries()
+                + " (max_recv_sge) of " + owner);
     }
 }

@@ -2,11 +2,10 @@ package io.softverbs.provider.driver;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ProtectionDomain;
-import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.memory.Rights;
@@ -25,11 +24,14 @@ final class RegionHandle extends Resource implements MemoryRegion {
 
     private final boolean addressChosen;
     private volatile PdHandle domain;
+    /** The application's own way to the memory. The device drops its reference at deregistration. */
+    private volatile Pages pages;
 
     RegionHandle(PdHandle domain, Region region, boolean addressChosen) {
         super(domain.device);
         this.domain = domain;
         this.region = region;
+        pages = region.pages();
         this.addressChosen = addressChosen;
     }
 
@@ -45,7 +47,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
 
     @Override
     public long length() {
-        return region.pages().length();
+        return pages.length();
     }
 
     @Override
@@ -63,35 +65,39 @@ final class RegionHandle extends Resource implements MemoryRegion {
         return Collections.unmodifiableSet(Rights.toSet(region.rights()));
     }
 
-    private Pages pages() {
+    Pages pages() {
+        return pages;
+    }
+
+    private Pages openPages() {
         requireOpen();
-        return region.pages();
+        return pages;
     }
 
     @Override
     public void get(long offset, byte[] target, int targetOffset, int length) {
-        pages().get(offset, target, targetOffset, length);
+        openPages().get(offset, target, targetOffset, length);
     }
 
     @Override
     public void put(long offset, byte[] source, int sourceOffset, int length) {
-        pages().put(offset, source, sourceOffset, length);
+        openPages().put(offset, source, sourceOffset, length);
     }
 
     @Override
     public long getLong(long offset) {
-        return pages().getLong(offset);
+        return openPages().getLong(offset);
     }
 
     @Override
     public void putLong(long offset, long value) {
-        pages().putLong(offset, value);
+        openPages().putLong(offset, value);
     }
 
     @Override
     public byte getByteAcquire(long offset) {
         engine.progress();
-        byte value = pages().getByte(offset);
+        byte value = openPages().getByte(offset);
         acquire();
         return value;
     }
@@ -99,7 +105,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     public long getLongAcquire(long offset) {
         engine.progress();
-        long value = pages().getLong(offset);
+        long value = openPages().getLong(offset);
         acquire();
         return value;
     }
@@ -129,7 +135,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     public void reregister(ByteBuffer buffer) {
         if (!buffer.hasRemaining()) {
-            throw new VerbsException(Errno.EINVAL, "a region cannot be re-registered to length 0");
+            throw Checks.invalid("a region cannot be re-registered to length 0");
         }
         change(null, new Pages(List.of(buffer)), null);
     }
@@ -145,10 +151,10 @@ final class RegionHandle extends Resource implements MemoryRegion {
             if (!addressChosen && (newPages != null || ((rights ^ region.rights()) & Rights.ZERO_BASED) != 0)) {
                 address = (rights & Rights.ZERO_BASED) != 0
                         ? 0
-                        : device.hca().keys.pickAddress(pages);
+                        : device.hca().keys().pickAddress(pages);
             }
             region.change(target.number, pages, address, rights);
-            device.hca().gate.forget();
+            this.pages = pages;
             moveTo(target);
             if (newPages != null && device.checker != null) {
                 device.checker.onRegionGone(region, "given other memory");
@@ -182,11 +188,10 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     void release() {
         domain.remove(this);
-        device.hca().keys.remove(region);
+        device.hca().keys().remove(region);
         if (device.checker != null) {
             device.checker.onRegionGone(region, "deregistered");
         }
-        device.hca().gate.forget();
     }
 
     @Override

@@ -27,7 +27,7 @@ abstract class Resource implements AutoCloseable {
 
     Resource(DeviceHandle device) {
         this.device = device;
-        engine = device.hca().engine;
+        engine = device.hca().engine();
     }
 
     /** Returns the limit that it counts against, if the device has no table of its own to count by. */

@@ -11,6 +11,7 @@ import io.softverbs.api.QueueSizes;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.check.Checker;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Calc;
 import io.softverbs.provider.hca.Qp;
@@ -133,7 +134,7 @@ final class SendPoster {
         } finally {
             ring.ringDoorbell();
             ring.cursors.unlock();
-            if (posted > 0 && !ring.cursors.isWatched()) {
+            if (posted > 0) {
                 notifyDevice();
             }
         }
@@ -152,7 +153,8 @@ final class SendPoster {
         owner.requireOpen();
         QueuePairState state = qp.state();
         if (state.compareTo(QueuePairState.RTS) < 0) {
-            throw invalid(qp + " is in " + state + "; sends can be posted from RTS onwards, so connect it first");
+            throw Checks.invalid(
+                    qp + " is in " + state + "; sends can be posted from RTS onwards, so connect it first");
         }
     }
 
@@ -168,7 +170,7 @@ final class SendPoster {
     private WqeOpcode check(SendRequest request) {
         Opcode opcode = request.opcode();
         if (opcode == null) {
-            throw invalid("it has no opcode; choose one with send(), write(), read() or the like");
+            throw Checks.invalid("it has no opcode; choose one with send(), write(), read() or the like");
         }
         WqeOpcode operation = WqeOpcode.of(opcode);
         if ((postable & 1 << operation.ordinal()) == 0) {
@@ -183,7 +185,8 @@ final class SendPoster {
             checkEntries(entries, operation);
         }
         if (request.isInline() && (!operation.allowsInline() || request.has(SendRequest.Field.CALC))) {
-            throw invalid("INLINE is for sends and writes, not for " + (operation.allowsInline() ? "calc" : opcode));
+            throw Checks.invalid(
+                    "INLINE is for sends and writes, not for " + (operation.allowsInline() ? "calc" : opcode));
         }
         return operation;
     }
@@ -192,7 +195,7 @@ final class SendPoster {
         if (operation.capability != null) {
             owner.device.require(operation.capability, operation.opcode.name());
         }
-        return invalid(
+        return Checks.invalid(
                 operation.kind == WqeOpcode.Kind.CROSS_CHANNEL && !crossChannel
                         ? operation.opcode + " needs a queue pair created with the flag CROSS_CHANNEL"
                         : operation.opcode + " is not among the operations that " + qp + " was created for, "
@@ -206,17 +209,17 @@ final class SendPoster {
                 | (Calc.isPossible(operation, qp.type) ? CALC : 0);
         int stray = request.fieldMask() & ~allowed;
         if (stray != 0) {
-            throw invalid("the field " + firstOf(stray) + " does not belong to " + operation.opcode
+            throw Checks.invalid("the field " + firstOf(stray) + " does not belong to " + operation.opcode
                     + " on a queue pair of type " + qp.type);
         }
         if ((destinationField & ~request.fieldMask()) != 0 && !operation.isLocal && operation.isLegalOn(qp.type)) {
-            throw invalid(
+            throw Checks.invalid(
                     "a request on a queue pair of type " + qp.type + " needs the field " + firstOf(destinationField));
         }
         if (request.has(SendRequest.Field.CALC)) {
             owner.device.require(Capability.CALC, "the field CALC");
             if (!crossChannel) {
-                throw invalid("the field CALC needs a queue pair created with the flag CROSS_CHANNEL");
+                throw Checks.invalid("the field CALC needs a queue pair created with the flag CROSS_CHANNEL");
             }
         }
     }
@@ -227,8 +230,8 @@ final class SendPoster {
 
     private void checkEntries(int entries, WqeOpcode operation) {
         if (operation.isLocal ? entries > 0 : operation.kind == WqeOpcode.Kind.ATOMIC) {
-            throw invalid(operation.opcode + " takes " + (operation.isLocal ? "no SGE" : "one SGE") + ", but it has "
-                    + entries);
+            throw Checks.invalid(operation.opcode + " takes " + (operation.isLocal ? "no SGE" : "one SGE")
+                    + ", but it has " + entries);
         }
         int limit = operation == WqeOpcode.READ ? maxReadEntries : maxEntries;
         if (entries > limit) {
@@ -237,9 +240,5 @@ final class SendPoster {
                     "it has " + entries + " SGEs, over the limit of " + limit + " ("
                             + (limit < maxEntries ? "max_sge_rd" : "max_send_sge") + ") of " + qp);
         }
-    }
-
-    static VerbsException invalid(String explanation) {
-        return new VerbsException(Errno.EINVAL, explanation);
     }
 }

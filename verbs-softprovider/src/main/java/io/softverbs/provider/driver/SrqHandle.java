@@ -1,14 +1,12 @@
 package io.softverbs.provider.driver;
 
 import io.softverbs.api.Capability;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SharedReceiveQueue;
-import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.ReceiveQueue;
-import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.ring.SharedReceiveRing;
 import io.softverbs.provider.ring.WqeDump;
 import org.jspecify.annotations.Nullable;
@@ -36,14 +34,14 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
         DeviceHandle device = domain.device;
         device.require(Capability.SRQ, "a shared receive queue");
         checkCapacity(device, maxRequests);
-        Transitions.checkRange("the shared receive queue's max_sge", maxSges, 0, device.limit(Limit.MAX_SRQ_SGE));
+        Checks.range("the shared receive queue's max_sge", maxSges, 0, device.limit(Limit.MAX_SRQ_SGE));
         device.inventory.requireRoom(Limit.MAX_SRQ);
         SharedReceiveRing ring = new SharedReceiveRing(maxRequests, Math.max(1, maxSges));
         return device.inventory.add(new SrqHandle(domain, ring, xrcDomain, cq), domain, xrcDomain, cq);
     }
 
     private static void checkCapacity(DeviceHandle device, int maxRequests) {
-        Transitions.checkRange("the shared receive queue's max_wr", maxRequests, 1, device.limit(Limit.MAX_SRQ_WR));
+        Checks.range("the shared receive queue's max_wr", maxRequests, 1, device.limit(Limit.MAX_SRQ_WR));
     }
 
     @Override
@@ -75,7 +73,7 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     public void armLimit(int limit) {
         enter();
         try {
-            Transitions.checkRange("srq_limit", limit, 0, ring.capacity());
+            Checks.range("srq_limit", limit, 0, ring.capacity());
             queue.armLimit(limit);
         } finally {
             engine.unlock();
@@ -89,9 +87,7 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
             device.require(Capability.SRQ_RESIZE, "resizing a shared receive queue");
             checkCapacity(device, maxRequests);
             if (maxRequests < queue.limit()) {
-                throw new VerbsException(
-                        Errno.EINVAL,
-                        "max_wr " + maxRequests + " is less than the armed srq_limit of " + queue.limit());
+                throw Checks.invalid("max_wr " + maxRequests + " is less than the armed srq_limit of " + queue.limit());
             }
             ring.resize(maxRequests);
         } finally {

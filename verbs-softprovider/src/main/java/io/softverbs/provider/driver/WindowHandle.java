@@ -31,7 +31,7 @@ final class WindowHandle extends Resource implements MemoryWindow {
 
     @Override
     void release() {
-        device.hca().keys.remove(window);
+        device.hca().keys().remove(window);
     }
 
     @Override

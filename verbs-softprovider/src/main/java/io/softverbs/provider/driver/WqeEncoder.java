@@ -9,12 +9,12 @@ import io.softverbs.api.QueueSizes;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.SegmentEditor;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Calc;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.memory.Pages;
-import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.ring.RingMemory;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** Writes a send request into the next free blocks of its ring. A request that it refuses leaves only free blocks changed. */
 final class WqeEncoder {
     private static final int MAX_MSS = 0xFFFF;
-    private static final int MAX_NUMBER = 0xFFFFFF;
+
     private static final int EXTENDED_VECTOR = 1 << 31;
 
     /** The id of the selected LSO rule set, or 0. */
@@ -76,9 +76,8 @@ final class WqeEncoder {
         if (operation.isLegalOn(qp.type)) {
             end = operation.isLocal ? putLocal(request, operation, end, windows) : putMessage(request, operation, end);
         }
-        long first = Integer.toUnsignedLong(opmod << 24 | (block & 0xFFFF) << 8 | operation.code);
-        memory.putLong(start, first << 32 | Integer.toUnsignedLong(qp.number << 8 | (end - start) / Wqe.SEGMENT));
-        memory.putLong(start + Wqe.FLAGS, (long) flags << 32 | Integer.toUnsignedLong(immediate));
+        memory.putLong(start, Wqe.control(opmod, block, operation.code, qp.number, end - start));
+        memory.putLong(start + Wqe.FLAGS, Wqe.pair(flags, immediate));
         ring.append(request.id(), end - start);
     }
 
@@ -120,15 +119,15 @@ final class WqeEncoder {
 
     private void putDestination(SendRequest request, int at) {
         if (qp.type == QueuePairType.XRC_SEND) {
-            Transitions.checkRange("remote_srqn", request.remoteSrq(), 0, MAX_NUMBER);
+            Checks.range("remote_srqn", request.remoteSrq(), 0, Uint24.MAX);
             putSegment(at, (long) request.remoteSrq() << 32, 0);
             return;
         }
         AhHandle handle = domain.device.own(request.addressHandle(), AhHandle.class, "address handle");
-        Transitions.checkRange("the destination's QP number", request.remoteQueuePair(), 0, MAX_NUMBER);
+        Checks.range("the destination's QP number", request.remoteQueuePair(), 0, Uint24.MAX);
         boolean datagram = qp.type == QueuePairType.UD;
         if (!datagram && handle.gid.isMulticast()) {
-            throw SendPoster.invalid(handle + " leads to a multicast group, which only UD can reach");
+            throw Checks.invalid(handle + " leads to a multicast group, which only UD can reach");
         }
         AddressVector vector = handle.vector();
         putSegment(
@@ -183,7 +182,7 @@ final class WqeEncoder {
                 try {
                     copyInline(request.sgeSource(i), request.sgeAddress(i), length, at);
                 } catch (IllegalStateException e) {
-                    throw SendPoster.invalid("the memory of its inline data was freed (" + e + ")");
+                    throw Checks.invalid("the memory of its inline data was freed (" + e + ")");
                 }
                 at += length;
             }
@@ -196,21 +195,21 @@ final class WqeEncoder {
             RingMemory.put(memory, at, array, (int) address, length);
         } else if (source instanceof ByteBuffer buffer) {
             if (address + length > buffer.limit()) {
-                throw SendPoster.invalid("its inline data ends at index " + (address + length)
+                throw Checks.invalid("its inline data ends at index " + (address + length)
                         + ", but the buffer's limit is now " + buffer.limit());
             }
             RingMemory.put(memory, at, buffer, (int) address, length);
         } else if (source == null) {
-            copyInline(domain.regionHolding(address, length).region, address, length, at);
+            copyFromRegion(domain.regionHolding(address, length), address, length, at);
         } else if (source instanceof RegionHandle handle && handle.region.contains(address, length)) {
-            copyInline(handle.region, address, length, at);
+            copyFromRegion(handle, address, length, at);
         } else {
-            throw SendPoster.invalid(
+            throw Checks.invalid(
                     "its inline data of " + length + " bytes at " + Hex.of(address) + " does not lie in " + source);
         }
     }
 
-    private void copyInline(Region region, long address, int length, int at) {
+    private void copyFromRegion(RegionHandle region, long address, int length, int at) {
         Pages pages = region.pages();
         long offset = address - region.address();
         for (int done = 0; done < length; ) {
@@ -226,7 +225,7 @@ final class WqeEncoder {
         opmod = ruleSet;
         SegmentEditor editor = qp.hca.ruleSets().editor(opmod);
         if (editor == null || headerCopy == null) {
-            throw SendPoster.invalid(
+            throw Checks.invalid(
                     qp + " has no LSO rule set; " + (headerCopy == null ? "create it with a maxLsoHeader, then " : "")
                             + "pick one of lsoOffers() with selectLso()");
         }
@@ -235,13 +234,14 @@ final class WqeEncoder {
         int mss = request.mss();
         long payload = totalLength(request);
         if (length > headerCopy.capacity()) {
-            throw SendPoster.invalid(
+            throw Checks.invalid(
                     "its header has " + length + " bytes, over the max_tso_header of " + headerCopy.capacity());
         }
-        Transitions.checkRange("mss", mss, 1, MAX_MSS);
-        Transitions.checkRange("the payload's length (max_tso)", payload, 0, qp.hca.profile.limit(Limit.MAX_TSO));
+        Checks.range("mss", mss, 1, MAX_MSS);
+        Checks.range(
+                "the payload's length (max_tso)", payload, 0, qp.hca.profile().limit(Limit.MAX_TSO));
         if (qp.type == QueuePairType.UD && length + mss > qp.port.mtu().bytes()) {
-            throw SendPoster.invalid("its header of " + length + " bytes and mss " + mss
+            throw Checks.invalid("its header of " + length + " bytes and mss " + mss
                     + " make a datagram over the MTU of " + qp.port.mtu().bytes());
         }
         try {
@@ -254,7 +254,7 @@ final class WqeEncoder {
                     mss,
                     payload);
         } catch (RuntimeException e) {
-            throw SendPoster.invalid("the rule set " + qp.hca.ruleSets().name(opmod) + " does not take it: "
+            throw Checks.invalid("the rule set " + qp.hca.ruleSets().name(opmod) + " does not take it: "
                     + (e instanceof IllegalArgumentException ? e.getMessage() : e));
         }
         putSegment(at, mss, (long) length << 16);
@@ -266,14 +266,14 @@ final class WqeEncoder {
         int code =
                 Calc.opmod(Objects.requireNonNull(request.calcOperation()), Objects.requireNonNull(request.calcType()));
         if (code == 0) {
-            throw SendPoster.invalid("calc " + request.calcOperation() + " does not work on " + request.calcType());
+            throw Checks.invalid("calc " + request.calcOperation() + " does not work on " + request.calcType());
         }
         if (request.sgeCount() == 0) {
-            throw SendPoster.invalid("calc needs at least one operand");
+            throw Checks.invalid("calc needs at least one operand");
         }
         for (int i = 0; i < request.sgeCount(); i++) {
             if (request.sgeLength(i) != Calc.OPERAND_BYTES || request.sgeAddress(i) % Calc.OPERAND_BYTES != 0) {
-                throw SendPoster.invalid("calc operand " + (i + 1) + " has " + request.sgeLength(i) + " bytes at "
+                throw Checks.invalid("calc operand " + (i + 1) + " has " + request.sgeLength(i) + " bytes at "
                         + Hex.of(request.sgeAddress(i)) + "; each must be 16 bytes at an address aligned to 16");
             }
         }

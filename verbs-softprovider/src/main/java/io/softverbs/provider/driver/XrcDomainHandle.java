@@ -7,6 +7,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.XrcDomain;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -49,7 +50,7 @@ final class XrcDomainHandle extends Resource implements XrcDomain {
             }
             return device.inventory.add(new XrcDomainHandle(device, shared));
         } finally {
-            device.hca().engine.unlock();
+            device.hca().engine().unlock();
         }
     }
 
@@ -72,7 +73,7 @@ final class XrcDomainHandle extends Resource implements XrcDomain {
         try {
             List<QueuePairHandle> handles = shared.queuePairs.get(number);
             if (handles == null) {
-                throw new VerbsException(Errno.EINVAL, this + " has no receive queue pair " + Hex.of(number));
+                throw Checks.invalid(this + " has no receive queue pair " + Hex.of(number));
             }
             QueuePairHandle handle = device.inventory.add(new QueuePairHandle(handles.get(0)), this);
             handles.add(handle);

@@ -2,10 +2,10 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.CalcOperation;
 import io.softverbs.api.CalcType;
-import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** Folds the operands of a calc request into its payload. The WQE's opmod names the operation. */
 public final class Calc {
@@ -38,20 +38,22 @@ public final class Calc {
                 && type != QueuePairType.UD;
     }
 
-    static boolean fold(Qp qp, Message message) {
-        int operands = message.entries.size();
+    /** Replaces the payload by the result and returns null, or returns why it cannot. */
+    static @Nullable RequestFailure fold(Qp qp, Message message) {
+        Payload payload = message.payload();
+        int operands = payload.size();
         if (message.opmod > XOR
                 || !isPossible(message.posted, qp.type)
                 || operands == 0
                 || message.length != (long) operands * OPERAND_BYTES) {
-            return WqeDecoder.malformed(message, "its opmod " + message.opmod + " is no calc that it can do");
+            return RequestFailure.malformed("its opmod " + message.opmod + " is no calc that it can do");
         }
-        ByteBuffer result = message.startPrefix(OPERAND_BYTES);
+        ByteBuffer result = payload.prefixBuffer(OPERAND_BYTES);
         long value = 0;
         long location = 0;
         for (int i = 0; i < operands; i++) {
-            if (!message.entries.read((long) i * OPERAND_BYTES, result, 0, OPERAND_BYTES)) {
-                return message.refuse(CompletionStatus.LOC_PROT_ERR, message.explainFault());
+            if (!payload.read((long) i * OPERAND_BYTES, result, 0, OPERAND_BYTES)) {
+                return RequestFailure.ofAccess(message);
             }
             long next = result.getLong(0);
             if (message.opmod != MAXLOC) {
@@ -62,8 +64,9 @@ public final class Calc {
             }
         }
         result.putLong(0, value).putLong(Long.BYTES, location);
+        payload.usePrefix(OPERAND_BYTES, 0);
         message.length = OPERAND_BYTES;
-        return true;
+        return null;
     }
 
     private static boolean beats(long value, long location, long best, long bestLocation) {

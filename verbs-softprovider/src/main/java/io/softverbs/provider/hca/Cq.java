@@ -72,7 +72,7 @@ public final class Cq {
             qp.failSoon(recordOverrun());
             return false;
         }
-        ring.begin(owner, slot, id, timestamps ? Math.max(1, hca.engine.now()) : 0);
+        ring.begin(owner, slot, id, timestamps ? Math.max(1, hca.engine().now()) : 0);
         qp.counters.increment(Counter.COMPLETIONS);
         return true;
     }
@@ -84,7 +84,7 @@ public final class Cq {
                     + " entries were unpolled; poll sooner, or size it for all the requests that report to it";
             overrun = reason;
             hca.raise(AsyncEvent.Type.CQ_ERR, handle, reason);
-            hca.log.warn(reason);
+            hca.log().warn(reason);
             waiters.wake();
         }
         return reason;
@@ -126,8 +126,9 @@ public final class Cq {
     void warnIfArmedOverEntries() {
         if (!warned && armed.get() == ARMED_ANY && ring.hasEntry()) {
             warned = true;
-            hca.log.warn("waiting for an event from " + this + ", which is armed but already holds completions; those"
-                    + " raise no event, so poll until empty after arming");
+            hca.log()
+                    .warn("waiting for an event from " + this + ", which is armed but already holds completions; those"
+                            + " raise no event, so poll until empty after arming");
         }
     }
 

@@ -10,6 +10,7 @@ import io.softverbs.provider.engine.Log;
 import io.softverbs.provider.engine.NumberTable;
 import io.softverbs.provider.engine.Waiters;
 import io.softverbs.provider.lso.RuleSets;
+import io.softverbs.provider.memory.DmaObserver;
 import io.softverbs.provider.memory.KeyTable;
 import io.softverbs.provider.memory.MemoryAccess;
 import java.util.ArrayDeque;
@@ -32,8 +33,8 @@ public final class Hca {
     public final RandomGenerator random;
     public final Profile profile;
     public final long guid;
-    public final KeyTable keys;
-    public final MemoryAccess gate;
+    private final KeyTable keys;
+    final MemoryAccess memoryAccess;
     public final NumberTable<Qp> queuePairs;
     public final NumberTable<Cq> completionQueues;
     public final NumberTable<ReceiveQueue> sharedQueues;
@@ -58,10 +59,46 @@ public final class Hca {
         // The "locally administered" bit, since no vendor assigned it.
         guid = random.nextLong() >>> 8 | 0x02L << 56;
         keys = new KeyTable(random, profile.hasEqualKeys());
-        gate = new MemoryAccess(keys);
+        memoryAccess = new MemoryAccess(keys, new DmaObserver() {});
         queuePairs = new NumberTable<>(random);
         completionQueues = new NumberTable<>(random);
         sharedQueues = new NumberTable<>(random);
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public Engine engine() {
+        return engine;
+    }
+
+    public Counters counters() {
+        return counters;
+    }
+
+    public Log log() {
+        return log;
+    }
+
+    public RandomGenerator random() {
+        return random;
+    }
+
+    public Profile profile() {
+        return profile;
+    }
+
+    public long guid() {
+        return guid;
+    }
+
+    public KeyTable keys() {
+        return keys;
+    }
+
+    public @Nullable Qp findQueuePair(int number) {
+        return queuePairs.get(number);
     }
 
     /** Returns the LSO rule sets, which are made at first use. Any thread may call it. */
@@ -82,6 +119,7 @@ public final class Hca {
     }
 
     public void setMonitor(QueueMonitor newMonitor) {
+        memoryAccess.setObserver(newMonitor);
         monitor = newMonitor;
     }
 

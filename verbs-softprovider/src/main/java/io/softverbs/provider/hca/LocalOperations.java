@@ -22,20 +22,20 @@ final class LocalOperations {
         return true;
     }
 
-    /** Returns whether the request succeeded; if not, the message holds the status and the reason. */
-    static boolean run(Qp qp, SendRing ring, int start, Message request) {
+    /** Runs a request and returns null, or returns why it failed. */
+    static @Nullable RequestFailure run(Qp qp, SendRing ring, int start, Message request) {
         int at = start + Wqe.SEGMENT;
         if (request.posted.kind == WqeOpcode.Kind.WINDOW) {
             String problem = request.posted == WqeOpcode.BIND
                     ? bind(qp, ring, at, request)
-                    : qp.hca.keys.invalidate(request.immediate, qp.domain, null);
-            return problem == null || request.refuse(CompletionStatus.MW_BIND_ERR, problem);
+                    : qp.hca.keys().invalidate(request.immediate, qp.domain, null);
+            return problem == null ? null : new RequestFailure(CompletionStatus.MW_BIND_ERR, problem);
         }
         int number = ring.intAt(at + Wqe.WAIT_OBJECT);
         boolean found = request.posted == WqeOpcode.CQE_WAIT
                 ? qp.hca.completionQueues.get(number) != null
                 : enable(qp.hca.queuePairs.get(number), request.posted, ring.intAt(at + Wqe.WAIT_INDEX));
-        return found || WqeDecoder.malformed(request, "it names no queue that it can act on");
+        return found ? null : RequestFailure.malformed("it names no queue that it can act on");
     }
 
     private static boolean enable(@Nullable Qp target, WqeOpcode operation, int count) {
@@ -52,7 +52,7 @@ final class LocalOperations {
     }
 
     private static @Nullable String bind(Qp qp, SendRing ring, int at, Message request) {
-        KeyTable keys = qp.hca.keys;
+        KeyTable keys = qp.hca.keys();
         if (!(keys.find(request.immediate) instanceof Window window) || window.type.value() != request.opmod) {
             return "the window was closed before its bind ran";
         }
@@ -70,10 +70,10 @@ final class LocalOperations {
 
     /** If this WQE, which will never succeed, is a bind, takes back the key that it announced. */
     static void abandon(Qp qp, SendRing ring, int start) {
-        int first = ring.intAt(start);
+
         int key = ring.intAt(start + Wqe.IMMEDIATE);
-        if (WqeOpcode.ofCode(first, first >>> 24) == WqeOpcode.BIND
-                && qp.hca.keys.find(key) instanceof Window window
+        if (WqeOpcode.ofControl(ring.longAt(start)) == WqeOpcode.BIND
+                && qp.hca.keys().find(key) instanceof Window window
                 && window.announcedKey() == key) {
             window.announce(window.remoteKey());
         }

@@ -5,24 +5,27 @@ import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
+import io.softverbs.provider.Profile;
 import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Log;
 import io.softverbs.provider.engine.Task;
-import io.softverbs.provider.engine.Watchable;
+import io.softverbs.provider.engine.Uint24;
+import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
 import io.softverbs.provider.ring.OwnReceiveRing;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The device's side of a queue pair: its state, its attributes and its queues. As a task, it serves the doorbell. */
-public final class Qp extends Task implements Watchable {
+public final class Qp extends Task {
     /** The warnings that a queue pair gives only once. */
     public enum Warning {
         NO_READ_DEPTH,
         LONGEST_RNR_WAIT,
         RECEIVE_TOO_SMALL
     }
-
-    private static final int PSN_MASK = 0xFFFFFF;
 
     public final Hca hca;
     public final Port port;
@@ -40,7 +43,8 @@ public final class Qp extends Task implements Watchable {
     private volatile QueuePairState state = QueuePairState.RESET;
     private QueuePairAttributes attributes = new QueuePairAttributes();
     private @Nullable Transport transport;
-    private String flushReason = "";
+    private String failureCause = "";
+    private boolean refusedRequest;
     private boolean settled;
     private boolean lostCompletion;
     private boolean draining;
@@ -63,7 +67,7 @@ public final class Qp extends Task implements Watchable {
         xrcDomain = parts.xrcDomain();
         receiveQueue = parts.receiveQueue();
         receiveCq = parts.receiveCq();
-        counters = new Counters(hca.counters);
+        counters = new Counters(hca.counters());
         number = hca.queuePairs.pick();
         sendQueue = new SendQueue(this, parts.sendRing(), parts.sendCq(), config);
         if (!receiveQueue.isShared()) {
@@ -74,6 +78,47 @@ public final class Qp extends Task implements Watchable {
         if (config.has(QueuePairConfig.Flag.CROSS_CHANNEL)) {
             hca.crossChannel.add(this);
         }
+    }
+
+    public Engine engine() {
+        return hca.engine();
+    }
+
+    public Log log() {
+        return hca.log();
+    }
+
+    public Profile profile() {
+        return hca.profile();
+    }
+
+    public String deviceName() {
+        return hca.name();
+    }
+
+    public boolean isPortUp() {
+        return hca.isUp();
+    }
+
+    @SuppressWarnings("ReferenceEquality") // queue pairs have identity
+    public boolean isOpen() {
+        return hca.findQueuePair(number) == this;
+    }
+
+    /** Returns a range through which the peer of this queue pair can reach local memory. */
+    public RemoteRange newRemoteRange() {
+        return new RemoteRange(hca.memoryAccess, counters, this);
+    }
+
+    /** Unbinds a type 2 window at the peer's request and returns null, or returns why it cannot. */
+    public @Nullable String invalidateForPeer(int key, int keyDomain) {
+        return hca.keys().invalidate(key, keyDomain, this);
+    }
+
+    /** Returns the shared receive queue with this number, or null if the XRC domain of this queue pair has none. */
+    public @Nullable ReceiveQueue findXrcQueue(int srqNumber) {
+        ReceiveQueue queue = hca.sharedQueues.get(srqNumber);
+        return queue != null && Objects.equals(queue.xrcDomain, xrcDomain) ? queue : null;
     }
 
     /** Returns the state. Any thread may call it. */
@@ -116,9 +161,19 @@ public final class Qp extends Task implements Watchable {
         return lostCompletion;
     }
 
-    /** Returns the explanation of a flushed request. */
-    public String flushReason() {
-        return flushReason;
+    /** Says that it is in ERR or SQE, and why. */
+    public String failureCause() {
+        return failureCause;
+    }
+
+    /** Returns whether it is in ERR because it refused a request of its peer. */
+    public boolean hasRefusedRequest() {
+        return refusedRequest;
+    }
+
+    /** Returns the explanation in the completion of a flushed request. */
+    String explainFlush() {
+        return "flushed: " + failureCause;
     }
 
     /** Makes events name another of the application's objects. */
@@ -139,22 +194,7 @@ public final class Qp extends Task implements Watchable {
 
     /** Asks for the transport to be given a turn. */
     public void wake() {
-        hca.engine.schedule(this);
-    }
-
-    @Override
-    public void setWatched(boolean watched) {
-        sendQueue.ring.cursors.setWatched(watched);
-    }
-
-    @Override
-    public boolean hasRung() {
-        return sendQueue.ring.hasRung();
-    }
-
-    @Override
-    public void noteDoorbell() {
-        sendQueue.ring.noteDoorbell();
+        hca.engine().schedule(this);
     }
 
     @Override
@@ -207,10 +247,10 @@ public final class Qp extends Task implements Watchable {
     private void apply(QueuePairAttributes changes, QueuePairState target) {
         attributes.setAll(changes).clear(QueuePairAttributes.Field.CUR_STATE);
         if (changes.has(QueuePairAttributes.Field.RQ_PSN)) {
-            attributes.receivePsn(changes.receivePsn() & PSN_MASK);
+            attributes.receivePsn(changes.receivePsn() & Uint24.MAX);
         }
         if (changes.has(QueuePairAttributes.Field.SQ_PSN)) {
-            attributes.sendPsn(changes.sendPsn() & PSN_MASK);
+            attributes.sendPsn(changes.sendPsn() & Uint24.MAX);
         }
         rights = Rights.of(attributes.access());
         initiatorDepth = attributes.initiatorDepth();
@@ -242,6 +282,12 @@ public final class Qp extends Task implements Watchable {
         settle();
     }
 
+    /** Fails because it has refused a request of its peer, for this reason. */
+    public void failAfterRefusing(String reason) {
+        refusedRequest |= state != QueuePairState.ERR;
+        fail("it refused a request: " + reason);
+    }
+
     /** Enters ERR now but leaves the rest to its task, for a caller in the middle of the transport's work. */
     void failSoon(String reason) {
         if (state != QueuePairState.ERR) {
@@ -258,7 +304,7 @@ public final class Qp extends Task implements Watchable {
 
     private void mark(QueuePairState failed, String reason) {
         if (state != QueuePairState.ERR) {
-            flushReason = "flushed: " + this + " is in " + failed + " because " + reason;
+            failureCause = this + " is in " + failed + " because " + reason;
             draining = false;
             state = failed;
             awaitPosters();
@@ -318,6 +364,7 @@ public final class Qp extends Task implements Watchable {
         apply(attributes, QueuePairState.RESET);
         settled = false;
         lostCompletion = false;
+        refusedRequest = false;
         draining = false;
         established = false;
     }
@@ -326,7 +373,6 @@ public final class Qp extends Task implements Watchable {
         reset();
         hca.queuePairs.remove(number);
         hca.crossChannel.remove(this);
-        hca.engine.unwatch(this);
     }
 
     @Override

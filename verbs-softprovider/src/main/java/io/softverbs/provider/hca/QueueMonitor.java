@@ -1,11 +1,12 @@
 package io.softverbs.provider.hca;
 
 import io.softverbs.api.CompletionStatus;
+import io.softverbs.provider.memory.DmaObserver;
 import io.softverbs.provider.ring.ReceiveRing;
 import org.jspecify.annotations.Nullable;
 
 /** Sees requests leave the device. It is called under the engine's lock. */
-public interface QueueMonitor {
+public interface QueueMonitor extends DmaObserver {
     /**
      * A send request has finished.
      *

@@ -22,7 +22,7 @@ public final class ReceiveCursor {
     public ReceiveCursor(Qp qp) {
         this.qp = qp;
         queue = qp.receiveQueue;
-        entries = new SgeList(qp.hca.gate, qp.counters, queue.ring.memory());
+        entries = new SgeList(qp.hca.memoryAccess, qp.counters, queue.ring.memory());
     }
 
     /** Returns whether a receive has been taken and has not completed. */
@@ -74,9 +74,9 @@ public final class ReceiveCursor {
                 + " bytes of receive " + queue.ring.id(slot) + " on " + qp;
     }
 
-    /** Explains the access that the gate has just refused. */
+    /** Explains the write to {@link #buffer} that has just failed. */
     public String explainFault() {
-        return "receive " + queue.ring.id(slot) + " on " + qp + " cannot be written: " + qp.hca.gate.fault();
+        return "receive " + queue.ring.id(slot) + " on " + qp + " cannot be written: " + entries.describeFault();
     }
 
     /** Sets the source that completions report: a queue pair number, perhaps with the GRH bit, and a LID. */
@@ -105,7 +105,7 @@ public final class ReceiveCursor {
     /** Gives up any held receive because the transport stops: in ERR it is flushed, and otherwise it vanishes. */
     public void abandon() {
         if (held && qp.state() == QueuePairState.ERR) {
-            fail(CompletionStatus.WR_FLUSH_ERR, qp.flushReason());
+            fail(CompletionStatus.WR_FLUSH_ERR, qp.explainFlush());
         } else if (held) {
             held = false;
             queue.discard(qp, slot);

@@ -161,7 +161,7 @@ public final class ReceiveQueue {
         while (hasPosted()) {
             int slot = ring.nextSlot();
             ring.take();
-            fail(qp, slot, CompletionStatus.WR_FLUSH_ERR, qp.flushReason());
+            fail(qp, slot, CompletionStatus.WR_FLUSH_ERR, qp.explainFlush());
         }
     }
 }

@@ -17,51 +17,59 @@ final class Segmenter implements SegmentEditor.Segment {
     private int index;
     private int count;
     private int length;
-    private @Nullable String fault;
+    private int headerLength;
+    /** Where the segment starts in the payload of the whole request. */
+    private long offset;
+
+    private @Nullable RequestFailure failure;
 
     Segmenter(Qp qp, Message message) {
         this.qp = qp;
         this.message = message;
     }
 
-    boolean cut(SendRing ring, Message whole, int segment) {
-        int mss = ring.charAt(whole.lsoPosition + Wqe.LSO_MSS);
-        int headerLength = ring.charAt(whole.lsoPosition + Wqe.LSO_HEADER_LENGTH);
+    /** Cuts the WQE that starts at a position down to one segment and returns null, or returns why it cannot. */
+    @Nullable
+    RequestFailure cut(SendRing ring, int start, Message whole, int segment) {
+        int lso = WqeDecoder.operationSegment(qp, start);
+        int mss = ring.charAt(lso + Wqe.LSO_MSS);
         SegmentEditor editor = qp.hca.ruleSets().editor(whole.opmod);
         if (editor == null
                 || mss == 0
-                || whole.length > qp.hca.profile.limit(Limit.MAX_TSO)
+                || whole.length > qp.profile().limit(Limit.MAX_TSO)
                 || (segment > 0 && (long) segment * mss >= whole.length)) {
-            return WqeDecoder.malformed(whole, "its rule set, mss or payload length is invalid");
+            return RequestFailure.malformed("its rule set, mss or payload length is invalid");
         }
         message = whole;
         index = segment;
         count = (int) Math.max(1, (whole.length + mss - 1) / mss);
-        whole.entriesOffset = (long) segment * mss;
-        length = (int) Math.min(mss, whole.length - whole.entriesOffset);
+        offset = (long) segment * mss;
+        length = (int) Math.min(mss, whole.length - offset);
+        headerLength = ring.charAt(lso + Wqe.LSO_HEADER_LENGTH);
         whole.length = (long) headerLength + length;
         whole.endsRequest = segment == count - 1;
         whole.solicited &= whole.endsRequest;
-        ByteBuffer header = whole.startPrefix(headerLength);
-        RingMemory.get(ring.memory, whole.lsoPosition + Wqe.LSO_HEADER, header, headerLength);
+        ByteBuffer header = whole.payload().prefixBuffer(headerLength);
+        RingMemory.get(ring.memory, lso + Wqe.LSO_HEADER, header, headerLength);
+        whole.payload().usePrefix(headerLength, offset);
         return edit(editor, header);
     }
 
-    private boolean edit(SegmentEditor editor, ByteBuffer header) {
-        fault = null;
+    private @Nullable RequestFailure edit(SegmentEditor editor, ByteBuffer header) {
+        failure = null;
         try {
             editor.edit(header, this);
         } catch (Throwable e) {
             // Whatever users' code throws must not end the duty cycle, which may be on another user's thread.
-            if (fault == null) {
-                return message.refuse(
+            if (failure == null) {
+                failure = new RequestFailure(
                         CompletionStatus.LOC_QP_OP_ERR,
                         "the rule set " + qp.hca.ruleSets().name(message.opmod) + " threw " + e + " on segment "
                                 + index);
             }
         }
         header.clear();
-        return fault == null || message.refuse(CompletionStatus.LOC_PROT_ERR, fault);
+        return failure;
     }
 
     @Override
@@ -76,7 +84,7 @@ final class Segmenter implements SegmentEditor.Segment {
 
     @Override
     public long offset() {
-        return message.entriesOffset;
+        return offset;
     }
 
     @Override
@@ -88,8 +96,8 @@ final class Segmenter implements SegmentEditor.Segment {
     public void readPayload(int from, byte[] target, int targetOffset, int bytes) {
         Objects.checkFromIndexSize(from, bytes, length);
         Objects.checkFromIndexSize(targetOffset, bytes, target.length);
-        if (!message.entries.read(offset() + from, target, targetOffset, bytes)) {
-            fault = message.explainFault();
+        if (!message.payload().read((long) headerLength + from, target, targetOffset, bytes)) {
+            failure = RequestFailure.ofAccess(message);
         }
     }
 }

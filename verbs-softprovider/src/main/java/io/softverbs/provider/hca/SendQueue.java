@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SendQueue {
     private static final int MAX_IN_FLIGHT = 1024;
-    private static final Message[] NONE = {};
 
     public final SendRing ring;
 
@@ -24,7 +23,12 @@ public final class SendQueue {
     private final @Nullable Cq cq;
     private final boolean freesWithoutPoll;
     private @Nullable EnabledCount release;
-    private Message[] messages = NONE;
+    private final ReusableRing<Message> messages = new ReusableRing<>() {
+        @Override
+        protected Message create() {
+            return new Message(qp, ring);
+        }
+    };
     private int head;
     private int tail;
     private int readsInFlight;
@@ -55,7 +59,7 @@ public final class SendQueue {
     }
 
     public Message at(int number) {
-        return messages[number & messages.length - 1];
+        return messages.at(number);
     }
 
     /** Returns whether nothing has started and not finished. Without the lock, the answer is only a hint. */
@@ -96,14 +100,21 @@ public final class SendQueue {
      */
     public @Nullable Message fetch() {
         while (mayStart()) {
-            Message message = vacantMessage();
-            boolean valid = WqeDecoder.decode(qp, ring, fetchedBlocks, fetchedRequests, message) && isSpared(message);
-            if (valid && mustWait(message)) {
-                return null;
+            Message message = messages.vacant(head, tail);
+            RequestFailure failure = WqeDecoder.decode(qp, ring, fetchedBlocks, fetchedRequests, message);
+            if (failure == null && plantedFailure != null && nextSegment == 0) {
+                failure = new RequestFailure(
+                        plantedFailure, "this failure was asked for with SoftDevice.failNextRequest");
             }
-            if (!valid || !execute(message)) {
+            if (failure == null) {
+                if (mustWait(message)) {
+                    return null;
+                }
+                failure = execute(message);
+            }
+            if (failure != null) {
                 if (head == tail) {
-                    fail(message.status, message.explanation);
+                    fail(failure.status(), failure.explanation());
                 }
                 return null;
             }
@@ -125,23 +136,6 @@ public final class SendQueue {
                 && tail - head < MAX_IN_FLIGHT;
     }
 
-    private Message vacantMessage() {
-        if (tail - head == messages.length) {
-            Message[] larger = new Message[Math.max(1, 2 * messages.length)];
-            for (int i = 0; i < larger.length; i++) {
-                larger[head + i & larger.length - 1] = i < messages.length ? at(head + i) : new Message(qp, ring);
-            }
-            messages = larger;
-        }
-        return at(tail);
-    }
-
-    private boolean isSpared(Message message) {
-        return plantedFailure == null
-                || nextSegment > 0
-                || message.refuse(plantedFailure, "this failure was asked for with SoftDevice.failNextRequest");
-    }
-
     private boolean mustWait(Message message) {
         WqeOpcode operation = message.posted;
         if (operation.isLocal) {
@@ -151,32 +145,35 @@ public final class SendQueue {
         }
         if (operation.fetchesData && readsInFlight >= qp.initiatorDepth()) {
             if (readsInFlight == 0 && qp.isFirst(Qp.Warning.NO_READ_DEPTH)) {
-                qp.hca.log.warn(qp + " has max_rd_atomic 0, so its " + operation.opcode + " will never start");
+                qp.hca.log().warn(qp + " has max_rd_atomic 0, so its " + operation.opcode + " will never start");
             }
             return true;
         }
         return message.fenced && readsInFlight > 0;
     }
 
-    private boolean execute(Message message) {
+    /** Does the device's own part of a request and returns null, or returns why the request fails. */
+    private @Nullable RequestFailure execute(Message message) {
         WqeOpcode operation = message.posted;
+        int start = fetchedBlocks * Wqe.BLOCK;
         if (operation.isLocal) {
-            return LocalOperations.run(qp, ring, fetchedBlocks * Wqe.BLOCK, message);
+            return LocalOperations.run(qp, ring, start, message);
         }
-        if (operation == WqeOpcode.TSO) {
-            if (segmenter == null) {
-                segmenter = new Segmenter(qp, message);
-            }
-            return (nextSegment > 0 || isReadable(message)) && segmenter.cut(ring, message, nextSegment);
-        }
-        if (message.opmod != 0) {
+        if (operation != WqeOpcode.TSO && message.opmod != 0) {
             return Calc.fold(qp, message);
         }
-        return operation.fetchesData || message.inline || isReadable(message);
-    }
-
-    private static boolean isReadable(Message message) {
-        return message.entries.isReadable() || message.refuse(CompletionStatus.LOC_PROT_ERR, message.explainFault());
+        // The whole source is checked first, so that a bad entry sends no part of the message.
+        Payload payload = message.payload();
+        if (!operation.fetchesData && !payload.isInline() && nextSegment == 0 && !payload.isReadable()) {
+            return RequestFailure.ofAccess(message);
+        }
+        if (operation != WqeOpcode.TSO) {
+            return null;
+        }
+        if (segmenter == null) {
+            segmenter = new Segmenter(qp, message);
+        }
+        return segmenter.cut(ring, start, message, nextSegment);
     }
 
     private void start(Message message) {
@@ -185,7 +182,7 @@ public final class SendQueue {
             readsInFlight++;
         } else if (message.posted == WqeOpcode.TSO) {
             qp.counters.increment(Counter.LSO_SEGMENTS);
-        } else if (message.inline && message.length > 0) {
+        } else if (!message.posted.isLocal && message.payload().isInline() && message.length > 0) {
             qp.counters.add(Counter.INLINE_BYTES, message.length);
         }
         if (message.endsRequest) {
@@ -230,7 +227,7 @@ public final class SendQueue {
 
     void flush() {
         while (finishedBlocks != ring.doorbell()) {
-            failRequest(CompletionStatus.WR_FLUSH_ERR, qp.flushReason());
+            failRequest(CompletionStatus.WR_FLUSH_ERR, qp.explainFlush());
         }
         forgetStarted();
     }
@@ -294,7 +291,7 @@ public final class SendQueue {
     boolean names(boolean waits, int number) {
         int ordinal = finishedRequests;
         for (int block = finishedBlocks, end = ring.doorbell(); block != end; block += ring.blocks(ordinal++)) {
-            WqeOpcode operation = WqeOpcode.ofCode(ring.intAt(block * Wqe.BLOCK), 0);
+            WqeOpcode operation = WqeOpcode.ofControl(ring.longAt(block * Wqe.BLOCK));
             if (operation != null
                     && operation.kind == WqeOpcode.Kind.CROSS_CHANNEL
                     && waits == (operation == WqeOpcode.CQE_WAIT)

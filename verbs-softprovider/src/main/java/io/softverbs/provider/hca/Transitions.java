@@ -1,14 +1,14 @@
 package io.softverbs.provider.hca;
 
 import io.softverbs.api.AddressVector;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairAttributes.Field;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
+import io.softverbs.provider.engine.Uint24;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -99,7 +99,7 @@ public final class Transitions {
         QueuePairState to = changes.has(Field.STATE) ? changes.state() : from;
         Rule rule = rule(qp.type, from, to);
         if (rule == null) {
-            throw invalid(qp.type + " " + qp + " cannot move from " + from + " to " + to
+            throw Checks.invalid(qp.type + " " + qp + " cannot move from " + from + " to " + to
                     + (changes.has(Field.STATE) ? "" : ", which is what a mask without STATE asks for"));
         }
         qp.port.checkMove(qp, to);
@@ -108,13 +108,13 @@ public final class Transitions {
         int missing = rule.required & ~given;
         int extra = given & ~rule.required & ~rule.optional;
         if (missing != 0 || extra != 0) {
-            throw invalid("the move of " + qp.type + " " + qp + " from " + from + " to " + to
+            throw Checks.invalid("the move of " + qp.type + " " + qp + " from " + from + " to " + to
                     + (missing != 0 ? " needs " + names(missing) : "")
                     + (missing != 0 && extra != 0 ? " and" : "")
                     + (extra != 0 ? " does not take " + names(extra) : ""));
         }
         if (qp.isDraining() && to != QueuePairState.ERR && to != QueuePairState.RESET) {
-            throw invalid(qp + " is still draining; until it has finished it can move only to ERR or RESET");
+            throw Checks.invalid(qp + " is still draining; until it has finished it can move only to ERR or RESET");
         }
         return to;
     }
@@ -122,29 +122,37 @@ public final class Transitions {
     /** Throws EINVAL if any attribute that is set has a value that the device does not take. */
     public static void checkValues(Qp qp, QueuePairAttributes changes) {
         if (changes.has(Field.ALT_PATH)) {
-            throw invalid("ALT_PATH cannot be set: the device has no alternate paths");
+            throw Checks.invalid("ALT_PATH cannot be set: the device has no alternate paths");
         }
         if (changes.has(Field.CUR_STATE) && changes.currentState() != qp.state()) {
-            throw invalid("CUR_STATE is " + changes.currentState() + ", but " + qp + " is in " + qp.state());
+            throw Checks.invalid("CUR_STATE is " + changes.currentState() + ", but " + qp + " is in " + qp.state());
         }
         if (changes.has(Field.PORT)) {
-            checkRange("PORT", changes.port(), 1, 1);
+            Checks.range("PORT", changes.port(), 1, 1);
         }
-        checkRange("PKEY_INDEX", changes.partitionKeyIndex(), 0, 0);
-        checkRange("TIMEOUT", changes.timeout(), 0, 31);
-        checkRange("MIN_RNR_TIMER", changes.minRnrTimer(), 0, 31);
-        checkRange("RETRY_CNT", changes.retryCount(), 0, 7);
-        checkRange("RNR_RETRY", changes.rnrRetry(), 0, 7);
-        checkRange("DEST_QPN", changes.remoteQueuePair(), 0, 0xFFFFFF);
-        checkRange("MAX_QP_RD_ATOMIC", changes.initiatorDepth(), 0, qp.hca.profile.limit(Limit.MAX_QP_INIT_RD_ATOM));
-        checkRange("MAX_DEST_RD_ATOMIC", changes.responderResources(), 0, qp.hca.profile.limit(Limit.MAX_QP_RD_ATOM));
+        Checks.range("PKEY_INDEX", changes.partitionKeyIndex(), 0, 0);
+        Checks.range("TIMEOUT", changes.timeout(), 0, 31);
+        Checks.range("MIN_RNR_TIMER", changes.minRnrTimer(), 0, 31);
+        Checks.range("RETRY_CNT", changes.retryCount(), 0, 7);
+        Checks.range("RNR_RETRY", changes.rnrRetry(), 0, 7);
+        Checks.range("DEST_QPN", changes.remoteQueuePair(), 0, Uint24.MAX);
+        Checks.range(
+                "MAX_QP_RD_ATOMIC",
+                changes.initiatorDepth(),
+                0,
+                qp.hca.profile().limit(Limit.MAX_QP_INIT_RD_ATOM));
+        Checks.range(
+                "MAX_DEST_RD_ATOMIC",
+                changes.responderResources(),
+                0,
+                qp.hca.profile().limit(Limit.MAX_QP_RD_ATOM));
         if (changes.has(Field.PATH_MTU) && changes.pathMtu().compareTo(qp.port.mtu()) > 0) {
-            throw invalid("PATH_MTU " + changes.pathMtu().bytes() + " is over the port's active MTU of "
+            throw Checks.invalid("PATH_MTU " + changes.pathMtu().bytes() + " is over the port's active MTU of "
                     + qp.port.mtu().bytes());
         }
         if (changes.has(Field.AV)
                 && checkVector(qp.port, changes.addressVector()).isMulticast()) {
-            throw invalid("the GID " + changes.addressVector().gid()
+            throw Checks.invalid("the GID " + changes.addressVector().gid()
                     + " of AV is a multicast group, which only UD can reach");
         }
     }
@@ -153,21 +161,17 @@ public final class Transitions {
     public static Gid checkVector(Port port, AddressVector vector) {
         Gid gid = vector.gid();
         if (gid == null) {
-            throw invalid("the address vector (AV) has no GID; RoCE needs one (is_global)");
+            throw Checks.invalid("the address vector (AV) has no GID; RoCE needs one (is_global)");
         }
-        checkRange("the address vector's LID", vector.lid(), 0, 0xFFFF);
-        checkRange("the address vector's hop limit", vector.hopLimit(), 0, 0xFF);
-        checkRange("the address vector's traffic class", vector.trafficClass(), 0, 0xFF);
+        Checks.range("the address vector's LID", vector.lid(), 0, 0xFFFF);
+        Checks.range("the address vector's hop limit", vector.hopLimit(), 0, 0xFF);
+        Checks.range("the address vector's traffic class", vector.trafficClass(), 0, 0xFF);
         port.checkDestination(gid);
         return gid;
     }
 
-    /** Throws EINVAL unless a value lies within its limits. */
     public static void checkRange(String name, long value, long least, long most) {
-        if (value < least || value > most) {
-            throw invalid(
-                    name + " is " + value + "; it must be " + (least == most ? "" : "from " + least + " to ") + most);
-        }
+        Checks.range(name, value, least, most);
     }
 
     public static int maskOf(QueuePairAttributes attributes) {
@@ -186,9 +190,5 @@ public final class Transitions {
             }
         }
         return names.toString();
-    }
-
-    private static VerbsException invalid(String explanation) {
-        return new VerbsException(Errno.EINVAL, explanation);
     }
 }

@@ -53,7 +53,9 @@ final class Acceptor implements StreamNetwork.Listener {
             unanswered.add(handshake);
             handshake.offerTo(requests);
         } else {
-            port.hca.log.warn("port " + port() + " rejected a request because its backlog of " + backlog + " is full");
+            port.hca
+                    .log()
+                    .warn("port " + port() + " rejected a request because its backlog of " + backlog + " is full");
             handshake.reject(new byte[0]);
         }
     }

@@ -1,7 +1,6 @@
 package io.softverbs.provider.iwarp;
 
 import io.softverbs.provider.memory.DmaRange;
-import io.softverbs.provider.memory.MemoryAccess;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
@@ -22,7 +21,6 @@ final class Batch {
     /** For the frame that is being added. */
     final Fpdu header = new Fpdu();
 
-    private final MemoryAccess gate;
     private final ByteBuffer stage = ByteBuffer.allocateDirect(STAGE_BYTES);
     // Parts of the stage at even indexes, and views of regions between them.
     private final ByteBuffer[] pieces = new ByteBuffer[2 * MAX_VIEWS + 1];
@@ -37,8 +35,7 @@ final class Batch {
     private int pieceStart;
     private int staged;
 
-    Batch(MemoryAccess gate) {
-        this.gate = gate;
+    Batch() {
         for (int i = 0; i < pieces.length; i++) {
             pieces[i] = i % 2 == 0 ? stage.duplicate() : stage;
         }
@@ -121,7 +118,7 @@ final class Batch {
         seal(at + header.payloadLength);
     }
 
-    /** Adds {@link #header} with its payload from an offset, or returns false if the gate refuses that. */
+    /** Adds {@link #header} with its payload from an offset, or returns false if the memory check refuses that. */
     boolean add(DmaRange payload, long offset) {
         int length = header.payloadLength;
         int at = header.encode(stage, staged);
@@ -129,8 +126,8 @@ final class Batch {
         if (length >= SMALLEST_VIEW
                 && crc == null
                 && payload.locate(offset, length, false)
-                && gate.length() == length) {
-            ByteBuffer view = gate.view(views);
+                && payload.span().length() == length) {
+            ByteBuffer view = payload.span().view(views);
             if (view != null) {
                 payload.count(length, false);
                 staged = at;

@@ -45,7 +45,7 @@ final class DdpReceiver {
         this.replies = replies;
         this.readyOpcode = readyOpcode;
         landing = new ReceiveCursor(qp);
-        target = new RemoteRange(qp.hca.gate, qp.counters, qp);
+        target = qp.newRemoteRange();
         sink = target;
     }
 
@@ -83,11 +83,11 @@ final class DdpReceiver {
     private boolean isWellFormedControl(Fpdu header) {
         if (header.opcode >= Fpdu.IMMEDIATE) {
             Capability needed = header.opcode >= Fpdu.ATOMIC_REQUEST ? Capability.ATOMICS : Capability.WRITE_WITH_IMM;
-            if (connection.port.lacks(needed) != null || !qp.hca.profile.supports(needed)) {
+            if (connection.port.lacks(needed) != null || !qp.profile().supports(needed)) {
                 return refuse(
                         Cause.UNEXPECTED_OPCODE,
                         header,
-                        qp.hca.name + " lacks " + needed + ", which the " + header.name()
+                        qp.deviceName() + " lacks " + needed + ", which the " + header.name()
                                 + " needs; open both ends with rfc7306=true");
             }
         }
@@ -167,7 +167,7 @@ final class DdpReceiver {
             return false;
         }
         if (!target.point(qp.domain, header.key, header.offset, header.payloadLength, Rights.REMOTE_WRITE)) {
-            connection.refuseAccess(header, target, Rights.REMOTE_WRITE);
+            connection.refuseAccess(header, target.fault());
             return false;
         }
         written = (withinWrite ? written : 0) + header.payloadLength;
@@ -210,16 +210,16 @@ final class DdpReceiver {
 
     private boolean beginReadResponse(Fpdu header) {
         Message read = requests.unanswered();
-        if (read == null || read.operation != WqeOpcode.READ) {
+        if (read == null || read.operation() != WqeOpcode.READ) {
             return failResponse(read, Cause.UNEXPECTED_OPCODE, header, "a Read Response came that no READ asked for");
         }
         long end = answered + header.payloadLength;
-        if (read.length > 0 && header.key != Requests.sinkKey(read)) {
+        if (read.length() > 0 && header.key != Requests.sinkKey(read)) {
             return failResponse(
                     read, Cause.TAGGED_BAD_KEY, header, "a Read Response names the wrong key, " + Hex.of(header.key));
         }
-        if ((read.length > 0 && header.offset != Requests.sinkAddress(read) + answered)
-                || (header.last ? end != read.length : end > read.length)) {
+        if ((read.length() > 0 && header.offset != Requests.sinkAddress(read) + answered)
+                || (header.last ? end != read.length() : end > read.length())) {
             return failResponse(
                     read,
                     Cause.TAGGED_OUT_OF_BOUNDS,
@@ -227,7 +227,7 @@ final class DdpReceiver {
                     "a Read Response of " + header.payloadLength + " bytes at " + Hex.of(header.offset)
                             + " does not continue the " + read + " after " + answered + " bytes");
         }
-        aimAt(read, answered);
+        aimAt(read.payload(), answered);
         answered = end;
         return true;
     }
@@ -235,7 +235,7 @@ final class DdpReceiver {
     /** Returns the memory for up to {@code max} of the payload's next bytes, or null if they need {@link #place}. */
     @Nullable
     ByteBuffer view(int max) {
-        return sink.locate(sinkOffset, max, true) ? qp.hca.gate.view(0) : null;
+        return sink.locate(sinkOffset, max, true) ? sink.span().view(0) : null;
     }
 
     /** Notes that the stream has filled that much of the last {@link #view}. */
@@ -251,7 +251,7 @@ final class DdpReceiver {
             return true;
         }
         if (header.opcode == Fpdu.WRITE) {
-            connection.refuseAccess(header, target, Rights.REMOTE_WRITE);
+            connection.refuseAccess(header, target.fault());
         } else if (header.opcode == Fpdu.READ_RESPONSE) {
             failResult(Objects.requireNonNull(requests.unanswered()), header);
         } else {
@@ -276,7 +276,7 @@ final class DdpReceiver {
 
     private void completeSend(Fpdu header) {
         boolean invalidates = header.opcode == Fpdu.SEND_INVALIDATE || header.opcode == Fpdu.SEND_SOLICITED_INVALIDATE;
-        String problem = invalidates ? qp.hca.keys.invalidate(header.key, qp.domain, qp) : null;
+        String problem = invalidates ? qp.invalidateForPeer(header.key, qp.domain) : null;
         if (problem != null) {
             failReceive(CompletionStatus.MW_BIND_ERR, Cause.CANNOT_INVALIDATE, header, problem);
             return;
@@ -304,9 +304,9 @@ final class DdpReceiver {
 
     private void onAtomicResponse(Fpdu header) {
         Message atomic = requests.unanswered();
-        if (atomic == null || atomic.operation == WqeOpcode.READ || header.requestId != atomic.firstSequence) {
+        if (atomic == null || atomic.operation() == WqeOpcode.READ || header.requestId != atomic.sequence().first) {
             failResponse(atomic, Cause.UNEXPECTED_OPCODE, header, "an Atomic Response came that no atomic asked for");
-        } else if (atomic.writeWord(header.value)) {
+        } else if (atomic.payload().writeWord(header.value)) {
             completeRequest();
         } else {
             failResult(atomic, header);
@@ -329,7 +329,7 @@ final class DdpReceiver {
     private boolean failReceive(CompletionStatus status, Cause cause, Fpdu header, String reason) {
         if (connection.terminate(cause, header, reason)) {
             landing.fail(status, reason);
-            qp.fail("it refused a request: " + reason);
+            qp.failAfterRefusing(reason);
         }
         return false;
     }

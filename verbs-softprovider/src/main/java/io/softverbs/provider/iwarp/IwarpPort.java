@@ -8,11 +8,11 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.RefusalNotes;
-import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.hca.Transport;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.link.StreamNetwork;
@@ -151,13 +151,12 @@ public final class IwarpPort implements Port, Mpa {
     }
 
     static void checkPrivateData(byte[] data) {
-        Transitions.checkRange("the length of the private data", data.length, 0, MAX_PRIVATE_DATA);
+        Checks.range("the length of the private data", data.length, 0, MAX_PRIVATE_DATA);
     }
 
     @SuppressWarnings("ReferenceEquality") // a closed queue pair's number can be another's
     static boolean isConnectable(Qp qp) {
-        return (qp.state() == QueuePairState.RESET || qp.state() == QueuePairState.INIT)
-                && qp.hca.queuePairs.get(qp.number) == qp;
+        return (qp.state() == QueuePairState.RESET || qp.state() == QueuePairState.INIT) && qp.isOpen();
     }
 
     @Override
@@ -192,7 +191,7 @@ public final class IwarpPort implements Port, Mpa {
 
     Batch batch() {
         if (batch == null) {
-            batch = new Batch(hca.gate);
+            batch = new Batch();
         }
         return batch;
     }

@@ -7,11 +7,10 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.Refusals;
+import io.softverbs.provider.hca.Refusal;
 import io.softverbs.provider.hca.Transport;
 import io.softverbs.provider.link.ByteStream;
-import io.softverbs.provider.memory.Grant;
-import io.softverbs.provider.memory.RemoteRange;
+import io.softverbs.provider.memory.AccessFault;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -96,7 +95,7 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
             frames += repliesFirst ? sendFrom(requests, replies) : sendFrom(replies, requests);
             // Completing in the next cycle keeps the queue busy until then, so that further posts are gathered.
             if (frames > 0 && (qp.sendQueue.head() != qp.sendQueue.tail() || replies.hasWork() || requests.hasWork())) {
-                qp.hca.engine.defer(qp);
+                qp.engine().defer(qp);
             }
         }
         if (wire.failure() != null) {
@@ -168,7 +167,7 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
     private void watch() {
         if (!isArmed() && isLive() && awaited() != null) {
             silentTicks = 0;
-            qp.hca.engine.arm(this, TICK_NANOS);
+            qp.engine().arm(this, TICK_NANOS);
         }
     }
 
@@ -177,7 +176,7 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
         if (deframer.isWithinFrame() || inbound.isWithinMessage()) {
             return "in the middle of a message";
         }
-        if (wire.isBlocked() && (qp.hca.isUp() || requests.hasWork())) {
+        if (wire.isBlocked() && (qp.isPortUp() || requests.hasWork())) {
             return "and took nothing that was sent";
         }
         return requests.isAwaitingAnswer() ? "and did not answer a read or atomic" : null;
@@ -190,11 +189,11 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
             return;
         }
         if (++silentTicks < SILENT_TICKS) {
-            qp.hca.engine.arm(this, TICK_NANOS);
+            qp.engine().arm(this, TICK_NANOS);
             return;
         }
         String reason = describePeer() + " was silent for " + SILENT_TICKS + " s " + awaited
-                + (qp.hca.isUp() ? "" : "; the local port is down");
+                + (qp.isPortUp() ? "" : "; the local port is down");
         requests.retire();
         if (qp.sendQueue.head() != qp.sendQueue.tail() || qp.sendQueue.hasUnfetched()) {
             failRequest(CompletionStatus.RETRY_EXC_ERR, Cause.STREAM_LOST, null, reason);
@@ -225,7 +224,7 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
             qp.sendQueue.fail(terminate.status(), reason);
         } else {
             // The request at fault has completed already, so the log may be the only place where anyone looks.
-            qp.hca.log.warn(qp + " failed because " + reason);
+            qp.log().warn(qp + " failed because " + reason);
             fail(AsyncEvent.Type.QP_FATAL, reason);
         }
     }
@@ -233,32 +232,28 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
     /** Returns whether the queue pair's access flags have a right, and refuses the request if not. */
     boolean allows(Fpdu request, int right) {
         if (!qp.allows(right)) {
-            refuse(Cause.NO_RIGHT, request, Refusals.lackOf(qp, right));
+            refuse(Cause.NO_RIGHT, request, Refusal.lackOf(qp, right).reason());
         }
         return qp.allows(right);
     }
 
-    /** Refuses a request whose range the gate has just refused. */
-    void refuseAccess(Fpdu request, RemoteRange range, int right) {
-        Grant grant = qp.hca.keys.find(range.key());
-        Cause cause = request.tagged ? Cause.TAGGED_BAD_KEY : Cause.BAD_KEY;
-        if (grant != null && grant.remoteKey() == range.key()) {
-            if (grant.domain() != qp.domain) {
-                cause = request.tagged ? Cause.TAGGED_FOREIGN_KEY : Cause.FOREIGN_KEY;
-            } else if ((grant.rights() & right) == 0) {
-                cause = Cause.NO_RIGHT;
-            } else if (!grant.contains(range.address(), range.length())) {
-                cause = request.tagged ? Cause.TAGGED_OUT_OF_BOUNDS : Cause.OUT_OF_BOUNDS;
-            }
-        }
-        refuse(cause, request, qp.hca.gate.fault());
+    /** Refuses a request that has failed the memory check. DDP reports on a tagged message, and RDMAP on the others. */
+    void refuseAccess(Fpdu request, AccessFault fault) {
+        Cause cause = switch (fault.kind()) {
+            case OTHER_DOMAIN, OTHER_QUEUE_PAIR -> request.tagged ? Cause.TAGGED_FOREIGN_KEY : Cause.FOREIGN_KEY;
+            case NO_RIGHT -> Cause.NO_RIGHT;
+            case OUT_OF_BOUNDS -> request.tagged ? Cause.TAGGED_OUT_OF_BOUNDS : Cause.OUT_OF_BOUNDS;
+            case BAD_KEY, UNBOUND_WINDOW, MEMORY_FREED, ENTRIES_OVERWRITTEN ->
+                request.tagged ? Cause.TAGGED_BAD_KEY : Cause.BAD_KEY;
+        };
+        refuse(cause, request, fault.describe());
     }
 
     /** Ends the connection over something that the peer sent, which no completion reports. */
     void refuse(Cause cause, @Nullable Fpdu culprit, String reason) {
         if (terminate(cause, culprit, reason)) {
             qp.raise(cause.isProtection() ? AsyncEvent.Type.QP_ACCESS_ERR : AsyncEvent.Type.QP_REQ_ERR, reason);
-            qp.fail("it refused a request: " + reason);
+            qp.failAfterRefusing(reason);
         }
     }
 
@@ -285,8 +280,9 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
         }
         terminated = true;
         if (!handshake.tellPeer(reason)) {
-            qp.hca.log.warn(
-                    qp + " terminated its connection to " + IwarpPort.show(handshake.remoteAddress()) + ": " + reason);
+            qp.log()
+                    .warn(qp + " terminated its connection to " + IwarpPort.show(handshake.remoteAddress()) + ": "
+                            + reason);
         }
         wire.send(new Terminate(cause.code, culprit).toFrame(crc));
         return true;
@@ -299,9 +295,9 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
     @Override
     public void stop() {
         stopped = true;
-        qp.hca.engine.remove(this);
+        qp.engine().remove(this);
         boolean failed = qp.state() == QueuePairState.ERR;
-        String reason = failed ? qp.flushReason().substring("flushed: ".length()) : qp + " was reset or closed";
+        String reason = failed ? qp.failureCause() : qp + " was reset or closed";
         if (failed && !qp.hasLostCompletion()) {
             requests.retire();
         }

@@ -64,7 +64,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
     MpaHandshake(IwarpPort port, ByteStream stream, Acceptor acceptor) {
         this(port, stream, stream.remoteAddress(), acceptor, Stage.AWAITING_REQUEST);
         register();
-        port.hca.engine.arm(this, timeoutNanos);
+        port.hca.engine().arm(this, timeoutNanos);
     }
 
     /** Starts as the initiator, on a stream that is connecting. */
@@ -88,13 +88,13 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
         ours = MpaFrame.request(terms, port.wantsCrc);
         observer = newObserver;
         timeoutNanos = newTimeoutNanos;
-        port.hca.engine.arm(this, Math.min(timeoutNanos, Engine.FOREVER / 4));
+        port.hca.engine().arm(this, Math.min(timeoutNanos, Engine.FOREVER / 4));
     }
 
     /** Hands a whole request to the connection manager. */
     void offerTo(Function<Mpa.Session, Mpa.Observer> requests) {
         timeoutNanos = ANSWER_NANOS;
-        port.hca.engine.arm(this, timeoutNanos);
+        port.hca.engine().arm(this, timeoutNanos);
         observer = requests.apply(this);
     }
 
@@ -111,7 +111,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
     @Override
     public Mpa.Terms peerTerms() {
         MpaFrame frame = Objects.requireNonNull(theirs);
-        Profile profile = port.hca.profile;
+        Profile profile = port.hca.profile();
         return new Mpa.Terms(
                 frame.privateData(),
                 frame.ird(profile.limit(Limit.MAX_QP_INIT_RD_ATOM)),
@@ -191,7 +191,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
 
     private void onReply(Qp waiting, MpaFrame request, MpaFrame reply) {
         int ird = Math.max(request.ird(0), reply.ord(0));
-        int limit = port.hca.profile.limit(Limit.MAX_QP_RD_ATOM);
+        int limit = port.hca.profile().limit(Limit.MAX_QP_RD_ATOM);
         boolean crc = request.has(MpaFrame.CRC) || reply.has(MpaFrame.CRC);
         if (!IwarpPort.isConnectable(waiting)) {
             fail(Errno.ECONNRESET, waiting + " failed or was closed while it connected to " + IwarpPort.show(remote));
@@ -204,7 +204,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
             if (isPeerInProcess()) {
                 open();
             } else {
-                port.hca.engine.arm(this, INITIATOR_PAUSE_NANOS);
+                port.hca.engine().arm(this, INITIATOR_PAUSE_NANOS);
             }
         }
     }
@@ -226,7 +226,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
         leaveAcceptor();
         establish(newQp, reply.has(MpaFrame.CRC), reply.readyOpcode(), reply.ird(0), reply.ord(0));
         timeoutNanos = reply.isPeerToPeer() ? PEER_NANOS : RESPONDER_PAUSE_NANOS;
-        port.hca.engine.arm(this, timeoutNanos);
+        port.hca.engine().arm(this, timeoutNanos);
         if (!reply.isPeerToPeer()) {
             reportEstablished();
         }
@@ -259,7 +259,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
             opened.sendReady();
         }
         if (acceptor == null && !isPeerInProcess()) {
-            port.hca.engine.arm(this, REMINDER_NANOS);
+            port.hca.engine().arm(this, REMINDER_NANOS);
         }
         opened.release();
         reportEstablished();
@@ -318,7 +318,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
     /** Ends it before it was established. */
     void fail(Errno errno, String reason) {
         if (observer == null) {
-            port.hca.log.warn("a connection to port " + local.getPort() + " was dropped: " + reason);
+            port.hca.log().warn("a connection to port " + local.getPort() + " was dropped: " + reason);
         }
         end(reason);
         report(listener -> listener.onFailed(errno, reason));
@@ -345,7 +345,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
         }
         boolean connected = stage != Stage.CONNECTING;
         stage = Stage.ENDED;
-        port.hca.engine.remove(this);
+        port.hca.engine().remove(this);
         port.handshakes.remove(this);
         leaveAcceptor();
         if (qp != null && (connection != null || IwarpPort.isConnectable(qp))) {
@@ -374,7 +374,7 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
 
     /** Tells the observer from a task, since the caller may be in the middle of a verb or of a flush. */
     private void report(Consumer<Mpa.Observer> news) {
-        port.hca.engine.schedule(new Task() {
+        port.hca.engine().schedule(new Task() {
             @Override
             protected void run() {
                 if (observer != null) {

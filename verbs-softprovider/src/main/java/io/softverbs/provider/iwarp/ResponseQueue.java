@@ -1,24 +1,26 @@
 package io.softverbs.provider.iwarp;
 
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.Refusals;
-import io.softverbs.provider.memory.RemoteRange;
-import io.softverbs.provider.memory.Rights;
+import io.softverbs.provider.hca.ReadOrAtomic;
+import io.softverbs.provider.hca.Refusal;
+import io.softverbs.provider.hca.ReusableRing;
 import org.jspecify.annotations.Nullable;
 
 /** Checks the peer's reads and runs its atomics as they arrive, and answers them in that order. */
 final class ResponseQueue extends FrameSource {
-    private static final Reply[] NONE = {};
 
     private final IwarpTransport connection;
     private final Qp qp;
-    private Reply[] replies = NONE;
+    private final ReusableRing<Reply> replies = new ReusableRing<>() {
+        @Override
+        protected Reply create() {
+            return new Reply(qp);
+        }
+    };
     private int count;
     private int atomicSequence;
 
-    private static final class Reply {
-        final RemoteRange range;
-        boolean atomic;
+    private static final class Reply extends ReadOrAtomic {
         int requestSequence;
         int responseSequence;
         // For an atomic, the request's identifier.
@@ -26,7 +28,7 @@ final class ResponseQueue extends FrameSource {
         long sinkAddress;
 
         Reply(Qp qp) {
-            range = new RemoteRange(qp.hca.gate, qp.counters, qp);
+            super(qp);
         }
     }
 
@@ -42,53 +44,57 @@ final class ResponseQueue extends FrameSource {
 
     /** Takes a Read Request or an Atomic Request, or refuses it. The ready-to-receive message needs no resources. */
     void accept(Fpdu request, boolean isReadyMessage) {
-        boolean atomic = request.opcode == Fpdu.ATOMIC_REQUEST;
-        int right = atomic ? Rights.REMOTE_ATOMIC : Rights.REMOTE_READ;
-        long length = atomic ? Long.BYTES : request.readLength;
-        String fault = isReadyMessage ? null : findFault(request, length);
-        if (fault != null) {
-            connection.refuse(Cause.BAD_REQUEST, request, fault);
-        } else if (isReadyMessage || connection.allows(request, right)) {
-            Reply reply = vacantReply();
-            if (reply.range.point(qp.domain, request.sourceKey, request.sourceAddress, length, right)
-                    && (!atomic || runAtomic(reply.range, request))) {
-                reply.atomic = atomic;
-                reply.requestSequence = request.sequence;
-                reply.responseSequence = atomic ? ++atomicSequence : 0;
-                reply.sinkKey = atomic ? request.requestId : request.sinkKey;
-                reply.sinkAddress = request.sinkAddress;
-                count++;
-                qp.wake();
-            } else {
-                connection.refuseAccess(request, reply.range, right);
-            }
+        Reply reply = replies.vacant(next, count);
+        Refusal refusal = null;
+        if (isReadyMessage) {
+            reply.acceptEmptyRead();
+        } else {
+            refusal = start(reply, request);
+        }
+        if (refusal == null) {
+            reply.requestSequence = request.sequence;
+            reply.responseSequence = reply.isAtomic() ? ++atomicSequence : 0;
+            reply.sinkKey = reply.isAtomic() ? request.requestId : request.sinkKey;
+            reply.sinkAddress = request.sinkAddress;
+            count++;
+            qp.wake();
+        } else if (refusal.kind() == Refusal.Kind.ACCESS_FAULT) {
+            connection.refuseAccess(request, reply.range().fault());
+        } else {
+            Cause cause = refusal.kind() == Refusal.Kind.NO_RIGHT ? Cause.NO_RIGHT : Cause.BAD_REQUEST;
+            connection.refuse(cause, request, refusal.reason());
         }
     }
 
-    private @Nullable String findFault(Fpdu request, long length) {
+    private @Nullable Refusal start(Reply reply, Fpdu request) {
         int depth = qp.responderResources();
         // Linux rounds its ORD up to a power of two.
         if (count - next >= (depth <= 1 ? depth : Integer.highestOneBit(depth - 1) << 1)) {
-            return Refusals.tooManyReads(qp, depth);
+            return Refusal.tooManyReads(qp, depth);
         }
-        boolean atomic = request.opcode == Fpdu.ATOMIC_REQUEST;
-        if (atomic && request.atomicOperation != Fpdu.FETCH_ADD && request.atomicOperation != Fpdu.COMPARE_SWAP) {
-            return "the atomic operation " + request.atomicOperation + " is unknown";
+        if (request.opcode != Fpdu.ATOMIC_REQUEST) {
+            return reply.acceptRead(qp.domain, request.sourceKey, request.sourceAddress, request.readLength);
         }
-        return Refusals.ofReadOrAtomic(atomic, request.sourceAddress, length);
+        if (request.atomicOperation != Fpdu.FETCH_ADD && request.atomicOperation != Fpdu.COMPARE_SWAP) {
+            return Refusal.invalid("the atomic operation " + request.atomicOperation + " is unknown");
+        }
+        return runAtomic(reply, request);
     }
 
-    private static boolean runAtomic(RemoteRange word, Fpdu request) {
+    private @Nullable Refusal runAtomic(Reply reply, Fpdu request) {
         boolean adds = request.atomicOperation == Fpdu.FETCH_ADD;
+        int key = request.sourceKey;
+        long address = request.sourceAddress;
         if (adds ? request.valueMask == 0 : (request.valueMask & request.compareMask) == -1) {
-            return word.runAtomic(!adds, request.value, request.compare);
+            return reply.runAtomic(qp.domain, key, address, !adds, request.value, request.compare);
         }
-        for (long guess = 0; word.runAtomic(true, applyMasked(request, guess), guess); guess = word.original()) {
-            if (word.original() == guess) {
-                return true;
+        // The processor has no masked atomics, so this repeats a compare-and-swap until it has guessed the old value.
+        for (long guess = 0; ; guess = reply.range().original()) {
+            Refusal refusal = reply.runAtomic(qp.domain, key, address, true, applyMasked(request, guess), guess);
+            if (refusal != null || reply.range().original() == guess) {
+                return refusal;
             }
         }
-        return false;
     }
 
     private static long applyMasked(Fpdu request, long original) {
@@ -101,37 +107,22 @@ final class ResponseQueue extends FrameSource {
         return equal ? (original & ~mask) | (request.value & mask) : original;
     }
 
-    private Reply at(int number) {
-        return replies[number & replies.length - 1];
-    }
-
-    private Reply vacantReply() {
-        if (count - next == replies.length) {
-            Reply[] larger = new Reply[Math.max(1, 2 * replies.length)];
-            for (int i = 0; i < larger.length; i++) {
-                larger[next + i & larger.length - 1] = i < replies.length ? at(next + i) : new Reply(qp);
-            }
-            replies = larger;
-        }
-        return at(count);
-    }
-
     @Override
     boolean frame(Batch batch) {
         if (!hasWork()) {
             return false;
         }
-        Reply reply = at(next);
+        Reply reply = replies.at(next);
         Fpdu header = batch.header;
-        if (reply.atomic) {
+        if (reply.isAtomic()) {
             header.start(Fpdu.ATOMIC_RESPONSE, reply.responseSequence).requestId = reply.sinkKey;
-            header.value = reply.range.original();
+            header.value = reply.range().original();
             batch.add();
         } else {
             header.start(Fpdu.READ_RESPONSE, 0).key = reply.sinkKey;
             header.offset = reply.sinkAddress + offset;
-            header.takeFrom(reply.range.length() - offset);
-            if (!batch.add(reply.range, offset)) {
+            header.takeFrom(reply.range().length() - offset);
+            if (!batch.add(reply.range(), offset)) {
                 // The frames already gathered go out first, and the next turn leads back here.
                 if (batch.isEmpty()) {
                     abandon(reply);
@@ -148,10 +139,10 @@ final class ResponseQueue extends FrameSource {
         Fpdu request = new Fpdu().start(Fpdu.READ_REQUEST, reply.requestSequence);
         request.sinkKey = reply.sinkKey;
         request.sinkAddress = reply.sinkAddress;
-        request.readLength = reply.range.length();
-        request.sourceKey = reply.range.key();
-        request.sourceAddress = reply.range.address();
+        request.readLength = reply.range().length();
+        request.sourceKey = reply.range().key();
+        request.sourceAddress = reply.range().address();
         count = next;
-        connection.refuseAccess(request, reply.range, Rights.REMOTE_READ);
+        connection.refuseAccess(request, reply.range().fault());
     }
 }

@@ -114,7 +114,7 @@ final class Wire extends Timer implements ByteStream.Handler {
         if (!backlog.hasRemaining() || failure != null) {
             close();
         } else if (!closed && !isArmed()) {
-            port.hca.engine.arm(this, LINGER_NANOS);
+            port.hca.engine().arm(this, LINGER_NANOS);
             port.onLingering(this);
         }
     }
@@ -124,7 +124,7 @@ final class Wire extends Timer implements ByteStream.Handler {
         if (!closed) {
             closed = true;
             user = null;
-            port.hca.engine.remove(this);
+            port.hca.engine().remove(this);
             port.onClosed(this);
             stream.close();
         }

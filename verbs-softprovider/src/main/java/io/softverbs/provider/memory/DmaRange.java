@@ -4,23 +4,56 @@ import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** Bytes that the device reads or writes through the gate. A method that returns false leaves its reason there. */
+/**
+ * Bytes that the device reads or writes. Every access is checked afresh, so a key that is revoked stops working at once.
+ * When a method returns false, {@link #fault} says why.
+ */
 public abstract class DmaRange {
-    protected final MemoryAccess gate;
+    final MemoryAccess access;
     private final Counters counters;
+    private final Span span = new Span();
+    private @Nullable AccessFault fault;
+    /** Holds the result of an atomic on its way to memory. */
+    private @Nullable ByteBuffer word;
 
-    protected DmaRange(MemoryAccess gate, Counters counters) {
-        this.gate = gate;
+    DmaRange(MemoryAccess access, Counters counters) {
+        this.access = access;
         this.counters = counters;
     }
 
-    /** Makes the gate's span from 1 to {@code max} bytes at this offset. */
+    /** Checks from 1 to {@code max} bytes at this offset, and makes them the {@link #span}. */
     public abstract boolean locate(long offset, int max, boolean write);
 
-    /** Counts bytes that were moved to or from the gate's span. */
+    /** Returns the bytes that {@link #locate} last found. */
+    public final Span span() {
+        return span;
+    }
+
+    /** Returns why the last access that failed did so. */
+    public final AccessFault fault() {
+        return Objects.requireNonNull(fault);
+    }
+
+    /** Returns the sentence of {@link #fault}. */
+    public String describeFault() {
+        return fault().describe();
+    }
+
+    /** Takes the result of a check, and returns whether it passed. */
+    final boolean passes(@Nullable AccessFault result) {
+        if (result != null) {
+            fault = result;
+        }
+        return result == null;
+    }
+
+    /** Counts bytes that were moved to or from the span. */
     public final void count(int bytes, boolean write) {
-        if (gate.isDma()) {
+        if (span.isDma()) {
             counters.increment(write ? Counter.DMA_WRITES : Counter.DMA_READS);
             counters.add(write ? Counter.DMA_WRITE_BYTES : Counter.DMA_READ_BYTES, bytes);
         }
@@ -28,76 +61,74 @@ public abstract class DmaRange {
 
     public final boolean read(long offset, ByteBuffer target, int index, int length) {
         try {
-            for (int done = 0; done < length; done += gate.length()) {
+            for (int done = 0; done < length; done += span.length()) {
                 if (!locate(offset + done, length - done, false)) {
                     return false;
                 }
-                target.put(index + done, gate.memory(), gate.index(), gate.length());
-                count(gate.length(), false);
+                target.put(index + done, span.memory(), span.index(), span.length());
+                count(span.length(), false);
             }
             return true;
         } catch (IllegalStateException | InternalError e) {
-            return refuseFreed(e);
+            return passes(AccessFault.memoryFreed(e));
         }
     }
 
     public final boolean read(long offset, byte[] target, int index, int length) {
         try {
-            for (int done = 0; done < length; done += gate.length()) {
+            for (int done = 0; done < length; done += span.length()) {
                 if (!locate(offset + done, length - done, false)) {
                     return false;
                 }
-                gate.memory().get(gate.index(), target, index + done, gate.length());
-                count(gate.length(), false);
+                span.memory().get(span.index(), target, index + done, span.length());
+                count(span.length(), false);
             }
             return true;
         } catch (IllegalStateException | InternalError e) {
-            return refuseFreed(e);
+            return passes(AccessFault.memoryFreed(e));
         }
     }
 
     /** Writes bytes; if they end a message, the last of them become visible after all the others. */
     public final boolean write(long offset, ByteBuffer source, int index, int length, boolean endsMessage) {
         try {
-            for (int done = 0; done < length; done += gate.length()) {
+            for (int done = 0; done < length; done += span.length()) {
                 if (!locate(offset + done, length - done, true)) {
                     return false;
                 }
-                if (endsMessage && done + gate.length() == length) {
-                    writeWithRelease(source, index + done);
+                if (endsMessage && done + span.length() == length) {
+                    writeTailLast(source, index + done);
                 } else {
-                    gate.memory().put(gate.index(), source, index + done, gate.length());
+                    span.memory().put(span.index(), source, index + done, span.length());
                 }
-                count(gate.length(), true);
+                count(span.length(), true);
             }
             return true;
         } catch (IllegalStateException | InternalError e) {
-            return refuseFreed(e);
+            return passes(AccessFault.memoryFreed(e));
         }
     }
 
     /** Writes the result of an atomic, which memory holds in native order. */
     public final boolean writeWord(long value) {
-        return write(0, gate.word.putLong(0, value), 0, Long.BYTES, true);
+        if (word == null) {
+            word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
+        }
+        return write(0, word.putLong(0, value), 0, Long.BYTES, true);
     }
 
-    private void writeWithRelease(ByteBuffer source, int index) {
-        ByteBuffer memory = gate.memory();
-        // One store of a whole word, so that a reader who waits on the last long never sees half of it.
-        int tail = gate.length() >= Long.BYTES ? Long.BYTES : 1;
-        int body = gate.length() - tail;
-        memory.put(gate.index(), source, index, body);
+    private void writeTailLast(ByteBuffer source, int index) {
+        ByteBuffer memory = span.memory();
+        // The tail is one store of a whole word, so that a reader who waits on the last long never sees half of it.
+        int tail = span.length() >= Long.BYTES ? Long.BYTES : 1;
+        int body = span.length() - tail;
+        memory.put(span.index(), source, index, body);
         VarHandle.releaseFence();
         if (tail == 1) {
-            memory.put(gate.index() + body, source.get(index + body));
+            memory.put(span.index() + body, source.get(index + body));
         } else {
-            long word = source.getLong(index + body);
-            memory.putLong(gate.index() + body, source.order().equals(memory.order()) ? word : Long.reverseBytes(word));
+            long last = source.getLong(index + body);
+            memory.putLong(span.index() + body, source.order().equals(memory.order()) ? last : Long.reverseBytes(last));
         }
-    }
-
-    /** Reports what the JDK throws for a closed arena or a truncated mapping. */
-    public final boolean refuseFreed(Throwable cause) {
-        return gate.refuse("the region's memory was freed while it was registered (" + cause + ")");
     }
 }

@@ -1,6 +1,7 @@
 package io.softverbs.provider.memory;
 
 import io.softverbs.provider.engine.Hex;
+import org.jspecify.annotations.Nullable;
 
 /** A range of addresses that a key opens: a region or a window. Guarded by the engine's lock. */
 public abstract sealed class Grant permits Region, Window {
@@ -11,10 +12,20 @@ public abstract sealed class Grant permits Region, Window {
     int rights;
     long address;
     long length;
+    /** Where its first byte lies in {@link #region()}. */
+    long regionOffset;
 
     Grant(int domain, int remoteKey) {
         this.domain = domain;
         this.remoteKey = remoteKey;
+    }
+
+    /** Returns the region whose memory it opens, or null for a window that is not bound. */
+    abstract @Nullable Region region();
+
+    /** Returns whether a peer may use it through this queue pair. */
+    boolean isReachableThrough(Object queuePair) {
+        return true;
     }
 
     public final int domain() {
@@ -38,8 +49,8 @@ public abstract sealed class Grant permits Region, Window {
         return offset >= 0 && offset <= length && count >= 0 && count <= length - offset;
     }
 
-    /** Explains why a range that it does not contain misses it. */
-    final String missedBy(long start, long count) {
+    /** Says by how much a range that it does not contain lies outside it. */
+    final String describeMiss(long start, long count) {
         String range = count + " bytes at " + Hex.of(start);
         if (Long.compareUnsigned(start, address) < 0) {
             return "the range of " + range + " starts " + bytes(address - start) + " before the start of " + this;

@@ -3,6 +3,7 @@ package io.softverbs.provider.memory;
 import io.softverbs.api.MemoryWindow;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.NumberTable;
+import io.softverbs.provider.engine.Uint24;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,7 @@ public final class KeyTable {
         this.random = random;
         this.equalKeys = equalKeys;
         grants = new NumberTable<>(random);
-        nextAddress = 0x7000_0000_0000L + (random.nextInt() & 0xFFFFFFL) * PAGE;
+        nextAddress = 0x7000_0000_0000L + Uint24.of(random.nextInt()) * PAGE;
     }
 
     /** Returns an address that no region was given before, and that keeps the alignment that atomics need. */
@@ -33,24 +34,31 @@ public final class KeyTable {
     public Region register(int domain, Pages pages, long address, int rights) {
         Region.check(pages, address, rights);
         int number = grants.pick();
-        int localKey = number << 8 | random.nextInt() & 0xFF;
-        int remoteKey = equalKeys ? localKey : localKey ^ 1 + (random.nextInt() >>> 1) % 0xFF;
+        int localKey = newKey(number);
+        int remoteKey = equalKeys ? localKey : localKey ^ (1 + (random.nextInt() >>> 1) % 0xFF);
         Region region = new Region(domain, localKey, remoteKey, pages, address, rights);
         grants.put(number, region);
+        region.registered = true;
         return region;
     }
 
     public Window allocateWindow(int domain, MemoryWindow.Type type) {
         int number = grants.pick();
-        Window window = new Window(domain, number << 8 | random.nextInt() & 0xFF, type);
+        Window window = new Window(domain, newKey(number), type);
         grants.put(number, window);
         return window;
+    }
+
+    private int newKey(int number) {
+        return (number << 8) | (random.nextInt() & 0xFF);
     }
 
     public void remove(Grant grant) {
         grants.remove(grant.remoteKey >>> 8);
         if (grant instanceof Window window) {
             window.unbind();
+        } else if (grant instanceof Region region) {
+            region.deregister();
         }
     }
 

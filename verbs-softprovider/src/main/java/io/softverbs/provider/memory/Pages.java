@@ -1,7 +1,6 @@
 package io.softverbs.provider.memory;
 
-import io.softverbs.api.Errno;
-import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -12,6 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The buffers behind a region, end to end. Any thread may use it. */
 public final class Pages {
+    static final Pages NONE = new Pages(List.of());
+
     private final ByteBuffer[] buffers;
     private final long[] starts;
     private final long length;
@@ -23,8 +24,7 @@ public final class Pages {
         List<ByteBuffer> slices = new ArrayList<>(sources.size());
         for (ByteBuffer source : sources) {
             if (Runtime.version().feature() >= Confinement.SINCE_JDK && Confinement.isConfined(source)) {
-                throw new VerbsException(
-                        Errno.EINVAL,
+                throw Checks.invalid(
                         "the buffer is confined to one thread, but the device runs on any: use Arena.ofShared()");
             }
             if (source.hasRemaining()) {

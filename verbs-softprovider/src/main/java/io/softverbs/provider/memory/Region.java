@@ -2,13 +2,19 @@ package io.softverbs.provider.memory;
 
 import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
 
 /** Registered memory. */
 public final class Region extends Grant {
+    /** Stands where there is no region yet. It is not registered, so no key matches it. */
+    static final Region NONE = new Region(0, 0, 0, Pages.NONE, 0, 0);
+
     final int localKey;
     Pages pages;
     int boundWindows;
+    /** Whether the key table holds it. A {@link Span} that remembers it must ask this. */
+    boolean registered;
 
     Region(int domain, int localKey, int remoteKey, Pages pages, long address, int rights) {
         super(domain, remoteKey);
@@ -34,7 +40,7 @@ public final class Region extends Grant {
             problem = pages.obstacleToAtomics(address);
         }
         if (problem != null) {
-            throw new VerbsException(Errno.EINVAL, problem);
+            throw Checks.invalid(problem);
         }
     }
 
@@ -49,6 +55,17 @@ public final class Region extends Grant {
         address = newAddress;
         length = newPages.length();
         rights = newRights;
+    }
+
+    /** Lets go of the memory, which spans that still name the region would otherwise keep alive. */
+    void deregister() {
+        registered = false;
+        pages = Pages.NONE;
+    }
+
+    @Override
+    Region region() {
+        return this;
     }
 
     public int localKey() {

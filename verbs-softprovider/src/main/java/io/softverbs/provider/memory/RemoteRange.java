@@ -5,7 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 
-/** Local memory that a peer names by key and address. Each access is checked afresh, since keys can be revoked. */
+/** Local memory that a peer names by key and address.  */
 public final class RemoteRange extends DmaRange {
     private final Object queuePair;
     private int domain;
@@ -15,8 +15,8 @@ public final class RemoteRange extends DmaRange {
     private int right;
     private long original;
 
-    public RemoteRange(MemoryAccess gate, Counters counters, Object queuePair) {
-        super(gate, counters);
+    public RemoteRange(MemoryAccess access, Counters counters, Object queuePair) {
+        super(access, counters);
         this.queuePair = queuePair;
     }
 
@@ -27,7 +27,19 @@ public final class RemoteRange extends DmaRange {
         address = newAddress;
         length = newLength;
         right = newRight;
-        return newLength == 0 || gate.remote(newDomain, queuePair, newKey, newAddress, newLength, newRight);
+        return newLength == 0 || passes(access.checkRemote(this, newAddress, newLength, span()));
+    }
+
+    Object queuePair() {
+        return queuePair;
+    }
+
+    int domain() {
+        return domain;
+    }
+
+    int right() {
+        return right;
     }
 
     public int key() {
@@ -44,7 +56,7 @@ public final class RemoteRange extends DmaRange {
 
     @Override
     public boolean locate(long offset, int max, boolean write) {
-        return gate.remote(domain, queuePair, key, address + offset, max, right);
+        return passes(access.checkRemote(this, address + offset, max, span()));
     }
 
     /** Runs an atomic on the aligned word that it points at; {@link #original} then has the old value. */
@@ -54,10 +66,10 @@ public final class RemoteRange extends DmaRange {
         }
         try {
             original = compareAndSwap
-                    ? (long) Words.HANDLE.compareAndExchange(gate.memory(), gate.index(), compare, swapOrAdd)
-                    : (long) Words.HANDLE.getAndAdd(gate.memory(), gate.index(), swapOrAdd);
+                    ? (long) Words.HANDLE.compareAndExchange(span().memory(), span().index(), compare, swapOrAdd)
+                    : (long) Words.HANDLE.getAndAdd(span().memory(), span().index(), swapOrAdd);
         } catch (IllegalStateException | InternalError e) {
-            return refuseFreed(e);
+            return passes(AccessFault.memoryFreed(e));
         }
         count(Long.BYTES, false);
         count(Long.BYTES, true);

@@ -1,11 +1,12 @@
 package io.softverbs.provider.memory;
 
 import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.ring.RingMemory;
 import io.softverbs.provider.ring.Wqe;
 import java.nio.ByteBuffer;
 
-/** The data segments of a WQE, of which the first is kept and the others are read when needed. */
-public final class SgeList extends DmaRange {
+/** The data segments of a WQE, end to end. The first is decoded once; the others are read from the ring when needed. */
+public class SgeList extends DmaRange {
     private ByteBuffer ring;
     private int first;
     private int count;
@@ -13,9 +14,11 @@ public final class SgeList extends DmaRange {
     private long firstLength;
     private int firstKey;
     private long firstAddress;
+    /** The entry that the last fault lies in, or -1. */
+    private int faultyEntry;
 
-    public SgeList(MemoryAccess gate, Counters counters, ByteBuffer ring) {
-        super(gate, counters);
+    public SgeList(MemoryAccess access, Counters counters, ByteBuffer ring) {
+        super(access, counters);
         this.ring = ring;
     }
 
@@ -28,12 +31,13 @@ public final class SgeList extends DmaRange {
         first = position;
         count = newCount;
         domain = newDomain;
+        faultyEntry = -1;
         if (newCount == 0) {
             return 0;
         }
         int at = at(0);
         long lengthAndKey = newRing.getLong(at + Wqe.DATA_LENGTH);
-        firstLength = lengthAndKey >>> 32 == 0 ? Wqe.MAX_DATA_LENGTH : lengthAndKey >>> 32;
+        firstLength = Wqe.dataLength((int) (lengthAndKey >>> 32));
         firstKey = (int) lengthAndKey;
         firstAddress = newRing.getLong(at + Wqe.DATA_ADDRESS);
         long total = firstLength;
@@ -48,11 +52,11 @@ public final class SgeList extends DmaRange {
     }
 
     private int at(int entry) {
-        return first + entry * Wqe.SEGMENT & ring.capacity() - 1;
+        return RingMemory.wrap(ring, first + entry * Wqe.SEGMENT);
     }
 
     public long length(int entry) {
-        return entry == 0 ? firstLength : Wqe.dataLength(ring, at(entry));
+        return entry == 0 ? firstLength : Wqe.dataLength(ring.getInt(at(entry) + Wqe.DATA_LENGTH));
     }
 
     public int key(int entry) {
@@ -66,8 +70,8 @@ public final class SgeList extends DmaRange {
     /** Checks that all of it can be read, without reading. */
     public boolean isReadable() {
         for (int i = 0; i < count; i++) {
-            if (!gate.local(domain, key(i), address(i), length(i), false)) {
-                return blame(i);
+            if (!check(i, 0, length(i), false)) {
+                return false;
             }
         }
         return true;
@@ -75,22 +79,28 @@ public final class SgeList extends DmaRange {
 
     @Override
     public boolean locate(long offset, int max, boolean write) {
-        if (count == 1 && offset < firstLength) {
-            return gate.local(domain, firstKey, firstAddress + offset, Math.min(max, firstLength - offset), write);
-        }
         long within = offset;
         for (int i = 0; i < count; i++) {
             long length = length(i);
             if (within < length) {
-                return gate.local(domain, key(i), address(i) + within, Math.min(max, length - within), write)
-                        || blame(i);
+                return check(i, within, Math.min(max, length - within), write);
             }
             within -= length;
         }
-        return gate.refuse("the WQE's entries were overwritten while it ran");
+        return passes(AccessFault.entriesOverwritten());
     }
 
-    private boolean blame(int entry) {
-        return count > 1 && gate.refuse("in entry " + (entry + 1) + " of " + count + ", " + gate.fault());
+    private boolean check(int entry, long offset, long length, boolean write) {
+        if (passes(access.checkLocal(domain, key(entry), address(entry) + offset, length, write, span()))) {
+            return true;
+        }
+        faultyEntry = entry;
+        return false;
+    }
+
+    @Override
+    public String describeFault() {
+        String place = count > 1 && faultyEntry >= 0 ? "in entry " + (faultyEntry + 1) + " of " + count + ", " : "";
+        return place + super.describeFault();
     }
 }

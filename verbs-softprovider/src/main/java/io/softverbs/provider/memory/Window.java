@@ -11,8 +11,6 @@ public final class Window extends Grant {
     @Nullable
     Region region;
 
-    long regionOffset;
-
     @Nullable
     Object boundThrough;
 
@@ -22,6 +20,18 @@ public final class Window extends Grant {
         super(domain, key);
         this.type = type;
         announcedKey = key;
+    }
+
+    @Override
+    @Nullable
+    Region region() {
+        return region;
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // queue pairs have identity
+    boolean isReachableThrough(Object queuePair) {
+        return boundThrough == null || boundThrough == queuePair;
     }
 
     /** Returns the key that the latest posted bind will give it. Any thread may call it. */
@@ -75,7 +85,7 @@ public final class Window extends Grant {
             return "a window with " + Rights.name(access & Rights.REMOTE_CHANGE) + " needs LOCAL_WRITE on " + target;
         }
         if (!target.contains(start, count)) {
-            return target.missedBy(start, count);
+            return target.describeMiss(start, count);
         }
         long shift = (access & Rights.ZERO_BASED) != 0 ? start : 0;
         return (access & Rights.REMOTE_ATOMIC) == 0 ? null : target.pages.obstacleToAtomics(target.address - shift);

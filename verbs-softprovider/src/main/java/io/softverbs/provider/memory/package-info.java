@@ -1,4 +1,4 @@
-/** Regions, windows and their keys: the one gate through which the device reaches the application's memory. */
+/** Regions, windows and their keys: the checks through which the device reaches the application's memory. */
 @NullMarked
 package io.softverbs.provider.memory;
 

@@ -1,9 +1,8 @@
 package io.softverbs.provider.ring;
 
 import io.softverbs.api.CompletionStatus;
-import io.softverbs.api.Errno;
-import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.engine.Checks;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -150,8 +149,7 @@ public final class CompletionRing {
     /** Throwing after some completions were taken would lose them. */
     private static int stopAtGap(int filled) {
         if (filled == 0) {
-            throw new VerbsException(
-                    Errno.EINVAL, "the array to poll into holds null; make it with WorkCompletion.array");
+            throw Checks.invalid("the array to poll into holds null; make it with WorkCompletion.array");
         }
         return filled;
     }
@@ -208,10 +206,8 @@ public final class CompletionRing {
         try {
             int first = consumed();
             if (produced() - first > newCapacity) {
-                throw new VerbsException(
-                        Errno.EINVAL,
-                        "capacity " + newCapacity + " is less than the " + (produced() - first)
-                                + " unpolled completions");
+                throw Checks.invalid("capacity " + newCapacity + " is less than the " + (produced() - first)
+                        + " unpolled completions");
             }
             for (int entry = first; entry != produced(); entry++) {
                 entries.copy(entry, resized, entry);

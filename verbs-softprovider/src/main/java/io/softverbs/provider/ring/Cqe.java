@@ -3,6 +3,7 @@ package io.softverbs.provider.ring;
 import io.softverbs.api.CompletionOpcode;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.engine.Uint24;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -72,14 +73,14 @@ public final class Cqe {
     }
 
     static int queuePairNumber(ByteBuffer ring, int at) {
-        return ring.getInt(at + OPCODE_QPN) & 0xFFFFFF;
+        return ring.getInt(at + OPCODE_QPN) & Uint24.MAX;
     }
 
     static void decode(ByteBuffer ring, int at, long id, @Nullable String explanation, WorkCompletion into) {
         long lastWord = ring.getLong(at + OPCODE_QPN);
         int kind = (int) lastWord >>> 4 & 0xF;
         int opcodeAndQpn = (int) (lastWord >>> 32);
-        int number = opcodeAndQpn & 0xFFFFFF;
+        int number = opcodeAndQpn & Uint24.MAX;
         if (kind >= KIND_REQUESTER_ERROR) {
             into.setOutcome(id, number, status(ring.get(at + SYNDROME) & 0xFF), explanation, 0);
             into.setDetails(
@@ -105,7 +106,7 @@ public final class Cqe {
                 length,
                 flags,
                 ring.getInt(at + IMMEDIATE),
-                source & 0xFFFFFF,
+                source & Uint24.MAX,
                 (int) (origin >>> 48));
     }
 }

@@ -1,6 +1,5 @@
 package io.softverbs.provider.ring;
 
-import java.lang.invoke.VarHandle;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 
 /**
@@ -20,7 +19,6 @@ public final class Cursors implements SlotOwner {
 
     private volatile long held;
     private volatile long released;
-    private volatile long watched;
 
     /** The requests that the application has written, and the blocks that they take. */
     long posted;
@@ -69,19 +67,6 @@ public final class Cursors implements SlotOwner {
 
     int released() {
         return (int) released;
-    }
-
-    /** Returns whether the device is sure to see a doorbell record that was just written, without being told. */
-    public boolean isWatched() {
-        if (watched == 0) {
-            return false;
-        }
-        VarHandle.fullFence();
-        return watched != 0;
-    }
-
-    public void setWatched(boolean on) {
-        watched = on ? 1 : 0;
     }
 
     void reset() {

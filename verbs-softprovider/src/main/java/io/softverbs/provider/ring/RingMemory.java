@@ -29,8 +29,13 @@ public final class RingMemory {
         return value <= 1 ? 1 : Integer.highestOneBit(value - 1) << 1;
     }
 
+    /** Turns a byte position, which counts on past the end of a ring, into an index of it. */
+    public static int wrap(ByteBuffer ring, int position) {
+        return position & (ring.capacity() - 1);
+    }
+
     public static void put(ByteBuffer ring, int position, ByteBuffer source, int index, int length) {
-        int start = position & ring.capacity() - 1;
+        int start = wrap(ring, position);
         int first = Math.min(length, ring.capacity() - start);
         ring.put(start, source, index, first);
         if (first < length) {
@@ -39,7 +44,7 @@ public final class RingMemory {
     }
 
     public static void put(ByteBuffer ring, int position, byte[] source, int index, int length) {
-        int start = position & ring.capacity() - 1;
+        int start = wrap(ring, position);
         int first = Math.min(length, ring.capacity() - start);
         ring.put(start, source, index, first);
         if (first < length) {
@@ -48,7 +53,7 @@ public final class RingMemory {
     }
 
     public static void get(ByteBuffer ring, int position, ByteBuffer target, int length) {
-        int start = position & ring.capacity() - 1;
+        int start = wrap(ring, position);
         int first = Math.min(length, ring.capacity() - start);
         target.put(0, ring, start, first);
         target.put(first, ring, 0, length - first);

@@ -73,15 +73,6 @@ public final class SendRing {
         return blocks;
     }
 
-    /** Returns whether the doorbell has moved since {@link #noteDoorbell}. */
-    public boolean hasRung() {
-        return doorbell() != cursors.known;
-    }
-
-    public void noteDoorbell() {
-        cursors.known = doorbell();
-    }
-
     public long id(int ordinal) {
         return ids[ordinal & ids.length - 1];
     }

@@ -1,7 +1,6 @@
 package io.softverbs.provider.ring;
 
-import io.softverbs.api.Errno;
-import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.Checks;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
@@ -98,9 +97,7 @@ public final class SharedReceiveRing extends ReceiveRing implements SlotOwner {
         cursors.lock();
         try {
             if (newCapacity < held) {
-                throw new VerbsException(
-                        Errno.EINVAL,
-                        "max_wr " + newCapacity + " is less than the " + held + " receives that it holds");
+                throw Checks.invalid("max_wr " + newCapacity + " is less than the " + held + " receives that it holds");
             }
             if (newSlots > oldSlots) {
                 memory = larger.put(0, memory, 0, memory.capacity());

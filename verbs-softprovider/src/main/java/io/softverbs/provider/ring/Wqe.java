@@ -11,9 +11,7 @@ public final class Wqe {
     /** The largest send WQE: its size in segments has six bits. */
     public static final int MAX_BYTES = 63 * SEGMENT;
 
-    // The control segment.
-    public static final int OPMOD_INDEX_OPCODE = 0;
-    public static final int QPN_SIZE = 4;
+    // The control segment. For its first eight bytes see the method control.
     public static final int FLAGS = 8;
     public static final int IMMEDIATE = 12;
     public static final int FLAG_ENTRY_TOO_LONG = 0x01;
@@ -27,9 +25,10 @@ public final class Wqe {
     public static final int SWAP_OR_ADD = 0;
     public static final int COMPARE = 8;
 
-    // The datagram segment. The field of the MAC holds the number of the address handle's domain.
+    // The datagram segment, which starts with the Q_Key or DC key. Where mlx5 has a MAC, it has the number of the
+    // address handle's protection domain.
     public static final int DATAGRAM_BYTES = 48;
-    public static final int DESTINATION_KEY = 0;
+
     public static final int DESTINATION_QPN = 8;
     public static final int DESTINATION_LID = 14;
     public static final int DESTINATION_DOMAIN = 20;
@@ -65,6 +64,45 @@ public final class Wqe {
 
     private Wqe() {}
 
+    /** Returns the first eight bytes of a control segment, which the methods below take apart again. */
+    public static long control(int opmod, int block, int opcode, int queuePair, int bytes) {
+        int high = (opmod << 24) | ((block & 0xFFFF) << 8) | opcode;
+        int low = (queuePair << 8) | (bytes / SEGMENT);
+        return pair(high, low);
+    }
+
+    public static int opmodOf(long control) {
+        return (int) (control >>> 56);
+    }
+
+    /** Returns the low 16 bits of the number of the WQE's first block. */
+    static int indexOf(long control) {
+        return (int) (control >>> 40) & 0xFFFF;
+    }
+
+    public static int opcodeOf(long control) {
+        return (int) (control >>> 32) & 0xFF;
+    }
+
+    static int queuePairOf(long control) {
+        return ((int) control) >>> 8;
+    }
+
+    /** Returns the size of the WQE in bytes. */
+    public static int sizeOf(long control) {
+        return ((int) control & 0x3F) * SEGMENT;
+    }
+
+    /** Returns whether a WQE says that it starts at this block of this queue pair's ring. */
+    public static boolean belongsAt(long control, int block, int queuePair) {
+        return indexOf(control) == (block & 0xFFFF) && queuePairOf(control) == queuePair;
+    }
+
+    /** Joins two neighbouring 32-bit fields, so that one store writes both. */
+    public static long pair(int first, int second) {
+        return ((long) first << 32) | Integer.toUnsignedLong(second);
+    }
+
     /** Returns the size of the segment that names the destination, which follows the control segment. */
     public static int transportBytes(QueuePairType type) {
         if (type == QueuePairType.UD || type == QueuePairType.DC_INITIATOR) {
@@ -74,7 +112,7 @@ public final class Wqe {
     }
 
     public static int alignToSegment(int bytes) {
-        return bytes + SEGMENT - 1 & -SEGMENT;
+        return (bytes + SEGMENT - 1) & -SEGMENT;
     }
 
     public static int blocks(int bytes) {
@@ -82,12 +120,12 @@ public final class Wqe {
     }
 
     public static void putData(ByteBuffer ring, int at, long length, int key, long address) {
-        ring.putLong(at + DATA_LENGTH, (length >= MAX_DATA_LENGTH ? 0 : length << 32) | key & 0xFFFFFFFFL);
+        ring.putLong(at + DATA_LENGTH, pair(length >= MAX_DATA_LENGTH ? 0 : (int) length, key));
         ring.putLong(at + DATA_ADDRESS, address);
     }
 
-    public static long dataLength(ByteBuffer ring, int at) {
-        int length = ring.getInt(at + DATA_LENGTH);
-        return length == 0 ? MAX_DATA_LENGTH : Integer.toUnsignedLong(length);
+    /** Returns the length that the length field of a data segment stands for. */
+    public static long dataLength(int field) {
+        return field == 0 ? MAX_DATA_LENGTH : Integer.toUnsignedLong(field);
     }
 }

@@ -3,6 +3,7 @@ package io.softverbs.provider.ring;
 import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Uint24;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
 
@@ -57,15 +58,16 @@ public final class WqeDump {
     }
 
     private void send(SendRing ring, QueuePairType type, int start) {
-        int first = ring.intAt(start + Wqe.OPMOD_INDEX_OPCODE);
-        int size = ring.intAt(start + Wqe.QPN_SIZE) & 0x3F;
+        long control = ring.longAt(start);
+        int size = Wqe.sizeOf(control) / Wqe.SEGMENT;
         int flags = ring.intAt(start + Wqe.FLAGS);
-        WqeOpcode operation = WqeOpcode.ofCode(first, first >>> 24);
+        WqeOpcode operation = WqeOpcode.ofControl(control);
         segment(
                 "control",
-                (operation == null ? "opcode " + Hex.of(first & 0xFF) : operation.name()) + ", opmod " + (first >>> 24)
-                        + ", index " + (first >>> 8 & 0xFFFF) + ", QPN "
-                        + Hex.of(ring.intAt(start + Wqe.QPN_SIZE) >>> 8)
+                (operation == null ? "opcode " + Hex.of(Wqe.opcodeOf(control)) : operation.name()) + ", opmod "
+                        + Wqe.opmodOf(control)
+                        + ", index " + Wqe.indexOf(control) + ", QPN "
+                        + Hex.of(Wqe.queuePairOf(control))
                         + ", DS " + size + ", immediate " + Hex.of(ring.intAt(start + Wqe.IMMEDIATE))
                         + ((flags & Wqe.FLAG_SIGNALED) != 0 ? ", signaled" : "")
                         + ((flags & Wqe.FLAG_SOLICITED) != 0 ? ", solicited" : "")
@@ -111,7 +113,7 @@ public final class WqeDump {
             String key = type == QueuePairType.UD ? Hex.of(ring.intAt(at)) : Hex.of(ring.longAt(at));
             segment(
                     "datagram",
-                    "QPN " + Hex.of(ring.intAt(at + Wqe.DESTINATION_QPN) & 0xFFFFFF) + ", key " + key + ", GID " + gid
+                    "QPN " + Hex.of(ring.intAt(at + Wqe.DESTINATION_QPN) & Uint24.MAX) + ", key " + key + ", GID " + gid
                             + ", LID " + ring.charAt(at + Wqe.DESTINATION_LID));
         }
         at += Wqe.transportBytes(type);
@@ -143,7 +145,8 @@ public final class WqeDump {
     private void data(ByteBuffer memory, int at) {
         segment(
                 "data",
-                Wqe.dataLength(memory, at) + " bytes at " + Hex.of(memory.getLong(at + Wqe.DATA_ADDRESS)) + ", lkey "
+                Wqe.dataLength(memory.getInt(at + Wqe.DATA_LENGTH)) + " bytes at "
+                        + Hex.of(memory.getLong(at + Wqe.DATA_ADDRESS)) + ", lkey "
                         + Hex.of(memory.getInt(at + Wqe.DATA_KEY)));
     }
 

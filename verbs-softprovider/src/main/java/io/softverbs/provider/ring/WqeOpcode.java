@@ -77,9 +77,14 @@ public enum WqeOpcode {
     }
 
     /** Returns the operation of an opcode byte. Bind and invalidate share one, and only a bind has an opmod. */
-    public static @Nullable WqeOpcode ofCode(int code, int opmod) {
+    static @Nullable WqeOpcode ofCode(int code, int opmod) {
         WqeOpcode operation = BY_CODE[code & 0xFF];
         return operation == BIND && opmod == 0 ? INVALIDATE : operation;
+    }
+
+    /** Returns the operation that the first eight bytes of a WQE name, or null. */
+    public static @Nullable WqeOpcode ofControl(long control) {
+        return ofCode(Wqe.opcodeOf(control), Wqe.opmodOf(control));
     }
 
     public boolean hasImmediate() {

@@ -5,6 +5,7 @@ import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.Grh;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReceiveCursor;
@@ -51,10 +52,10 @@ final class DatagramTransport implements RoceTransport {
             if (message == null) {
                 return;
             }
-            if (message.length > port.mtu().bytes()) {
+            if (message.length() > port.mtu().bytes()) {
                 queue.fail(
                         CompletionStatus.LOC_LEN_ERR,
-                        "a datagram of " + message.length + " bytes is longer than the port's MTU of "
+                        "a datagram of " + message.length() + " bytes is longer than the port's MTU of "
                                 + port.mtu().bytes());
                 return;
             }
@@ -68,17 +69,22 @@ final class DatagramTransport implements RoceTransport {
     }
 
     private boolean send(Message message) {
-        Packet packet =
-                port.startDatagram(BthOpcode.of(message.operation, true, true), message.destinationNumber, sendPsn++);
-        packet.solicited = message.solicited;
-        packet.queueKey = (int) message.destinationKey < 0 ? queueKey : (int) message.destinationKey;
+        Packet packet = port.startDatagram(
+                BthOpcode.of(message.operation(), true, true),
+                message.destination().queuePair(),
+                sendPsn++);
+        packet.solicited = message.isSolicited();
+        packet.queueKey = (int) message.destination().key() < 0
+                ? queueKey
+                : (int) message.destination().key();
         packet.sourceQueuePair = qp.number;
-        packet.immediate = message.immediate;
-        packet.payloadLength = (int) message.length;
+        packet.immediate = message.immediate();
+        packet.payloadLength = (int) message.length();
         Peer destination = port.destinationOf(message);
         // Linux too replaces the hop limit of unicast with the route's.
-        packet.marking = message.trafficClass << 8 | (destination.gid().isMulticast() ? message.hopLimit : 0);
-        return port.send(qp.counters, destination, packet, message, 0);
+        packet.marking = message.destination().trafficClass() << 8
+                | (destination.gid().isMulticast() ? message.destination().hopLimit() : 0);
+        return port.send(qp.counters, destination, packet, message.payload(), 0);
     }
 
     @Override
@@ -86,17 +92,18 @@ final class DatagramTransport implements RoceTransport {
         int length = packet.payloadLength;
         if (packet.queueKey != queueKey) {
             qp.counters.increment(Counter.DROP_BAD_QKEY);
-            if (qp.hca.log.admits()) {
-                qp.hca.log.warn(qp + " has Q_Key " + Hex.of(queueKey) + ", so it dropped a datagram with Q_Key "
-                        + Hex.of(packet.queueKey) + " from " + source);
+            if (qp.log().admits()) {
+                qp.log()
+                        .warn(qp + " has Q_Key " + Hex.of(queueKey) + ", so it dropped a datagram with Q_Key "
+                                + Hex.of(packet.queueKey) + " from " + source);
             }
         } else if (!landing.peek(qp.receiveQueue)) {
             qp.counters.increment(Counter.DROP_NO_RECEIVE);
         } else if (landing.capacity() < (long) Grh.BYTES + length) {
             qp.counters.increment(Counter.DROP_RECEIVE_TOO_SMALL);
             if (qp.isFirst(Qp.Warning.RECEIVE_TOO_SMALL)) {
-                qp.hca.log.warn(
-                        qp + " dropped a datagram of " + length + " bytes: its receive has " + landing.capacity()
+                qp.log()
+                        .warn(qp + " dropped a datagram of " + length + " bytes: its receive has " + landing.capacity()
                                 + " bytes, but " + length + " + 40 = " + (length + Grh.BYTES)
                                 + " bytes are needed, as the routing header (GRH) comes first");
             }

@@ -76,16 +76,16 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
 
     @Override
     boolean isReadyFor(Message message, boolean oldest) {
-        trafficClass = message.trafficClass;
+        trafficClass = message.destination().trafficClass();
         if (phase == Phase.CONNECTING || phase == Phase.BACKING_OFF) {
             return false;
         }
         Peer target = port.destinationOf(message);
-        boolean same = message.destinationNumber == remoteQueuePair
-                && message.destinationKey == accessKey
+        boolean same = message.destination().queuePair() == remoteQueuePair
+                && message.destination().key() == accessKey
                 && target.equals(peer);
         // After a pause of this process the target may have dropped the connection, though the timer has not fired.
-        if (same && phase == Phase.LINGERING && qp.hca.engine.now() - since <= LINGER_NANOS) {
+        if (same && phase == Phase.LINGERING && qp.engine().now() - since <= LINGER_NANOS) {
             phase = Phase.OPEN;
             timer.disarm();
         }
@@ -97,8 +97,8 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
         } else if (oldest) {
             disconnect();
             peer = target;
-            remoteQueuePair = message.destinationNumber;
-            accessKey = message.destinationKey;
+            remoteQueuePair = message.destination().queuePair();
+            accessKey = message.destination().key();
             requester().changePath();
             attempt = port.nextDcSerial();
             backoffNanos = FIRST_BACKOFF_NANOS;
@@ -109,7 +109,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
 
     private void startConnecting() {
         phase = Phase.CONNECTING;
-        since = qp.hca.engine.now();
+        since = qp.engine().now();
         tries = 0;
         sendConnect();
     }
@@ -125,7 +125,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
         send(packet);
         tries++;
         if (patience != 0) {
-            qp.hca.engine.arm(timer, retries.timeoutNanos());
+            qp.engine().arm(timer, retries.timeoutNanos());
         }
     }
 
@@ -152,7 +152,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
             retries.giveUp(
                     "did not answer as a DC target",
                     tries,
-                    qp.hca.engine.now() - since,
+                    qp.engine().now() - since,
                     note == null ? null : note.reason());
         }
     }
@@ -160,8 +160,8 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
     @Override
     void onIdle() {
         phase = Phase.LINGERING;
-        since = qp.hca.engine.now();
-        qp.hca.engine.arm(timer, LINGER_NANOS);
+        since = qp.engine().now();
+        qp.engine().arm(timer, LINGER_NANOS);
     }
 
     private void disconnect() {
@@ -202,7 +202,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
         switch (reason) {
             case DcTarget.BUSY -> {
                 phase = Phase.BACKING_OFF;
-                qp.hca.engine.arm(timer, backoffNanos);
+                qp.engine().arm(timer, backoffNanos);
                 backoffNanos = Math.min(2 * backoffNanos, LONGEST_BACKOFF_NANOS);
             }
             case DcTarget.WRONG_KEY ->
@@ -230,6 +230,6 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
             disconnect();
             requester.stop();
         }
-        qp.hca.engine.remove(timer);
+        qp.engine().remove(timer);
     }
 }

@@ -93,7 +93,7 @@ final class DcTarget implements RoceTransport {
         if (mtu < 256
                 || Integer.bitCount(mtu) != 1
                 || mtu > qp.attributes().pathMtu().bytes()
-                || (packet.setting & 0xFFFF) > qp.hca.profile.limit(Limit.MAX_QP_RD_ATOM)) {
+                || (packet.setting & 0xFFFF) > qp.profile().limit(Limit.MAX_QP_RD_ATOM)) {
             answer(packet, source, BthOpcode.DC_REFUSE, 0, INCOMPATIBLE);
             return;
         }
@@ -123,7 +123,7 @@ final class DcTarget implements RoceTransport {
                 closed = session;
             }
         }
-        if (closed == null && sessions.size() < qp.hca.profile.limit(Limit.MAX_DC_CONNECTIONS)) {
+        if (closed == null && sessions.size() < qp.profile().limit(Limit.MAX_DC_CONNECTIONS)) {
             closed = new Session(port, qp, sessions.size());
             sessions.add(closed);
         }
@@ -145,7 +145,7 @@ final class DcTarget implements RoceTransport {
     public void stop() {
         for (Session session : sessions) {
             session.responder.stop();
-            qp.hca.engine.remove(session.lease);
+            qp.engine().remove(session.lease);
         }
     }
 
@@ -189,12 +189,12 @@ final class DcTarget implements RoceTransport {
             leaseNanos = Math.min(LONGEST_LEASE_NANOS, patience + LEASE_MARGIN_NANOS);
             responder.start(connect.psn);
             responder.inbound.landing.setSource(remoteQueuePair, source.lid());
-            qp.hca.engine.arm(lease, leaseNanos);
+            qp.engine().arm(lease, leaseNanos);
             qp.counters.increment(Counter.DC_CONNECTS);
         }
 
         void onRequest(Packet packet, ByteBuffer buffer) {
-            qp.hca.engine.arm(lease, leaseNanos);
+            qp.engine().arm(lease, leaseNanos);
             if (refused) {
                 responder.repeatRefusal();
             } else {

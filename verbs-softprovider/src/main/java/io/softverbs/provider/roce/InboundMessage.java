@@ -5,7 +5,7 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReceiveCursor;
 import io.softverbs.provider.hca.ReceiveQueue;
-import io.softverbs.provider.hca.Refusals;
+import io.softverbs.provider.hca.Refusal;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
 import java.nio.ByteBuffer;
@@ -35,7 +35,7 @@ final class InboundMessage {
     InboundMessage(Qp qp) {
         this.qp = qp;
         landing = new ReceiveCursor(qp);
-        target = new RemoteRange(qp.hca.gate, qp.counters, qp);
+        target = qp.newRemoteRange();
     }
 
     boolean isWithinMessage() {
@@ -93,13 +93,14 @@ final class InboundMessage {
         if (!landing.buffer().write(placed, buffer, packet.payloadIndex, packet.payloadLength, false)) {
             return refuse(Verdict.BAD_RECEIVE, landing.explainFault());
         }
-        String problem = packet.has(BthOpcode.IETH) ? qp.hca.keys.invalidate(packet.immediate, domain, qp) : null;
+        String problem = packet.has(BthOpcode.IETH) ? qp.invalidateForPeer(packet.immediate, domain) : null;
         return problem == null ? Verdict.PLACED : refuse(Verdict.BAD_INVALIDATION, problem);
     }
 
     private Verdict placeWrite(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
         if (!qp.allows(Rights.REMOTE_WRITE)) {
-            return refuse(Verdict.INVALID, Refusals.lackOf(qp, Rights.REMOTE_WRITE));
+            return refuse(
+                    Verdict.INVALID, Refusal.lackOf(qp, Rights.REMOTE_WRITE).reason());
         }
         boolean immediate = packet.has(BthOpcode.IMMEDIATE);
         if (immediate && !landing.isHeld() && !queue.hasReceive()) {
@@ -117,7 +118,7 @@ final class InboundMessage {
         }
         if ((starts && !target.point(domain, packet.remoteKey, packet.address, total, Rights.REMOTE_WRITE))
                 || !target.write(placed, buffer, packet.payloadIndex, packet.payloadLength, ends)) {
-            return refuse(Verdict.FORBIDDEN, qp.hca.gate.fault());
+            return refuse(Verdict.FORBIDDEN, target.describeFault());
         }
         if (immediate) {
             landing.hold(queue);

@@ -95,8 +95,8 @@ final class Requester {
                 wake();
                 break;
             }
-            int index = sendPsn - message.firstSequence;
-            int packets = message.operation.fetchesData ? pieceEnd(message, index) - index : 1;
+            int index = sendPsn - message.sequence().first;
+            int packets = message.operation().fetchesData ? pieceEnd(message, index) - index : 1;
             int cost = cost(message, index, packets);
             // Without a request for an ACK, the packets already sent might never give their charge back.
             if (askedForAck && !path.admits(this, cost)) {
@@ -125,12 +125,12 @@ final class Requester {
             if (fetched == null) {
                 return null;
             }
-            fetched.firstSequence = unassignedPsn;
-            fetched.sequenceCount = Psn.packets(fetched.length, connection.mtu);
-            unassignedPsn += fetched.sequenceCount;
+            fetched.sequence().first = unassignedPsn;
+            fetched.sequence().count = Psn.packets(fetched.length(), connection.mtu);
+            unassignedPsn += fetched.sequence().count;
         }
         Message message = queue.at(cursor);
-        if (message.operation.fetchesData && readsOutstanding >= qp.initiatorDepth()) {
+        if (message.operation().fetchesData && readsOutstanding >= qp.initiatorDepth()) {
             return null;
         }
         return connection.isReadyFor(message, cursor == queue.head()) ? message : null;
@@ -139,11 +139,11 @@ final class Requester {
     /** A read's response has no window, so it is asked for in pieces, whose bounds stay the same when it is resent. */
     private int pieceEnd(Message message, int index) {
         int piece = connection.mtu == 4096 ? 16 : 32;
-        return Math.min(message.sequenceCount, (index / piece + 1) * piece);
+        return Math.min(message.sequence().count, (index / piece + 1) * piece);
     }
 
     private long bytes(Message message, int index, int packets) {
-        return Math.min((long) packets * connection.mtu, message.length - (long) index * connection.mtu);
+        return Math.min((long) packets * connection.mtu, message.length() - (long) index * connection.mtu);
     }
 
     private int cost(Message message, int index, int packets) {
@@ -151,10 +151,10 @@ final class Requester {
     }
 
     private boolean send(Message message, int index, int packets, int cost) {
-        boolean ends = index + packets == message.sequenceCount;
+        boolean ends = index + packets == message.sequence().count;
         boolean resent = sendPsn - unsentPsn < 0;
         boolean ask = true;
-        if (message.operation.fetchesData) {
+        if (message.operation().fetchesData) {
             sendRequest(message, index, packets);
         } else {
             ask = ends
@@ -184,17 +184,17 @@ final class Requester {
     }
 
     private void sendRequest(Message message, int index, int packets) {
-        int operation = message.operation == WqeOpcode.READ
+        int operation = message.operation() == WqeOpcode.READ
                 ? BthOpcode.READ_REQUEST
-                : message.operation == WqeOpcode.CMP_SWAP ? BthOpcode.COMPARE_SWAP : BthOpcode.FETCH_ADD;
+                : message.operation() == WqeOpcode.CMP_SWAP ? BthOpcode.COMPARE_SWAP : BthOpcode.FETCH_ADD;
         Packet packet = connection.packet(operation, sendPsn);
         packet.ackRequest = true;
-        packet.srqNumber = message.destinationNumber;
-        packet.address = message.remoteAddress + (long) index * connection.mtu;
-        packet.remoteKey = message.remoteKey;
+        packet.srqNumber = message.srqNumber();
+        packet.address = message.remoteAddress() + (long) index * connection.mtu;
+        packet.remoteKey = message.remoteKey();
         packet.dmaLength = bytes(message, index, packets);
-        packet.swapOrAdd = message.swapOrAdd;
-        packet.compare = message.compare;
+        packet.swapOrAdd = message.swapOrAdd();
+        packet.compare = message.compare();
         connection.send(packet);
         readsOutstanding++;
     }
@@ -224,14 +224,14 @@ final class Requester {
         long cost = 0;
         while (unackedPsn != psn) {
             Message message = queue.at(queue.head());
-            if (message.operation.fetchesData) {
+            if (message.operation().fetchesData) {
                 break;
             }
-            int index = unackedPsn - message.firstSequence;
-            int packets = Math.min(psn - unackedPsn, message.sequenceCount - index);
+            int index = unackedPsn - message.sequence().first;
+            int packets = Math.min(psn - unackedPsn, message.sequence().count - index);
             cost += cost(message, index, packets);
             unackedPsn += packets;
-            if (index + packets == message.sequenceCount) {
+            if (index + packets == message.sequence().count) {
                 queue.complete();
             }
         }
@@ -243,10 +243,10 @@ final class Requester {
 
     private void onAnswer(Packet packet, ByteBuffer buffer) {
         Message message = queue.at(queue.head());
-        int index = unackedPsn - message.firstSequence;
+        int index = unackedPsn - message.sequence().first;
         boolean atomic = packet.has(BthOpcode.ATOMIC_ACK_ETH);
         int length = (int) bytes(message, index, 1);
-        if (message.operation.kind != (atomic ? WqeOpcode.Kind.ATOMIC : WqeOpcode.Kind.READ)
+        if (message.operation().kind != (atomic ? WqeOpcode.Kind.ATOMIC : WqeOpcode.Kind.READ)
                 || (!atomic && packet.payloadLength != length)
                 || (packet.has(BthOpcode.AETH) && !Aeth.isAck(packet.syndrome))) {
             queue.fail(
@@ -256,10 +256,10 @@ final class Requester {
                             + "?");
             return;
         }
-        boolean ends = index + 1 == message.sequenceCount;
+        boolean ends = index + 1 == message.sequence().count;
         boolean written = atomic
-                ? message.writeWord(packet.original)
-                : message.write((long) index * connection.mtu, buffer, packet.payloadIndex, length, false);
+                ? message.payload().writeWord(packet.original)
+                : message.payload().write((long) index * connection.mtu, buffer, packet.payloadIndex, length, false);
         if (!written) {
             queue.fail(CompletionStatus.LOC_PROT_ERR, message.explainFault());
             return;
@@ -308,7 +308,7 @@ final class Requester {
 
     void stop() {
         stopped = true;
-        qp.hca.engine.remove(retries);
+        qp.engine().remove(retries);
         leavePath();
     }
 }

@@ -1,17 +1,14 @@
 package io.softverbs.provider.roce;
 
 import io.softverbs.api.AsyncEvent;
-import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReceiveQueue;
-import io.softverbs.provider.hca.Refusals;
-import io.softverbs.provider.memory.Rights;
+import io.softverbs.provider.hca.Refusal;
 import java.nio.ByteBuffer;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,7 +82,7 @@ final class Responder extends Task {
         if (!silent) {
             silent = true;
             owe(Aeth.SEQUENCE_ERROR, expectedPsn);
-            qp.hca.engine.schedule(this);
+            qp.engine().schedule(this);
             if (!used && (ahead >= IMPLAUSIBLE_GAP || connection.port.isInProcess(connection.peer))) {
                 reportFirstPsn(packet, "out of sequence");
             }
@@ -106,7 +103,7 @@ final class Responder extends Task {
         } else {
             qp.counters.increment(Counter.DROP_STALE);
         }
-        qp.hca.engine.schedule(this);
+        qp.engine().schedule(this);
     }
 
     private void reportFirstPsn(Packet packet, String treatment) {
@@ -121,8 +118,8 @@ final class Responder extends Task {
         ReceiveQueue queue = qp.receiveQueue;
         int domain = qp.domain;
         if (packet.has(BthOpcode.XRCETH)) {
-            queue = qp.hca.sharedQueues.get(packet.srqNumber);
-            if (queue == null || !Objects.equals(queue.xrcDomain, qp.xrcDomain)) {
+            queue = qp.findXrcQueue(packet.srqNumber);
+            if (queue == null) {
                 refuseAsInvalid(packet, "the XRC domain of " + qp + " has no SRQ " + Hex.of(packet.srqNumber));
                 return;
             }
@@ -154,7 +151,7 @@ final class Responder extends Task {
             msn += packet.has(BthOpcode.ENDS) ? 1 : 0;
             if (packet.ackRequest || owedSyndrome == Aeth.ACK) {
                 owe(Aeth.ACK, lastPlacedPsn);
-                qp.hca.engine.defer(this);
+                qp.engine().defer(this);
             }
         } else {
             onMisplaced(packet, verdict);
@@ -167,7 +164,7 @@ final class Responder extends Task {
             case NO_RECEIVE -> {
                 silent = true;
                 owe(Aeth.RNR | qp.minRnrTimer(), expectedPsn);
-                qp.hca.engine.schedule(this);
+                qp.engine().schedule(this);
             }
             case FORBIDDEN -> refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, reason);
             case TOO_LONG -> failReceive(packet, CompletionStatus.LOC_LEN_ERR, Aeth.INVALID_REQUEST, reason);
@@ -179,31 +176,26 @@ final class Responder extends Task {
     }
 
     private void serve(Packet packet, int domain) {
-        boolean atomic = packet.has(BthOpcode.ATOMIC_ETH);
-        int right = atomic ? Rights.REMOTE_ATOMIC : Rights.REMOTE_READ;
-        long length = atomic ? Long.BYTES : packet.dmaLength;
-        if (!qp.allows(right) || (atomic && !qp.hca.profile.supports(Capability.ATOMICS))) {
-            refuseAsInvalid(packet, qp.allows(right) ? qp.hca.name + " has no atomics" : Refusals.lackOf(qp, right));
-            return;
-        }
         int depth = connection.responderResources();
         ResponderResources.Reply reply = replies.claim(depth);
-        String fault = Refusals.ofReadOrAtomic(atomic, packet.address, length);
         if (reply == null) {
-            refuseAsInvalid(packet, Refusals.tooManyReads(qp, depth));
-        } else if (fault != null) {
-            refuseAsInvalid(packet, fault);
-        } else if (!reply.range.point(domain, packet.remoteKey, packet.address, length, right)
-                || (atomic
-                        && !reply.range.runAtomic(
-                                packet.operation() == BthOpcode.COMPARE_SWAP, packet.swapOrAdd, packet.compare))) {
-            refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, qp.hca.gate.fault());
+            refuseAsInvalid(packet, Refusal.tooManyReads(qp, depth).reason());
+            return;
+        }
+        boolean swaps = packet.operation() == BthOpcode.COMPARE_SWAP;
+        Refusal refused = packet.has(BthOpcode.ATOMIC_ETH)
+                ? reply.runAtomic(domain, packet.remoteKey, packet.address, swaps, packet.swapOrAdd, packet.compare)
+                : reply.acceptRead(domain, packet.remoteKey, packet.address, packet.dmaLength);
+        if (refused != null && refused.kind() == Refusal.Kind.ACCESS_FAULT) {
+            refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, refused.reason());
+        } else if (refused != null) {
+            refuseAsInvalid(packet, refused.reason());
         } else {
             replies.add(reply, packet, ++msn);
             advance(reply.packets);
             // The answer acknowledges all before it.
             owedSyndrome = NOTHING;
-            qp.hca.engine.schedule(this);
+            qp.engine().schedule(this);
         }
     }
 
@@ -250,7 +242,7 @@ final class Responder extends Task {
         int sent = 0;
         for (ResponderResources.Reply reply = replies.pending(); reply != null; reply = replies.pending()) {
             if (sent++ == RoceTransport.PACKETS_PER_TURN || !connection.port.hasRoom()) {
-                qp.hca.engine.schedule(this);
+                qp.engine().schedule(this);
                 return;
             }
             if (replies.sendNext(reply)) {
@@ -260,7 +252,11 @@ final class Responder extends Task {
                 refuseDuplicate(reply);
             } else {
                 replies.clear();
-                refuse(reply.psn + reply.next, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, qp.hca.gate.fault());
+                refuse(
+                        reply.psn + reply.next,
+                        Aeth.ACCESS_ERROR,
+                        AsyncEvent.Type.QP_ACCESS_ERR,
+                        reply.range().describeFault());
                 return;
             }
         }
@@ -275,7 +271,11 @@ final class Responder extends Task {
      * was rightly revoked. Then the requester ignores the NAK.
      */
     private void refuseDuplicate(ResponderResources.Reply reply) {
-        connection.port.report(connection.peer, qp.number, reply.psn + reply.next, qp.hca.gate.fault());
+        connection.port.report(
+                connection.peer,
+                qp.number,
+                reply.psn + reply.next,
+                reply.range().describeFault());
         acknowledge(Aeth.ACCESS_ERROR, reply.psn + reply.next);
         reply.next = reply.end;
     }

@@ -1,15 +1,20 @@
 package io.softverbs.provider.roce;
 
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.memory.RemoteRange;
+import io.softverbs.provider.hca.ReadOrAtomic;
+import io.softverbs.provider.hca.ReusableRing;
 import org.jspecify.annotations.Nullable;
 
 /** A responder's latest reads and atomics: those that it has yet to answer, and those that it may answer again. */
 final class ResponderResources {
-    private static final Reply[] NONE = {};
 
     private final RoceConnection connection;
-    private Reply[] replies = NONE;
+    private final ReusableRing<Reply> replies = new ReusableRing<>() {
+        @Override
+        protected Reply create() {
+            return new Reply(connection.qp);
+        }
+    };
     // Replies are numbered as they are added. Those from oldest are remembered, and those from serving may
     // be unsent.
     private int oldest;
@@ -17,9 +22,7 @@ final class ResponderResources {
     private int count;
 
     /** The answer to one request. */
-    static final class Reply {
-        final RemoteRange range;
-        boolean atomic;
+    static final class Reply extends ReadOrAtomic {
         int psn;
         int packets;
         int msn;
@@ -31,7 +34,7 @@ final class ResponderResources {
         boolean answered;
 
         Reply(Qp qp) {
-            range = new RemoteRange(qp.hca.gate, qp.counters, qp);
+            super(qp);
         }
     }
 
@@ -44,34 +47,25 @@ final class ResponderResources {
         serving = count;
     }
 
-    private Reply at(int number) {
-        return replies[number & replies.length - 1];
-    }
-
     /** Returns a reply to fill in and {@link #add}, or null if {@code depth} requests are still unanswered. */
     @Nullable
     Reply claim(int depth) {
-        if (depth == 0 || (count - oldest >= depth && !at(count - depth).answered)) {
+        if (depth == 0 || (count - oldest >= depth && !replies.at(count - depth).answered)) {
             return null;
         }
-        if (count - oldest == replies.length && replies.length < depth) {
-            Reply[] larger = new Reply[Math.max(1, 2 * replies.length)];
-            for (int i = 0; i < larger.length; i++) {
-                larger[oldest + i & larger.length - 1] = i < replies.length ? at(oldest + i) : new Reply(connection.qp);
-            }
-            replies = larger;
-        } else if (count - oldest == replies.length) {
+        // Once the ring holds as many replies as the depth, a new one takes the place of the oldest.
+        if (count - oldest == replies.capacity() && replies.capacity() >= depth) {
             if (serving == oldest++) {
                 serving++;
             }
         }
-        return at(count);
+        return replies.vacant(oldest, count);
     }
 
     void add(Reply reply, Packet request, int msn) {
-        reply.atomic = request.has(BthOpcode.ATOMIC_ETH);
+
         reply.psn = request.psn;
-        reply.limit = reply.range.length();
+        reply.limit = reply.range().length();
         reply.packets = Psn.packets(reply.limit, connection.mtu);
         reply.msn = msn;
         reply.first = 0;
@@ -84,7 +78,7 @@ final class ResponderResources {
     /** Queues the answer to a duplicate request again, and returns whether it is remembered. */
     boolean replay(Packet request) {
         for (int number = count - 1; number - oldest >= 0; number--) {
-            Reply reply = at(number);
+            Reply reply = replies.at(number);
             int index = Psn.ahead(request.psn, reply.psn);
             if (index >= 0 && index < reply.packets) {
                 if (!rewind(reply, request, index)) {
@@ -99,11 +93,11 @@ final class ResponderResources {
 
     private boolean rewind(Reply reply, Packet request, int index) {
         long offset = (long) index * connection.mtu;
-        long length = reply.atomic ? Long.BYTES : request.dmaLength;
-        if (reply.atomic != request.has(BthOpcode.ATOMIC_ETH)
-                || request.remoteKey != reply.range.key()
-                || request.address != reply.range.address() + offset
-                || length > reply.range.length() - offset) {
+        long length = reply.isAtomic() ? Long.BYTES : request.dmaLength;
+        if (reply.isAtomic() != request.has(BthOpcode.ATOMIC_ETH)
+                || request.remoteKey != reply.range().key()
+                || request.address != reply.range().address() + offset
+                || length > reply.range().length() - offset) {
             return false;
         }
         reply.first = index;
@@ -117,7 +111,7 @@ final class ResponderResources {
     @Nullable
     Reply pending() {
         for (; serving != count; serving++) {
-            Reply reply = at(serving);
+            Reply reply = replies.at(serving);
             if (reply.next < reply.end) {
                 return reply;
             }
@@ -125,7 +119,7 @@ final class ResponderResources {
         return null;
     }
 
-    /** Sends a reply's next packet, or returns false if the gate refuses its payload. */
+    /** Sends a reply's next packet, or returns false if the memory check refuses its payload. */
     boolean sendNext(Reply reply) {
         boolean last = reply.next == reply.end - 1;
         int operation = reply.next == reply.first
@@ -133,12 +127,12 @@ final class ResponderResources {
                 : last ? BthOpcode.READ_RESPONSE_LAST : BthOpcode.READ_RESPONSE_MIDDLE;
         long offset = (long) reply.next * connection.mtu;
         Packet packet =
-                connection.packet(reply.atomic ? BthOpcode.ATOMIC_ACKNOWLEDGE : operation, reply.psn + reply.next);
+                connection.packet(reply.isAtomic() ? BthOpcode.ATOMIC_ACKNOWLEDGE : operation, reply.psn + reply.next);
         packet.syndrome = Aeth.ACK;
         packet.msn = reply.msn;
-        packet.original = reply.range.original();
-        packet.payloadLength = reply.atomic ? 0 : (int) Math.min(connection.mtu, reply.limit - offset);
-        if (!connection.port.send(connection.qp.counters, connection.peer, packet, reply.range, offset)) {
+        packet.original = reply.range().original();
+        packet.payloadLength = reply.isAtomic() ? 0 : (int) Math.min(connection.mtu, reply.limit - offset);
+        if (!connection.port.send(connection.qp.counters, connection.peer, packet, reply.range(), offset)) {
             return false;
         }
         reply.next++;

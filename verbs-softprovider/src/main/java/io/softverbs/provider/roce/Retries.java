@@ -51,7 +51,7 @@ final class Retries extends Timer {
         QueuePairAttributes attributes = qp.attributes();
         timeoutNanos = attributes.timeout() == 0 ? 0 : 4096L << attributes.timeout();
         retryCount = attributes.retryCount();
-        rnrRetry = qp.hca.profile.supports(Capability.RNR_RETRY) ? attributes.rnrRetry() : 0;
+        rnrRetry = qp.profile().supports(Capability.RNR_RETRY) ? attributes.rnrRetry() : 0;
     }
 
     /** Returns the wait for an answer, or 0 for ever. */
@@ -70,15 +70,15 @@ final class Retries extends Timer {
     void onSent() {
         if (!isArmed()) {
             startTimer();
-            flightStart = probeNanos == 0 ? NONE : qp.hca.engine.now();
+            flightStart = probeNanos == 0 ? NONE : qp.engine().now();
         }
     }
 
     private void startTimer() {
         if (timeoutNanos != 0) {
-            long now = qp.hca.engine.now();
+            long now = qp.engine().now();
             // Senders that overran a socket together must not all come back together. Verbs allow four times the wait.
-            long stagger = qp.hca.engine.hasSockets() ? timeoutNanos * (qp.number & 0xFF) >> 11 : 0;
+            long stagger = qp.engine().hasSockets() ? timeoutNanos * (qp.number & 0xFF) >> 11 : 0;
             timeoutAt = now + timeoutNanos + stagger;
             // A program that asks for fewer retries than it could have gets no more than those.
             boolean eager = retryCount == MOST_RETRIES && requester.losses().isLossy(now);
@@ -95,7 +95,7 @@ final class Retries extends Timer {
     private void armFor(long probe, long now) {
         long left = Math.max(0, timeoutAt - now);
         probeNanos = probe < left ? probe : 0;
-        qp.hca.engine.arm(this, probeNanos != 0 ? probeNanos : left);
+        qp.engine().arm(this, probeNanos != 0 ? probeNanos : left);
     }
 
     /** Sends the oldest unacknowledged packet again before the timeout, which costs no retry and does not delay one. */
@@ -104,16 +104,16 @@ final class Retries extends Timer {
         recovering = true;
         probing = true;
         requester.goBack(true);
-        armFor(2 * probeNanos, qp.hca.engine.now());
+        armFor(2 * probeNanos, qp.engine().now());
     }
 
     void onProgress(boolean hasOutstanding) {
-        if (recovering && retries > 0 && qp.hca.engine.hasSockets()) {
+        if (recovering && retries > 0 && qp.engine().hasSockets()) {
             // An overrun socket drops whole runs of packets, so the only sign may be a timeout that a resend mended.
-            requester.losses().onLoss(qp.hca.engine.now());
+            requester.losses().onLoss(qp.engine().now());
         }
         if (flightStart != NONE) {
-            requester.losses().onAnswered(qp.hca.engine.now() - flightStart);
+            requester.losses().onAnswered(qp.engine().now() - flightStart);
             flightStart = NONE;
         }
         retries = 0;
@@ -138,7 +138,7 @@ final class Retries extends Timer {
     void onGap(Counter sign) {
         if (!recovering) {
             qp.counters.increment(sign);
-            requester.losses().onLoss(qp.hca.engine.now());
+            requester.losses().onLoss(qp.engine().now());
             retry(0);
         }
     }
@@ -184,14 +184,16 @@ final class Retries extends Timer {
                     CompletionStatus.RNR_RETRY_EXC_ERR,
                     connection.describePeer() + " had no receive posted in " + tries(rnrRetries) + " (rnr_retry "
                             + rnrRetry + "); post receives before the peer sends"
-                            + (qp.hca.profile.supports(Capability.RNR_RETRY)
+                            + (qp.profile().supports(Capability.RNR_RETRY)
                                     ? ", or use rnr_retry 7"
-                                    : ", since the profile " + qp.hca.profile + " lacks RNR_RETRY"));
+                                    : ", since the profile " + qp.profile() + " lacks RNR_RETRY"));
             return;
         }
         if (syndrome == Aeth.RNR && qp.isFirst(Qp.Warning.LONGEST_RNR_WAIT)) {
-            qp.hca.log.warn(qp + " stalls for 655.36 ms because " + connection.describePeer()
-                    + " had no receive posted; its min_rnr_timer is 0, which is the longest wait, not the shortest");
+            qp.log()
+                    .warn(
+                            qp + " stalls for 655.36 ms because " + connection.describePeer()
+                                    + " had no receive posted; its min_rnr_timer is 0, which is the longest wait, not the shortest");
         }
         qp.counters.increment(Counter.RNR_WAITS);
         retries = 0;
@@ -201,7 +203,7 @@ final class Retries extends Timer {
         flightStart = NONE;
         probing = true;
         requester.goBack(false);
-        qp.hca.engine.arm(this, Aeth.rnrNanos(syndrome));
+        qp.engine().arm(this, Aeth.rnrNanos(syndrome));
     }
 
     @Override
@@ -214,13 +216,13 @@ final class Retries extends Timer {
         } else if (qp.transport() != null) {
             qp.counters.increment(Counter.ACK_TIMEOUTS);
             // The peer's socket may be overrun, and a whole flight would only add to that.
-            probing |= qp.hca.engine.hasSockets();
+            probing |= qp.engine().hasSockets();
             retry(timeoutNanos);
         }
     }
 
     private void retry(long waitedNanos) {
-        long now = qp.hca.engine.now();
+        long now = qp.engine().now();
         if (firstTry == NONE) {
             firstTry = Math.max(0, now - waitedNanos);
         }
@@ -237,7 +239,7 @@ final class Retries extends Timer {
     void giveUp(String silence, int tries, long spentNanos, @Nullable String note) {
         String misdirected = proven ? null : connection.port.strayAnswer.explain(connection, requester);
         String cause;
-        if (!qp.hca.isUp()) {
+        if (!qp.isPortUp()) {
             cause = "the local port is down";
         } else if (note != null) {
             cause = "there, " + note;

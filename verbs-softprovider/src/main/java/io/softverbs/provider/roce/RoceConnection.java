@@ -67,20 +67,20 @@ abstract class RoceConnection {
         port.send(qp.counters, peer, packet);
     }
 
-    /** Sends one packet of a SEND or WRITE, or returns false if the gate refuses its payload. */
+    /** Sends one packet of a SEND or WRITE, or returns false if the memory check refuses its payload. */
     final boolean sendPart(Message message, int index, int psn, boolean ackRequest) {
         long offset = (long) index * mtu;
-        boolean last = message.length - offset <= mtu;
-        Packet packet = packet(BthOpcode.of(message.operation, index == 0, last), psn);
+        boolean last = message.length() - offset <= mtu;
+        Packet packet = packet(BthOpcode.of(message.operation(), index == 0, last), psn);
         packet.ackRequest = ackRequest;
-        packet.solicited = message.solicited && last && packet.has(BthOpcode.IS_SEND | BthOpcode.IMMEDIATE);
-        packet.srqNumber = message.destinationNumber;
-        packet.address = message.remoteAddress;
-        packet.remoteKey = message.remoteKey;
-        packet.dmaLength = message.length;
-        packet.immediate = message.immediate;
-        packet.payloadLength = last ? (int) (message.length - offset) : mtu;
-        return port.send(qp.counters, peer, packet, message, offset);
+        packet.solicited = message.isSolicited() && last && packet.has(BthOpcode.IS_SEND | BthOpcode.IMMEDIATE);
+        packet.srqNumber = message.srqNumber();
+        packet.address = message.remoteAddress();
+        packet.remoteKey = message.remoteKey();
+        packet.dmaLength = message.length();
+        packet.immediate = message.immediate();
+        packet.payloadLength = last ? (int) (message.length() - offset) : mtu;
+        return port.send(qp.counters, peer, packet, message.payload(), offset);
     }
 
     /** Returns whether the connection leads where this message in flight is to go. If not, it wakes the QP later. */
@@ -101,7 +101,7 @@ abstract class RoceConnection {
         if (event != null) {
             qp.raise(event, reason);
         }
-        qp.fail("it refused a request: " + reason);
+        qp.failAfterRefusing(reason);
     }
 
     final String describePeer() {

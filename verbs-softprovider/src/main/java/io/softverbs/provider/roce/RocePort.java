@@ -63,8 +63,8 @@ public final class RocePort implements Port, PacketReceiver {
         this.link = link;
         this.mtu = mtu.compareTo(link.mtu()) < 0 ? mtu : link.mtu();
         this.directory = directory;
-        groups = new MulticastGroups(hca.profile, link);
-        dcSerial = hca.random.nextLong() >>> 17;
+        groups = new MulticastGroups(hca.profile(), link);
+        dcSerial = hca.random().nextLong() >>> 17;
         directory.add(link.address());
     }
 
@@ -104,7 +104,8 @@ public final class RocePort implements Port, PacketReceiver {
 
     @Override
     public void checkDestination(Gid gid) {
-        if (gid.isIpv4() != gid().isIpv4() && (!gid.isMulticast() || hca.engine.hasSockets())) {
+        if (gid.isIpv4() != gid().isIpv4()
+                && (!gid.isMulticast() || hca.engine().hasSockets())) {
             throw new VerbsException(
                     Errno.EINVAL, "the GID " + gid + " is not of the same IP version as the port's, " + gid());
         }
@@ -148,7 +149,7 @@ public final class RocePort implements Port, PacketReceiver {
     @Override
     public void close() {
         for (CongestionWindow path : paths.values()) {
-            hca.engine.remove(path);
+            hca.engine().remove(path);
         }
         directory.remove(address());
         link.close();
@@ -158,24 +159,24 @@ public final class RocePort implements Port, PacketReceiver {
     public void onPacket(ByteBuffer buffer, int offset, int length, Peer source, Gid destination) {
         Packet packet = incoming;
         if (!hca.isUp()) {
-            hca.counters.increment(Counter.DROP_PORT_DOWN);
+            hca.counters().increment(Counter.DROP_PORT_DOWN);
         } else if (!packet.decode(buffer, offset, length) || packet.payloadLength > Mtu.MTU_4096.bytes()) {
-            hca.counters.increment(Counter.DROP_MALFORMED);
+            hca.counters().increment(Counter.DROP_MALFORMED);
         } else if ((packet.partitionKey | 0x8000) != Packet.DEFAULT_PARTITION) {
-            hca.counters.increment(Counter.DROP_BAD_PKEY);
+            hca.counters().increment(Counter.DROP_BAD_PKEY);
         } else if (destination.isMulticast()) {
             onMulticast(packet, buffer, source, destination);
         } else if (packet.destination == MANAGEMENT_QP) {
             onManagement(packet, buffer, source);
         } else {
-            deliver(hca.queuePairs.get(packet.destination), packet, buffer, source, destination);
+            deliver(hca.findQueuePair(packet.destination), packet, buffer, source, destination);
         }
     }
 
     private void onMulticast(Packet packet, ByteBuffer buffer, Peer source, Gid group) {
         List<Qp> members = groups.membersOf(group);
         if (packet.destination != SendRequest.MULTICAST_QUEUE_PAIR || members.isEmpty()) {
-            hca.counters.increment(Counter.DROP_UNKNOWN_QP);
+            hca.counters().increment(Counter.DROP_UNKNOWN_QP);
             return;
         }
         for (int i = 0; i < members.size(); i++) {
@@ -185,7 +186,7 @@ public final class RocePort implements Port, PacketReceiver {
 
     private void deliver(@Nullable Qp qp, Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
         if (qp == null) {
-            if (drop(hca.counters, Counter.DROP_UNKNOWN_QP, packet, source)) {
+            if (drop(hca.counters(), Counter.DROP_UNKNOWN_QP, packet, source)) {
                 report(source, packet, "the packet was dropped because there is no QP " + Hex.of(packet.destination));
             }
             return;
@@ -212,19 +213,19 @@ public final class RocePort implements Port, PacketReceiver {
         boolean failed = qp.state() == QueuePairState.ERR;
         // What failed the queue pair was reported then, and the packets that follow must not replace that.
         RefusalNotes.Note earlier = failed ? directory.find(address(), qp.number) : null;
-        if (earlier == null || !qp.flushReason().contains(earlier.reason())) {
-            String cause = failed ? " (" + qp.flushReason().substring("flushed: ".length()) + ")" : "";
+        if (earlier == null || !qp.hasRefusedRequest()) {
+            String cause = failed ? " (" + qp.failureCause() + ")" : "";
             report(source, packet, qp + " is in " + qp.state() + ", so it dropped the packet" + cause);
         }
     }
 
     private void onManagement(Packet packet, ByteBuffer buffer, Peer source) {
         if (management == null || packet.opcode != (BthOpcode.UD | BthOpcode.ONLY)) {
-            hca.counters.increment(Counter.DROP_WRONG_TYPE);
+            hca.counters().increment(Counter.DROP_WRONG_TYPE);
         } else if (packet.queueKey != MANAGEMENT_QUEUE_KEY) {
-            hca.counters.increment(Counter.DROP_BAD_QKEY);
+            hca.counters().increment(Counter.DROP_BAD_QKEY);
         } else {
-            hca.counters.increment(Counter.PACKETS_RECEIVED);
+            hca.counters().increment(Counter.PACKETS_RECEIVED);
             management.onDatagram(
                     buffer,
                     packet.payloadIndex,
@@ -245,7 +246,7 @@ public final class RocePort implements Port, PacketReceiver {
         packet.payloadLength = datagram.limit();
         ByteBuffer buffer = claim(peer, packet);
         buffer.put(packet.encode(buffer, buffer.position()), datagram, 0, datagram.limit());
-        commit(hca.counters);
+        commit(hca.counters());
     }
 
     Packet startDatagram(int operation, int destination, int psn) {
@@ -264,7 +265,7 @@ public final class RocePort implements Port, PacketReceiver {
         commit(counters);
     }
 
-    /** Sends a packet with its payload from an offset, or returns false if the gate refuses that. */
+    /** Sends a packet with its payload from an offset, or returns false if the memory check refuses that. */
     boolean send(Counters counters, Peer peer, Packet packet, DmaRange payload, long offset) {
         ByteBuffer buffer = claim(peer, packet);
         if (!payload.read(offset, buffer, packet.encode(buffer, buffer.position()), packet.payloadLength)) {
@@ -300,7 +301,7 @@ public final class RocePort implements Port, PacketReceiver {
         // Late responses and farewells are ordinary once a queue pair has gone.
         boolean late = packet.has(BthOpcode.IS_RESPONSE)
                 || (packet.has(BthOpcode.DC_CONTROL) && packet.operation() != BthOpcode.DC_CONNECT);
-        return !late && (isInProcess(source) || hca.log.admits());
+        return !late && (isInProcess(source) || hca.log().admits());
     }
 
     boolean isInProcess(Peer peer) {
@@ -316,7 +317,7 @@ public final class RocePort implements Port, PacketReceiver {
         if (isInProcess(source)) {
             directory.leave(address(), queuePair, new RefusalNotes.Note(psn, reason));
         } else {
-            hca.log.warn("a request from " + source + " was refused: " + reason);
+            hca.log().warn("a request from " + source + " was refused: " + reason);
         }
     }
 
@@ -325,13 +326,16 @@ public final class RocePort implements Port, PacketReceiver {
     }
 
     Peer destinationOf(Message message) {
-        return peers.get(message.destinationGidHigh, message.destinationGidLow, message.destinationLid);
+        return peers.get(
+                message.destination().gidHigh(),
+                message.destination().gidLow(),
+                message.destination().lid());
     }
 
     CongestionWindow acquirePath(Peer peer) {
         CongestionWindow path = paths.get(peer);
         if (path == null) {
-            path = new CongestionWindow(hca.engine, link.receiveCapacity());
+            path = new CongestionWindow(hca.engine(), link.receiveCapacity());
             paths.put(peer, path);
         } else if (path.users == 0) {
             idlePaths--;

@@ -49,7 +49,7 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport 
                 queue.fail(CompletionStatus.LOC_PROT_ERR, message.explainFault());
                 return;
             }
-            if (nextPart == Psn.packets(message.length, mtu)) {
+            if (nextPart == Psn.packets(message.length(), mtu)) {
                 nextPart = 0;
                 queue.complete();
             }
@@ -93,7 +93,7 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport 
         } else {
             qp.counters.increment(
                     verdict == InboundMessage.Verdict.TOO_LONG ? Counter.DROP_RECEIVE_TOO_SMALL : Counter.DROP_REFUSED);
-            qp.hca.log.warn("UC " + qp + " dropped a message: " + reason);
+            qp.log().warn("UC " + qp + " dropped a message: " + reason);
         }
     }
 

@@ -1,4 +1,4 @@
-package io.softverbs.provider.roce;
+package io.softverbs.provider.hca;
 
 import io.softverbs.api.Gid;
 import io.softverbs.provider.link.InternetChecksum;
@@ -16,7 +16,8 @@ public final class Grh {
 
     private Grh() {}
 
-    static void write(ByteBuffer header, Gid source, Gid destination, int packetLength) {
+    /** Writes the header of a datagram whose RoCE packet has this length. */
+    public static void write(ByteBuffer header, Gid source, Gid destination, int packetLength) {
         int udpLength = packetLength + UDP_AND_ICRC_BYTES;
         if (!source.isIpv4()) {
             header.putInt(0, 6 << 28).putInt(4, udpLength << 16 | UDP << 8 | HOP_LIMIT);
