@@ -54,7 +54,7 @@ final class NetworkDevices {
                         new Assembly(options, engine, new SecureRandom(), DIRECTORY, new SocketAddresses()),
                         io,
                         engine);
-                io.reportTo(device.hca().log);
+                io.reportTo(device.hca().log());
                 return device;
             } finally {
                 engine.unlock();

@@ -51,11 +51,12 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     private void startCapture(Path file) {
         Path absolute = file.toAbsolutePath().normalize();
         if (!RECORDING.add(absolute)) {
-            hca.log.warn("it records nothing, because another open device records in " + file);
+            hca.log().warn("it records nothing, because another open device records in " + file);
             return;
         }
-        long epoch =
-                hca.engine instanceof SimulatedEngine ? 0 : System.currentTimeMillis() * 1000 - hca.engine.now() / 1000;
+        long epoch = hca.engine() instanceof SimulatedEngine
+                ? 0
+                : System.currentTimeMillis() * 1000 - hca.engine().now() / 1000;
         try {
             pcap = PcapWriter.create(file, epoch);
         } catch (RuntimeException e) {
@@ -79,7 +80,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
 
     /** Returns the network for an iWARP port to use. */
     StreamNetwork wrap(StreamNetwork network) {
-        return new TappedNetwork(hca.engine, network, watchers());
+        return new TappedNetwork(hca.engine(), network, watchers());
     }
 
     private PacketObservers watchers() {
@@ -92,7 +93,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     private void wrapLink() {
         if (port != null && bareLink != null) {
             PacketLink tapped =
-                    new TappedLink(hca.engine, hca.counters, bareLink, watchers(), options.loss(), options.seed());
+                    new TappedLink(hca.engine(), hca.counters(), bareLink, watchers(), options.loss(), options.seed());
             bareLink = null;
             port.replaceLink(tapped);
             tapped.start(port);
@@ -105,7 +106,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
             throw new VerbsException(
                     Errno.EOPNOTSUPP,
                     port == null
-                            ? hca.name + " runs on TCP, which loses no packet; a Simulation can break its streams"
+                            ? hca.name() + " runs on TCP, which loses no packet; a Simulation can break its streams"
                             : "a device's link adds the ICRC last, so only Simulation.inject can corrupt a packet");
         }
         watchers().add(fault);
@@ -120,7 +121,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
 
     @Override
     public void accept(Throwable thrown) {
-        hca.log.warn("a packet observer, filter or capture was removed because it threw " + thrown);
+        hca.log().warn("a packet observer, filter or capture was removed because it threw " + thrown);
     }
 
     /** Sees the device off, and ends the capture. */

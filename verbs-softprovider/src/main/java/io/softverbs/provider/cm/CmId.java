@@ -128,8 +128,10 @@ final class CmId {
         if (requests.size() < backlog && manager.hasRoomForId()) {
             return true;
         }
-        manager.hca.log.warn("the listener at " + local + " refused a request: " + requests.size()
-                + " wait for an answer already, and its backlog is " + backlog);
+        manager.hca
+                .log()
+                .warn("the listener at " + local + " refused a request: " + requests.size()
+                        + " wait for an answer already, and its backlog is " + backlog);
         return false;
     }
 
@@ -223,7 +225,7 @@ final class CmId {
         emit(
                 ConnectionEvent.Type.DEVICE_REMOVAL,
                 -Errno.ENODEV.value(),
-                "the device " + manager.hca.name + " has failed");
+                "the device " + manager.hca.name() + " has failed");
     }
 
     /** Moves it, its events, and the requests that it has not handed out. */

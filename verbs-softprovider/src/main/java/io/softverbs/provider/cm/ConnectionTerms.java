@@ -7,6 +7,7 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.Packet;
@@ -40,7 +41,7 @@ final class ConnectionTerms {
         this.manager = manager;
         this.peer = peer;
         mtu = manager.port.mtu();
-        receivePsn = manager.hca.random.nextInt() & 0xFFFFFF;
+        receivePsn = Uint24.of(manager.hca.random().nextInt());
     }
 
     /** Fills in a REQ. */
@@ -50,7 +51,7 @@ final class ConnectionTerms {
         retryCount = offer.retryCount();
         ackTimeout = offer.ackTimeout();
         Gid own = manager.port.gid();
-        return request.set(Field.REQ_GUID, manager.hca.guid)
+        return request.set(Field.REQ_GUID, manager.hca.guid())
                 .set(Field.REQ_QUEUE_PAIR, localQueuePair)
                 .set(Field.REQ_RESPONDER_RESOURCES, offer.responderResources())
                 .set(Field.REQ_INITIATOR_DEPTH, initiatorDepth)
@@ -99,7 +100,7 @@ final class ConnectionTerms {
                 .set(Field.REP_ACK_DELAY, ACK_DELAY)
                 .set(Field.REP_RNR_RETRY, offer.rnrRetry())
                 .set(Field.REP_SRQ, sharedQueueFlag())
-                .set(Field.REP_GUID, manager.hca.guid)
+                .set(Field.REP_GUID, manager.hca.guid())
                 .privateData(offer.privateData());
     }
 
@@ -125,7 +126,7 @@ final class ConnectionTerms {
     }
 
     private int sharedQueueFlag() {
-        Qp qp = manager.hca.queuePairs.get(localQueuePair);
+        Qp qp = manager.hca.findQueuePair(localQueuePair);
         return qp != null && qp.receiveQueue.isShared() ? 1 : 0;
     }
 

@@ -77,13 +77,15 @@ final class EventChannelHandle implements EventChannel {
 
     private @Nullable ConnectionEvent await(long timeoutNanos) throws InterruptedException {
         AtomicReference<@Nullable ConnectionEvent> taken = new AtomicReference<>();
-        boolean ended = manager.hca.engine.await(
-                waiters,
-                () -> {
-                    taken.set(take());
-                    return closed || taken.get() != null;
-                },
-                timeoutNanos);
+        boolean ended = manager.hca
+                .engine()
+                .await(
+                        waiters,
+                        () -> {
+                            taken.set(take());
+                            return closed || taken.get() != null;
+                        },
+                        timeoutNanos);
         if (ended && taken.get() == null) {
             requireOpen();
         }
@@ -119,6 +121,6 @@ final class EventChannelHandle implements EventChannel {
 
     @Override
     public String toString() {
-        return "event channel of " + manager.hca.name;
+        return "event channel of " + manager.hca.name();
     }
 }

@@ -68,7 +68,7 @@ abstract class Exchange extends Timer implements CmSession {
         waited = 0;
         remaining = timeoutNanos;
         interval = Math.min(firstInterval, remaining);
-        carrier.hca.engine.arm(this, interval);
+        carrier.hca.engine().arm(this, interval);
     }
 
     /** Makes the wait that is under way last at least this long in all. */
@@ -79,14 +79,14 @@ abstract class Exchange extends Timer implements CmSession {
     final void resend() {
         if (unanswered != null) {
             tries++;
-            carrier.hca.counters.increment(Counter.CM_RESENDS);
+            carrier.hca.counters().increment(Counter.CM_RESENDS);
             carrier.send(peer, unanswered);
         }
     }
 
     final void stopWaiting() {
         unanswered = null;
-        carrier.hca.engine.remove(this);
+        carrier.hca.engine().remove(this);
     }
 
     final String describeSilence() {
@@ -104,6 +104,6 @@ abstract class Exchange extends Timer implements CmSession {
         }
         resend();
         interval = Math.min(remaining, Math.min(2 * interval, LONGEST_RESEND_NANOS));
-        carrier.hca.engine.arm(this, interval);
+        carrier.hca.engine().arm(this, interval);
     }
 }

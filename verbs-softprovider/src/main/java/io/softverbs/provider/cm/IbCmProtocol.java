@@ -70,14 +70,14 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
         if (services.putIfAbsent(serviceId(id.space, portNumber), id) != null) {
             throw new VerbsException(
                     Errno.EADDRINUSE,
-                    "another id has port " + portNumber + " of the " + id.space + " space on " + hca.name);
+                    "another id has port " + portNumber + " of the " + id.space + " space on " + hca.name());
         }
         return portNumber;
     }
 
     @Override
     public int bindToConnect(CmId id) {
-        int start = hca.random.nextInt(FREE_PORTS);
+        int start = hca.random().nextInt(FREE_PORTS);
         for (int i = 0; i < FREE_PORTS; i++) {
             int portNumber = FIRST_FREE_PORT + (start + i) % FREE_PORTS;
             if (services.putIfAbsent(serviceId(id.space, portNumber), id) == null) {
@@ -85,7 +85,7 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
             }
         }
         throw new VerbsException(
-                Errno.EADDRNOTAVAIL, "all " + FREE_PORTS + " free ports of " + hca.name + " are taken");
+                Errno.EADDRNOTAVAIL, "all " + FREE_PORTS + " free ports of " + hca.name() + " are taken");
     }
 
     @Override
@@ -140,7 +140,7 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
     /** Gives an exchange a number that nobody can guess, and a transaction. */
     void register(Exchange exchange) {
         do {
-            exchange.localId = hca.random.nextInt();
+            exchange.localId = hca.random().nextInt();
         } while (exchange.localId == 0 || exchanges.putIfAbsent(exchange.localId, exchange) != null);
         exchange.transaction = Integer.toUnsignedLong(exchange.localId);
     }
@@ -182,7 +182,7 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
         }
         Mad mad = Mad.decode(buffer, offset, length);
         if (mad == null) {
-            hca.counters.increment(Counter.DROP_MALFORMED);
+            hca.counters().increment(Counter.DROP_MALFORMED);
         } else if (mad.kind.isRequest()) {
             onRequest(sender, mad);
         } else {
@@ -202,7 +202,7 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
 
     /** Answers a message of no known exchange if its sender would otherwise go on waiting. */
     void onStray(Peer sender, Mad mad) {
-        hca.counters.increment(Counter.DROP_STALE);
+        hca.counters().increment(Counter.DROP_STALE);
         if (mad.kind == Mad.Kind.DREQ) {
             send(sender, IbConnection.farewell(mad));
         } else if (mad.kind == Mad.Kind.REP) {
@@ -218,7 +218,7 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
             onNewRequest(sender, mad);
             return;
         }
-        hca.counters.increment(Counter.CM_DUPLICATES);
+        hca.counters().increment(Counter.CM_DUPLICATES);
         if (exchange != null) {
             exchange.onRepeatedRequest();
         } else if (lastAnswer != null) {
@@ -261,7 +261,7 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
     }
 
     private void refuse(Peer sender, Mad request, Reason reason) {
-        hca.counters.increment(Counter.DROP_REFUSED);
+        hca.counters().increment(Counter.DROP_REFUSED);
         send(
                 sender,
                 request.kind == Mad.Kind.REQ

@@ -133,7 +133,7 @@ final class IbConnection extends Exchange {
         Mad rejection = message(Mad.Kind.REJ).set(Field.REJ_MESSAGE, about).set(Field.REJ_REASON, reason.code);
         // A peer whose number is not known yet finds the connection by the GUID.
         return reason == Reason.TIMEOUT
-                ? rejection.set(Field.REJ_INFO_LENGTH, Long.BYTES).set(Field.REJ_GUID, carrier.hca.guid)
+                ? rejection.set(Field.REJ_INFO_LENGTH, Long.BYTES).set(Field.REJ_GUID, carrier.hca.guid())
                 : rejection;
     }
 
@@ -253,7 +253,7 @@ final class IbConnection extends Exchange {
 
     private void onReply(Mad reply) {
         if (phase != Phase.REQ_SENT) {
-            carrier.hca.counters.increment(Counter.CM_DUPLICATES);
+            carrier.hca.counters().increment(Counter.CM_DUPLICATES);
             if (phase == Phase.ESTABLISHED) {
                 carrier.send(peer, message(Mad.Kind.RTU));
             } else if (phase == Phase.REP_RECEIVED) {
@@ -287,7 +287,7 @@ final class IbConnection extends Exchange {
             return;
         }
         if (phase == Phase.REQ_RECEIVED || request.get(Field.DREQ_QUEUE_PAIR) != terms.localQueuePair) {
-            carrier.hca.counters.increment(Counter.DROP_STALE);
+            carrier.hca.counters().increment(Counter.DROP_STALE);
             return;
         }
         carrier.send(peer, farewell(request));

@@ -19,7 +19,7 @@ import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.cm.CmId.State;
-import io.softverbs.provider.hca.Transitions;
+import io.softverbs.provider.engine.Checks;
 import java.net.InetAddress;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -75,7 +75,7 @@ final class IdHandle implements ConnectionId {
     public void listen(int backlog) {
         manager.run(() -> {
             require("listen", State.IDLE, State.LISTENING);
-            Transitions.checkRange("the backlog", backlog, 0, Integer.MAX_VALUE);
+            Checks.range("the backlog", backlog, 0, Integer.MAX_VALUE);
             if (id.local == null) {
                 bind(0);
             }
@@ -104,7 +104,7 @@ final class IdHandle implements ConnectionId {
             }
             id.remote = found;
             id.moveTo(State.ADDRESS_RESOLVED);
-            id.emit(ConnectionEvent.Type.ADDR_RESOLVED, 0, found + " is reached through " + manager.hca.name);
+            id.emit(ConnectionEvent.Type.ADDR_RESOLVED, 0, found + " is reached through " + manager.hca.name());
         });
     }
 
@@ -123,7 +123,10 @@ final class IdHandle implements ConnectionId {
     }
 
     private void unreachable(ConnectionEvent.Type type, ServiceAddress remote, String reason) {
-        id.emit(type, -Errno.EHOSTUNREACH.value(), remote + " is unreachable from " + manager.hca.name + ": " + reason);
+        id.emit(
+                type,
+                -Errno.EHOSTUNREACH.value(),
+                remote + " is unreachable from " + manager.hca.name() + ": " + reason);
     }
 
     @Override
@@ -334,7 +337,7 @@ final class IdHandle implements ConnectionId {
         manager.run(() -> {
             requireOpen();
             if (!(channel instanceof EventChannelHandle next) || !next.manager.equals(manager)) {
-                throw new VerbsException(Errno.EINVAL, "the event channel is not one of " + manager.hca.name);
+                throw new VerbsException(Errno.EINVAL, "the event channel is not one of " + manager.hca.name());
             }
             next.requireOpen();
             id.migrate(next);

@@ -93,7 +93,7 @@ final class Lookup extends Exchange {
     @Override
     void onMessage(Mad mad) {
         if (mad.kind != Mad.Kind.SIDR_REP || request != null) {
-            carrier.hca.counters.increment(Counter.DROP_STALE);
+            carrier.hca.counters().increment(Counter.DROP_STALE);
             return;
         }
         carrier.finish(this, null);

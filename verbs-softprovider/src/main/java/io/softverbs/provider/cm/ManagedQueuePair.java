@@ -14,9 +14,9 @@ import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.provider.driver.QueuePairHandle;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.Transitions;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -50,7 +50,7 @@ final class ManagedQueuePair {
 
     private @Nullable Qp open() {
         Qp qp = handle == null ? null : handle.core();
-        return qp != null && qp.equals(manager.hca.queuePairs.get(qp.number)) ? qp : null;
+        return qp != null && qp.equals(manager.hca.findQueuePair(qp.number)) ? qp : null;
     }
 
     QueuePair create(ProtectionDomain domain, QueuePairConfig config) {
@@ -61,7 +61,7 @@ final class ManagedQueuePair {
         if (!domain.device().equals(manager.device)) {
             throw new VerbsException(
                     Errno.EINVAL,
-                    "the protection domain is on " + domain.device().name() + ", but the id on " + manager.hca.name);
+                    "the protection domain is on " + domain.device().name() + ", but the id on " + manager.hca.name());
         }
         if (config.type() != type) {
             throw new VerbsException(
@@ -94,12 +94,12 @@ final class ManagedQueuePair {
             throw new VerbsException(
                     Errno.EINVAL, "the id has no queue pair; call createQueuePair, or name one in the parameters");
         }
-        Qp qp = handle == null ? manager.hca.queuePairs.get(given) : open();
+        Qp qp = handle == null ? manager.hca.findQueuePair(given) : open();
         if (qp == null) {
             throw new VerbsException(
                     handle == null ? Errno.EINVAL : Errno.ENOENT,
                     handle == null
-                            ? manager.hca.name + " has no QP " + Hex.of(given)
+                            ? manager.hca.name() + " has no QP " + Hex.of(given)
                             : "the id's queue pair is closed");
         }
         if (qp.type != (space == PortSpace.TCP ? QueuePairType.RC : QueuePairType.UD)) {
@@ -143,8 +143,7 @@ final class ManagedQueuePair {
     void join(Gid group) {
         manager.device.require(Capability.MULTICAST, "a group");
         manager.port.checkDestination(group);
-        Transitions.checkRange(
-                "the number of the id's groups", groups.size() + 1L, 1, manager.device.limit(Limit.MAX_MCAST_GRP));
+        Checks.range("the number of the id's groups", groups.size() + 1L, 1, manager.device.limit(Limit.MAX_MCAST_GRP));
         if (handle != null) {
             handle.attachMulticast(group);
         }

@@ -45,20 +45,20 @@ final class Manager {
 
     /** Runs a verb under the engine's lock. */
     <T> T call(Supplier<T> verb) {
-        hca.engine.lock();
+        hca.engine().lock();
         try {
             return verb.get();
         } finally {
-            hca.engine.unlock();
+            hca.engine().unlock();
         }
     }
 
     void run(Runnable verb) {
-        hca.engine.lock();
+        hca.engine().lock();
         try {
             verb.run();
         } finally {
-            hca.engine.unlock();
+            hca.engine().unlock();
         }
     }
 
@@ -84,22 +84,22 @@ final class Manager {
 
     private void requireRoom(Set<?> objects, String name) {
         if (objects.size() >= MAX_OBJECTS) {
-            throw new VerbsException(Errno.ENOMEM, hca.name + " has " + MAX_OBJECTS + " " + name + ", its limit");
+            throw new VerbsException(Errno.ENOMEM, hca.name() + " has " + MAX_OBJECTS + " " + name + ", its limit");
         }
     }
 
     void requireAlive() {
         if (hca.isDead()) {
-            throw new VerbsException(Errno.EIO, hca.name + " was killed; all that is left to do is to close the id");
+            throw new VerbsException(Errno.EIO, hca.name() + " was killed; all that is left to do is to close the id");
         }
     }
 
     int maxResponderResources() {
-        return Math.min(MAX_DEPTH, hca.profile.limit(Limit.MAX_QP_RD_ATOM));
+        return Math.min(MAX_DEPTH, hca.profile().limit(Limit.MAX_QP_RD_ATOM));
     }
 
     int maxInitiatorDepth() {
-        return Math.min(MAX_DEPTH, hca.profile.limit(Limit.MAX_QP_INIT_RD_ATOM));
+        return Math.min(MAX_DEPTH, hca.profile().limit(Limit.MAX_QP_INIT_RD_ATOM));
     }
 
     ServiceAddress addressOf(int portNumber) {
@@ -113,7 +113,7 @@ final class Manager {
         if (!own || (address.lid() != 0 && address.lid() != port.lid())) {
             throw new VerbsException(
                     Errno.EADDRNOTAVAIL,
-                    address + " is not on " + hca.name + ", which binds only " + addressOf(address.port()));
+                    address + " is not on " + hca.name() + ", which binds only " + addressOf(address.port()));
         }
     }
 

@@ -37,14 +37,14 @@ public final class ManagerService implements EventChannel.Factory, DeviceHandle.
 
     @Override
     public EventChannel createEventChannel() {
-        device.hca().engine.lock();
+        device.hca().engine().lock();
         try {
             if (closed) {
                 throw new VerbsException(Errno.ENOENT, "the device " + device.name() + " is closed");
             }
             return manager().createChannel();
         } finally {
-            device.hca().engine.unlock();
+            device.hca().engine().unlock();
         }
     }
 
@@ -57,10 +57,10 @@ public final class ManagerService implements EventChannel.Factory, DeviceHandle.
 
     @Override
     public void beforeClosing() {
-        device.hca().engine.lock();
+        device.hca().engine().lock();
         closed = true;
         Manager closing = manager;
-        device.hca().engine.unlock();
+        device.hca().engine().unlock();
         if (closing != null) {
             closing.close();
         }

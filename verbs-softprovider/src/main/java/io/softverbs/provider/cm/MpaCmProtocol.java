@@ -92,7 +92,7 @@ public final class MpaCmProtocol implements CmProtocol {
     }
 
     private Qp queuePairOf(Offer offer) {
-        return Objects.requireNonNull(hca.queuePairs.get(offer.queuePairNumber()));
+        return Objects.requireNonNull(hca.findQueuePair(offer.queuePairNumber()));
     }
 
     private static Mpa.Terms termsOf(Offer offer) {

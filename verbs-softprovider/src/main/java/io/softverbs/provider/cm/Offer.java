@@ -4,8 +4,8 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.PortSpace;
+import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Engine;
-import io.softverbs.provider.hca.Transitions;
 import java.time.Duration;
 import java.util.Locale;
 
@@ -32,10 +32,10 @@ record Offer(
         Manager manager = id.manager;
         boolean connects = step == CmProtocol.Step.CONNECT;
         if (connects) {
-            Transitions.checkRange("retry_count", given.retryCount(), 0, 7);
-            Transitions.checkRange("the ACK timeout", given.ackTimeout(), 0, 31);
+            Checks.range("retry_count", given.retryCount(), 0, 7);
+            Checks.range("the ACK timeout", given.ackTimeout(), 0, 31);
         }
-        Transitions.checkRange("rnr_retry_count", given.rnrRetry(), 0, 7);
+        Checks.range("rnr_retry_count", given.rnrRetry(), 0, 7);
         Duration timeout = given.timeout();
         if (timeout != null && (timeout.isNegative() || timeout.isZero())) {
             throw new VerbsException(Errno.EINVAL, "the timeout is " + timeout + "; it must be positive");
@@ -67,7 +67,7 @@ record Offer(
                     Errno.EINVAL,
                     "the private data has " + privateData.length + " bytes, but "
                             + step.name().toLowerCase(Locale.ROOT) + " carries at most " + limit + " in the "
-                            + id.space + " port space of " + id.manager.hca.name);
+                            + id.space + " port space of " + id.manager.hca.name());
         }
         return privateData;
     }
@@ -76,7 +76,7 @@ record Offer(
         if (given == ConnectionParameters.DEFAULT_DEPTH) {
             return Math.min(usual, limit);
         }
-        Transitions.checkRange(name, given, 0, limit);
+        Checks.range(name, given, 0, limit);
         return given;
     }
 }

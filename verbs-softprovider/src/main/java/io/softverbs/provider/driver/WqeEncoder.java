@@ -223,7 +223,7 @@ final class WqeEncoder {
 
     private int putLso(SendRequest request, int at) {
         opmod = ruleSet;
-        SegmentEditor editor = qp.hca.ruleSets().editor(opmod);
+        SegmentEditor editor = domain.device.hca().ruleSets().editor(opmod);
         if (editor == null || headerCopy == null) {
             throw Checks.invalid(
                     qp + " has no LSO rule set; " + (headerCopy == null ? "create it with a maxLsoHeader, then " : "")
@@ -238,8 +238,7 @@ final class WqeEncoder {
                     "its header has " + length + " bytes, over the max_tso_header of " + headerCopy.capacity());
         }
         Checks.range("mss", mss, 1, MAX_MSS);
-        Checks.range(
-                "the payload's length (max_tso)", payload, 0, qp.hca.profile().limit(Limit.MAX_TSO));
+        Checks.range("the payload's length (max_tso)", payload, 0, qp.profile().limit(Limit.MAX_TSO));
         if (qp.type == QueuePairType.UD && length + mss > qp.port.mtu().bytes()) {
             throw Checks.invalid("its header of " + length + " bytes and mss " + mss
                     + " make a datagram over the MTU of " + qp.port.mtu().bytes());
@@ -254,8 +253,9 @@ final class WqeEncoder {
                     mss,
                     payload);
         } catch (RuntimeException e) {
-            throw Checks.invalid("the rule set " + qp.hca.ruleSets().name(opmod) + " does not take it: "
-                    + (e instanceof IllegalArgumentException ? e.getMessage() : e));
+            throw Checks.invalid(
+                    "the rule set " + domain.device.hca().ruleSets().name(opmod) + " does not take it: "
+                            + (e instanceof IllegalArgumentException ? e.getMessage() : e));
         }
         putSegment(at, mss, (long) length << 16);
         RingMemory.put(memory, at + Wqe.LSO_HEADER, header, header.position(), length);

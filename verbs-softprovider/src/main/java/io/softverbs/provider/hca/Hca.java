@@ -26,13 +26,13 @@ public final class Hca {
 
     private static final int MAX_EVENTS = 4096;
 
-    public final String name;
-    public final Engine engine;
-    public final Counters counters;
-    public final Log log;
-    public final RandomGenerator random;
-    public final Profile profile;
-    public final long guid;
+    private final String name;
+    private final Engine engine;
+    private final Counters counters;
+    private final Log log;
+    private final RandomGenerator random;
+    private final Profile profile;
+    private final long guid;
     private final KeyTable keys;
     final MemoryAccess memoryAccess;
     public final NumberTable<Qp> queuePairs;

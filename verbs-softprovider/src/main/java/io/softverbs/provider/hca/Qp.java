@@ -27,7 +27,7 @@ public final class Qp extends Task {
         RECEIVE_TOO_SMALL
     }
 
-    public final Hca hca;
+    final Hca hca;
     public final Port port;
     public final int number;
     public final QueuePairType type;

@@ -170,10 +170,6 @@ public final class Transitions {
         return gid;
     }
 
-    public static void checkRange(String name, long value, long least, long most) {
-        Checks.range(name, value, least, most);
-    }
-
     public static int maskOf(QueuePairAttributes attributes) {
         int mask = 0;
         for (Field field : attributes.mask()) {
