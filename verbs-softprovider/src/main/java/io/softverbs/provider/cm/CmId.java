@@ -16,7 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The state of an id, and what its carrier reports to it. Guarded by the engine's lock. */
+/** The state of an id, and what its protocol reports to it. Guarded by the engine's lock. */
 final class CmId {
     /** Each says how an explanation describes an id in that state. */
     enum State {
@@ -43,7 +43,7 @@ final class CmId {
         }
     }
 
-    final Manager manager;
+    final ConnectionManager manager;
     final PortSpace space;
     final IdHandle handle;
     final ManagedQueuePair queuePair;
@@ -60,7 +60,7 @@ final class CmId {
     ServiceAddress remote;
 
     @Nullable
-    CmSession handshake;
+    CmSession session;
 
     private final Deque<EventChannelHandle.Entry> waiting = new ArrayDeque<>(2);
     private final Set<CmId> requests = new LinkedHashSet<>(0);
@@ -68,7 +68,7 @@ final class CmId {
     private @Nullable CmId listener;
     private boolean handedOut = true;
 
-    CmId(Manager manager, EventChannelHandle channel, PortSpace space) {
+    CmId(ConnectionManager manager, EventChannelHandle channel, PortSpace space) {
         this.manager = manager;
         this.channel = channel;
         this.space = space;
@@ -86,8 +86,8 @@ final class CmId {
         return Objects.requireNonNull(local);
     }
 
-    CmSession handshake() {
-        return Objects.requireNonNull(handshake);
+    CmSession session() {
+        return Objects.requireNonNull(session);
     }
 
     boolean isHandedOut() {
@@ -142,7 +142,7 @@ final class CmId {
         request.state = State.REQUESTED;
         request.local = local;
         request.remote = peer;
-        request.handshake = pending;
+        request.session = pending;
         request.requestedResources = parameters.responderResources();
         request.requestedDepth = parameters.initiatorDepth();
         request.listener = this;
@@ -194,7 +194,7 @@ final class CmId {
     }
 
     private void fail(ConnectionEvent.Type type, int status, byte[] privateData, String explanation) {
-        handshake = null;
+        session = null;
         if (!handedOut) {
             close();
             return;
@@ -245,12 +245,12 @@ final class CmId {
     }
 
     private void abandon() {
-        CmSession ending = handshake;
-        handshake = null;
+        CmSession ending = session;
+        session = null;
         if (ending != null) {
             ending.close();
         }
-        manager.carrier.unbind(this);
+        manager.protocol.unbind(this);
     }
 
     /** Frees all but the queue pair. */

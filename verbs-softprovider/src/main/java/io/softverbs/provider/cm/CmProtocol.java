@@ -30,7 +30,7 @@ public interface CmProtocol {
     ServiceAddress locate(PortSpace space, ServiceAddress remote);
 
     /** Starts to connect. The outcome reaches the id later, never during this call. */
-    CmSession connect(CmId id, Offer offer);
+    CmSession connect(CmId id, LocalParameters parameters);
 
     /** Drops what remains of the connections of closed ids. */
     void close();

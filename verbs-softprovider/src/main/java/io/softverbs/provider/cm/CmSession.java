@@ -4,9 +4,9 @@ import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairState;
 import org.jspecify.annotations.Nullable;
 
-/** A carrier's side of one connection or lookup. The id checks that each call fits its state. */
+/** One connection or lookup, as its protocol runs it. The id has checked that each call fits its state. */
 interface CmSession {
-    void accept(Offer offer);
+    void accept(LocalParameters parameters);
 
     void reject(byte[] privateData);
 

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** An event channel. It holds only a few events for each id, and forgets those of an id that closes. */
 final class EventChannelHandle implements EventChannel {
-    final Manager manager;
+    final ConnectionManager manager;
 
     /** The ids that report here. */
     int users;
@@ -37,7 +37,7 @@ final class EventChannelHandle implements EventChannel {
         }
     }
 
-    EventChannelHandle(Manager manager) {
+    EventChannelHandle(ConnectionManager manager) {
         this.manager = manager;
     }
 

@@ -6,41 +6,41 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.provider.engine.BoundedMap;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.RocePort;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Makes connections on RoCE, in CM messages over QP 1: it keeps the ports, and finds the exchange of each message. */
+/** Makes connections on RoCE, in CM messages over QP 1: it keeps the ports, and finds the session of each message. */
 public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiver {
     private static final int FIRST_FREE_PORT = 32_768;
     private static final int FREE_PORTS = 32_768;
     private static final int MAX_REMEMBERED = 4096;
-    private static final int MAX_ORPHANS = 65_536;
+    private static final int MAX_OWNERLESS = 65_536;
 
     final Hca hca;
 
     /** The established connections, by the queue pair at their far end. */
-    final Map<IbConnection.FarEnd, IbConnection> established = new HashMap<>();
+    final Map<IbConnection.RemoteQueuePair, IbConnection> established = new HashMap<>();
 
     private final RocePort port;
     private final NetworkAddresses addresses;
     private final Map<Long, CmId> services = new HashMap<>();
-    private final Map<Integer, Exchange> exchanges = new HashMap<>();
-    private final Map<Request, Exchange> requests = new HashMap<>();
-    private final Map<Request, Mad> lastAnswers = new LinkedHashMap<>();
-    private final Set<Exchange> orphans = new LinkedHashSet<>();
+    private final Map<Integer, IbCmSession> sessions = new HashMap<>();
+    private final Map<Request, IbCmSession> requests = new HashMap<>();
+    private final Map<Request, Mad> lastAnswers = new BoundedMap<>(MAX_REMEMBERED);
+    private final Set<IbCmSession> ownerless = new LinkedHashSet<>();
     private boolean closed;
 
-    /** What tells a peer's request from every other. */
+    /** Identifies a request: its sender, and the communication ID that the sender gave it. */
     private record Request(Peer peer, int id) {}
 
     /** The port must be told to hand its management datagrams to this object. */
@@ -124,54 +124,63 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
     }
 
     @Override
-    public CmSession connect(CmId id, Offer offer) {
+    public CmSession connect(CmId id, LocalParameters parameters) {
         Peer peer = Peer.ofLid(Gid.of(id.remote().host()), id.remote().lid());
-        return id.space == PortSpace.TCP ? IbConnection.ask(this, peer, id, offer) : Lookup.ask(this, peer, id, offer);
+        return id.space == PortSpace.TCP
+                ? IbConnection.initiate(this, peer, id, parameters)
+                : ServiceLookup.initiate(this, peer, id, parameters);
     }
 
-    Mad.Addressing addressing(CmId id, Peer peer) {
-        return new Mad.Addressing(port.gid(), id.local().port(), peer.gid());
+    Mad.IpHeader ipHeader(CmId id, Peer peer) {
+        return new Mad.IpHeader(port.gid(), id.local().port(), peer.gid());
     }
 
-    void send(Peer peer, Mad mad) {
-        port.sendManagement(peer, mad.bytes());
+    void send(Peer peer, int trafficClass, Mad mad) {
+        port.sendManagement(peer, trafficClass, mad.bytes());
     }
 
-    /** Gives an exchange a number that nobody can guess, and a transaction. */
-    void register(Exchange exchange) {
+    /** Sends the answer to a message that has no session, in the traffic class that the message names, if any. */
+    private void answer(Peer sender, Mad message, Mad answer) {
+        send(sender, message.kind == Mad.Kind.REQ ? message.get(MadField.REQ_TRAFFIC_CLASS) : 0, answer);
+    }
+
+    /** Returns a clause that says why other stacks may drop this port's packets, or an empty string. */
+    String describeLimitation() {
+        return port.limitation().isEmpty() ? "" : "; also, " + port.limitation();
+    }
+
+    /** Gives a session a communication ID that nobody can guess, and a transaction ID. */
+    void register(IbCmSession session) {
         do {
-            exchange.localId = hca.random().nextInt();
-        } while (exchange.localId == 0 || exchanges.putIfAbsent(exchange.localId, exchange) != null);
-        exchange.transaction = Integer.toUnsignedLong(exchange.localId);
+            session.localId = hca.random().nextInt();
+        } while (session.localId == 0 || sessions.putIfAbsent(session.localId, session) != null);
+        session.transaction = Integer.toUnsignedLong(session.localId);
     }
 
-    /** Registers the exchange that answers a request. */
-    void register(Exchange exchange, Mad request) {
-        register(exchange);
-        exchange.remoteId = request.get(Field.LOCAL_ID);
-        exchange.transaction = request.transaction();
-        requests.put(new Request(exchange.peer, exchange.remoteId), exchange);
+    /** Registers the session that answers a request. */
+    void register(IbCmSession session, Mad request) {
+        register(session);
+        session.remoteId = request.get(MadField.LOCAL_ID);
+        session.transaction = request.transaction();
+        requests.put(new Request(session.peer, session.remoteId), session);
     }
 
-    /** Forgets an exchange, except for what to answer if the peer's request comes again. */
-    void finish(Exchange exchange, @Nullable Mad lastAnswer) {
-        exchange.stopWaiting();
-        exchanges.remove(exchange.localId, exchange);
-        orphans.remove(exchange);
-        Request request = new Request(exchange.peer, exchange.remoteId);
-        if (requests.remove(request, exchange) && lastAnswer != null) {
+    /** Forgets a session, except for what to answer if the peer's request comes again. */
+    void finish(IbCmSession session, @Nullable Mad lastAnswer) {
+        session.stopWaiting();
+        sessions.remove(session.localId, session);
+        ownerless.remove(session);
+        Request request = new Request(session.peer, session.remoteId);
+        if (requests.remove(request, session) && lastAnswer != null) {
             lastAnswers.put(request, lastAnswer);
-            if (lastAnswers.size() > MAX_REMEMBERED) {
-                lastAnswers.remove(lastAnswers.keySet().iterator().next());
-            }
         }
     }
 
-    /** Keeps an exchange whose id has closed, at the cost of the oldest such if there are too many. */
-    void adoptOrphan(Exchange exchange) {
-        orphans.add(exchange);
-        if (orphans.size() > MAX_ORPHANS) {
-            finish(orphans.iterator().next(), null);
+    /** Lets a session finish after its id has closed. If there are too many such, the oldest is given up. */
+    void keepAfterClose(IbCmSession session) {
+        ownerless.add(session);
+        if (ownerless.size() > MAX_OWNERLESS) {
+            finish(ownerless.iterator().next(), null);
         }
     }
 
@@ -186,93 +195,100 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
         } else if (mad.kind.isRequest()) {
             onRequest(sender, mad);
         } else {
-            Exchange exchange =
-                    exchanges.get(mad.get(mad.kind == Mad.Kind.SIDR_REP ? Field.LOCAL_ID : Field.REMOTE_ID));
-            if (exchange == null && mad.kind == Mad.Kind.REJ) {
-                // A peer that gives up before the REP knows only its own number.
-                exchange = requests.get(new Request(sender, mad.get(Field.LOCAL_ID)));
+            IbCmSession session =
+                    sessions.get(mad.get(mad.kind == Mad.Kind.SIDR_REP ? MadField.LOCAL_ID : MadField.REMOTE_ID));
+            if (session == null && mad.kind == Mad.Kind.REJ) {
+                // A peer that gives up before the REP knows only its own communication ID.
+                session = requests.get(new Request(sender, mad.get(MadField.LOCAL_ID)));
             }
-            if (exchange != null && exchange.peer.equals(sender)) {
-                exchange.onMessage(mad);
+            if (session != null && session.peer.equals(sender)) {
+                session.onMessage(mad);
             } else {
-                onStray(sender, mad);
+                onUnmatched(sender, mad);
             }
         }
     }
 
-    /** Answers a message of no known exchange if its sender would otherwise go on waiting. */
-    void onStray(Peer sender, Mad mad) {
+    /**
+     * Handles a message of no known session. The CM answers a DREQ even then, since the first DREP may have been lost,
+     * and rejects a REP as stale; either sender would otherwise go on resending.
+     */
+    void onUnmatched(Peer sender, Mad mad) {
         hca.counters().increment(Counter.DROP_STALE);
         if (mad.kind == Mad.Kind.DREQ) {
-            send(sender, IbConnection.farewell(mad));
+            answer(sender, mad, IbConnection.disconnectReply(mad));
         } else if (mad.kind == Mad.Kind.REP) {
-            send(sender, IbConnection.rejection(mad, Reason.STALE));
+            answer(sender, mad, IbConnection.rejection(mad, RejectReason.STALE));
         }
     }
 
     private void onRequest(Peer sender, Mad mad) {
-        Request request = new Request(sender, mad.get(Field.LOCAL_ID));
-        Exchange exchange = requests.get(request);
+        Request request = new Request(sender, mad.get(MadField.LOCAL_ID));
+        IbCmSession session = requests.get(request);
         Mad lastAnswer = lastAnswers.get(request);
-        if (exchange == null && lastAnswer == null) {
+        if (session == null && lastAnswer == null) {
             onNewRequest(sender, mad);
             return;
         }
         hca.counters().increment(Counter.CM_DUPLICATES);
-        if (exchange != null) {
-            exchange.onRepeatedRequest();
+        if (session != null) {
+            session.onRepeatedRequest();
         } else if (lastAnswer != null) {
-            send(sender, lastAnswer);
+            answer(sender, mad, lastAnswer);
         }
     }
 
     private void onNewRequest(Peer sender, Mad mad) {
         boolean connects = mad.kind == Mad.Kind.REQ;
-        CmId listener = listenerOf(mad.getLong(connects ? Field.REQ_SERVICE_ID : Field.SIDR_REQ_SERVICE_ID));
-        Mad.Addressing ends = mad.addressing();
-        Reason fault = connects ? faultIn(mad, sender) : null;
+        CmId listener = listenerOf(mad.getLong(connects ? MadField.REQ_SERVICE_ID : MadField.SIDR_REQ_SERVICE_ID));
+        Mad.IpHeader ends = mad.ipHeader();
+        RejectReason problem = connects ? checkRequest(mad, sender) : null;
         if (listener == null || listener.space != (connects ? PortSpace.TCP : PortSpace.UDP)) {
-            refuse(sender, mad, Reason.NO_LISTENER);
-        } else if (fault != null) {
-            refuse(sender, mad, fault);
+            refuse(sender, mad, RejectReason.NO_LISTENER);
+        } else if (problem != null) {
+            refuse(sender, mad, problem);
         } else if (ends == null || !listener.admitsRequest()) {
-            refuse(sender, mad, Reason.REFUSED);
+            refuse(sender, mad, RejectReason.REFUSED);
         } else {
             ServiceAddress source = new ServiceAddress(sender.gid().toInetAddress(), ends.sourcePort(), sender.lid());
             if (connects) {
-                IbConnection.receive(this, sender, mad, listener, source);
+                IbConnection.respond(this, sender, mad, listener, source);
             } else {
-                Lookup.receive(this, sender, mad, listener, source);
+                ServiceLookup.respond(this, sender, mad, listener, source);
             }
         }
     }
 
-    private @Nullable Reason faultIn(Mad request, Peer sender) {
-        Gid source = new Gid(request.getLong(Field.REQ_LOCAL_GID_HIGH), request.getLong(Field.REQ_LOCAL_GID_LOW));
-        Gid target = new Gid(request.getLong(Field.REQ_REMOTE_GID_HIGH), request.getLong(Field.REQ_REMOTE_GID_LOW));
-        int mtu = request.get(Field.REQ_MTU);
-        if (request.get(Field.REQ_TRANSPORT) != ConnectionTerms.RC) {
-            return Reason.BAD_TRANSPORT;
+    private @Nullable RejectReason checkRequest(Mad request, Peer sender) {
+        Gid source = new Gid(request.getLong(MadField.REQ_LOCAL_GID_HIGH), request.getLong(MadField.REQ_LOCAL_GID_LOW));
+        Gid target =
+                new Gid(request.getLong(MadField.REQ_REMOTE_GID_HIGH), request.getLong(MadField.REQ_REMOTE_GID_LOW));
+        int mtu = request.get(MadField.REQ_MTU);
+        if (request.get(MadField.REQ_TRANSPORT) != ConnectionTerms.RC) {
+            return RejectReason.BAD_TRANSPORT;
         }
         if (!source.equals(sender.gid()) || !target.equals(port.gid())) {
-            return Reason.BAD_GID;
+            return RejectReason.BAD_GID;
         }
-        return mtu < Mtu.MTU_256.value() || mtu > port.mtu().value() ? Reason.BAD_MTU : null;
+        return mtu < Mtu.MTU_256.value() || mtu > port.mtu().value() ? RejectReason.BAD_MTU : null;
     }
 
-    private void refuse(Peer sender, Mad request, Reason reason) {
+    private void refuse(Peer sender, Mad request, RejectReason reason) {
         hca.counters().increment(Counter.DROP_REFUSED);
-        send(
+        answer(
                 sender,
+                request,
                 request.kind == Mad.Kind.REQ
                         ? IbConnection.rejection(request, reason)
-                        : Lookup.answer(request, reason == Reason.NO_LISTENER ? Lookup.NO_SERVICE : Lookup.REFUSED));
+                        : ServiceLookup.answer(
+                                request,
+                                reason == RejectReason.NO_LISTENER ? ServiceLookup.NO_SERVICE : ServiceLookup.REFUSED));
     }
 
     @Override
     public void close() {
-        for (Exchange exchange : List.copyOf(exchanges.values())) {
-            finish(exchange, null);
+        for (IbCmSession session : List.copyOf(sessions.values())) {
+            finish(session, null);
         }
         closed = true;
     }

@@ -15,13 +15,14 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Either side of an RC connection in CM messages: REQ, REP and RTU make it, REJ refuses it, DREQ and DREP end it. */
-final class IbConnection extends Exchange {
+final class IbConnection extends IbCmSession {
+    // Which message a REJ or an MRA is about.
     private static final int ABOUT_REQ = 0;
     private static final int ABOUT_REP = 1;
     private static final int ABOUT_OTHER = 2;
     // A timeout t stands for 4.096 microseconds times 2 to the t. An MRA asks for 69 seconds, and gets no more.
     private static final long TIMEOUT_UNIT_NANOS = 4096;
-    private static final int BUSY_TIMEOUT = 24;
+    private static final int MRA_TIMEOUT = 24;
     private static final long TIMEWAIT_NANOS = TIMEOUT_UNIT_NANOS << 17;
 
     private enum Phase {
@@ -35,71 +36,75 @@ final class IbConnection extends Exchange {
         OVER
     }
 
-    record FarEnd(Peer peer, int queuePair) {}
+    record RemoteQueuePair(Peer peer, int queuePair) {}
 
     private final ConnectionTerms terms;
     private Phase phase;
-    private @Nullable Offer offer;
+    private @Nullable LocalParameters local;
 
-    private IbConnection(IbCmProtocol carrier, Peer peer, Manager manager, Phase phase) {
-        super(carrier, peer);
+    private IbConnection(IbCmProtocol protocol, Peer peer, ConnectionManager manager, Phase phase) {
+        super(protocol, peer);
         this.phase = phase;
         terms = new ConnectionTerms(manager, peer);
     }
 
-    static IbConnection ask(IbCmProtocol carrier, Peer peer, CmId id, Offer offer) {
-        IbConnection connection = new IbConnection(carrier, peer, id.manager, Phase.REQ_SENT);
+    static IbConnection initiate(IbCmProtocol protocol, Peer peer, CmId id, LocalParameters local) {
+        IbConnection connection = new IbConnection(protocol, peer, id.manager, Phase.REQ_SENT);
         connection.owner = id;
-        connection.offer = offer;
+        connection.local = local;
+        connection.trafficClass = local.trafficClass();
         connection.sendRequest();
         return connection;
     }
 
-    static void receive(IbCmProtocol carrier, Peer peer, Mad request, CmId listener, ServiceAddress source) {
-        IbConnection connection = new IbConnection(carrier, peer, listener.manager, Phase.REQ_RECEIVED);
-        carrier.register(connection, request);
+    static void respond(IbCmProtocol protocol, Peer peer, Mad request, CmId listener, ServiceAddress source) {
+        IbConnection connection = new IbConnection(protocol, peer, listener.manager, Phase.REQ_RECEIVED);
+        protocol.register(connection, request);
+        connection.trafficClass = request.get(MadField.REQ_TRAFFIC_CLASS);
         connection.owner = listener.onRequest(source, connection.terms.readRequest(request), connection);
         connection.waitFor(DECISION_NANOS);
     }
 
     /** Returns the refusal of a REQ or a REP that belongs to no connection. */
-    static Mad rejection(Mad refused, Reason reason) {
+    static Mad rejection(Mad refused, RejectReason reason) {
         boolean isRequest = refused.kind == Mad.Kind.REQ;
         return new Mad(Mad.Kind.REJ, refused.transaction())
-                .set(Field.LOCAL_ID, isRequest ? 0 : refused.get(Field.REMOTE_ID))
-                .set(Field.REMOTE_ID, refused.get(Field.LOCAL_ID))
-                .set(Field.REJ_MESSAGE, isRequest ? ABOUT_REQ : ABOUT_REP)
-                .set(Field.REJ_REASON, reason.code);
+                .set(MadField.LOCAL_ID, isRequest ? 0 : refused.get(MadField.REMOTE_ID))
+                .set(MadField.REMOTE_ID, refused.get(MadField.LOCAL_ID))
+                .set(MadField.REJ_MESSAGE, isRequest ? ABOUT_REQ : ABOUT_REP)
+                .set(MadField.REJ_REASON, reason.code);
     }
 
-    static Mad farewell(Mad disconnectRequest) {
+    static Mad disconnectReply(Mad disconnectRequest) {
         return new Mad(Mad.Kind.DREP, disconnectRequest.transaction())
-                .set(Field.LOCAL_ID, disconnectRequest.get(Field.REMOTE_ID))
-                .set(Field.REMOTE_ID, disconnectRequest.get(Field.LOCAL_ID));
+                .set(MadField.LOCAL_ID, disconnectRequest.get(MadField.REMOTE_ID))
+                .set(MadField.REMOTE_ID, disconnectRequest.get(MadField.LOCAL_ID));
     }
 
-    private Offer offer() {
-        return Objects.requireNonNull(offer);
+    private LocalParameters local() {
+        return Objects.requireNonNull(local);
     }
 
     private Mad message(Mad.Kind kind) {
-        return new Mad(kind, transaction).set(Field.LOCAL_ID, localId).set(Field.REMOTE_ID, remoteId);
+        return new Mad(kind, transaction).set(MadField.LOCAL_ID, localId).set(MadField.REMOTE_ID, remoteId);
     }
 
     private void sendRequest() {
-        carrier.register(this);
+        protocol.register(this);
         Mad request = message(Mad.Kind.REQ)
                 .set(
-                        Field.REQ_SERVICE_ID,
+                        MadField.REQ_SERVICE_ID,
                         IbCmProtocol.serviceId(PortSpace.TCP, id().remote().port()))
-                .addressing(carrier.addressing(id(), peer));
-        sendUntilAnswered(terms.offerIn(request, offer()), offer().timeoutNanos());
+                .ipHeader(protocol.ipHeader(id(), peer));
+        sendUntilAnswered(terms.fillRequest(request, local()), local().timeoutNanos());
     }
 
     @Override
-    public void accept(Offer accepted) {
-        offer = accepted;
-        Mad reply = terms.acceptIn(message(Mad.Kind.REP), accepted);
+    public void accept(LocalParameters accepted) {
+        local = accepted;
+        Mad reply = terms.fillReply(message(Mad.Kind.REP), accepted);
+        trafficClass = terms.trafficClass;
+        // The passive side is in RTS before its REP leaves, because data can overtake the RTU.
         if (!id().queuePair.exists() || connectQueuePair()) {
             phase = Phase.REP_SENT;
             sendUntilAnswered(reply, accepted.timeoutNanos());
@@ -111,7 +116,7 @@ final class IbConnection extends Exchange {
             id().queuePair.connect(attributesFor(QueuePairState.RTR), attributesFor(QueuePairState.RTS));
             return true;
         } catch (VerbsException e) {
-            refuse(Reason.NO_RESOURCES, new byte[0]);
+            refuse(RejectReason.NO_RESOURCES, new byte[0]);
             id().onError(e.errno(), e.explanation());
             return false;
         }
@@ -119,32 +124,32 @@ final class IbConnection extends Exchange {
 
     @Override
     public void reject(byte[] privateData) {
-        refuse(Reason.REFUSED, privateData);
+        refuse(RejectReason.REFUSED, privateData);
     }
 
-    private void refuse(Reason reason, byte[] privateData) {
+    private void refuse(RejectReason reason, byte[] privateData) {
         Mad rejection = rejection(reason).privateData(privateData);
-        carrier.send(peer, rejection);
+        send(rejection);
         finish(rejection);
     }
 
-    private Mad rejection(Reason reason) {
+    private Mad rejection(RejectReason reason) {
         int about = phase == Phase.REQ_RECEIVED ? ABOUT_REQ : phase == Phase.REP_RECEIVED ? ABOUT_REP : ABOUT_OTHER;
-        Mad rejection = message(Mad.Kind.REJ).set(Field.REJ_MESSAGE, about).set(Field.REJ_REASON, reason.code);
-        // A peer whose number is not known yet finds the connection by the GUID.
-        return reason == Reason.TIMEOUT
-                ? rejection.set(Field.REJ_INFO_LENGTH, Long.BYTES).set(Field.REJ_GUID, carrier.hca.guid())
+        Mad rejection = message(Mad.Kind.REJ).set(MadField.REJ_MESSAGE, about).set(MadField.REJ_REASON, reason.code);
+        // A REJ for a timeout carries the GUID, by which Linux finds a connection whose ID this side never learned.
+        return reason == RejectReason.TIMEOUT
+                ? rejection.set(MadField.REJ_INFO_LENGTH, Long.BYTES).set(MadField.REJ_GUID, protocol.hca.guid())
                 : rejection;
     }
 
     private void finish(Mad answerToRepeatedRequest) {
         phase = Phase.OVER;
-        carrier.established.remove(farEnd(), this);
-        carrier.finish(this, answerToRepeatedRequest);
+        protocol.established.remove(remoteQueuePair(), this);
+        protocol.finish(this, answerToRepeatedRequest);
     }
 
     private void finish() {
-        finish(rejection(Reason.STALE));
+        finish(rejection(RejectReason.STALE));
     }
 
     @Override
@@ -155,28 +160,29 @@ final class IbConnection extends Exchange {
     @Override
     public void establish() {
         if (phase != Phase.REP_SENT) {
-            carrier.send(peer, message(Mad.Kind.RTU));
+            send(message(Mad.Kind.RTU));
         }
         phase = Phase.ESTABLISHED;
         stopWaiting();
-        IbConnection stale = carrier.established.put(farEnd(), this);
+        IbConnection stale = protocol.established.put(remoteQueuePair(), this);
         if (stale != null && stale.phase == Phase.ESTABLISHED) {
-            // Its packets would now reach a queue pair that belongs to another connection.
+            // The CM's rule for stale connections: a remote queue pair has one connection at a time. The old one's
+            // packets would now reach a queue pair that belongs to the new one.
             String reason = "the peer has connected its QP " + Hex.of(terms.remoteQueuePair) + " anew";
             stale.id().queuePair.fail(reason);
             stale.end(0, reason);
         }
     }
 
-    private FarEnd farEnd() {
-        return new FarEnd(peer, terms.remoteQueuePair);
+    private RemoteQueuePair remoteQueuePair() {
+        return new RemoteQueuePair(peer, terms.remoteQueuePair);
     }
 
     @Override
     public void disconnect() {
         phase = Phase.DREQ_SENT;
-        Mad request = message(Mad.Kind.DREQ).set(Field.DREQ_QUEUE_PAIR, terms.remoteQueuePair);
-        sendUntilAnswered(request, offer().timeoutNanos());
+        Mad request = message(Mad.Kind.DREQ).set(MadField.DREQ_QUEUE_PAIR, terms.remoteQueuePair);
+        sendUntilAnswered(request, local().timeoutNanos());
     }
 
     /** A DREQ outlives its id, so that the peer hears of the end in spite of loss. */
@@ -184,84 +190,86 @@ final class IbConnection extends Exchange {
     public void close() {
         owner = null;
         switch (phase) {
-            case REQ_SENT -> refuse(Reason.TIMEOUT, new byte[0]);
+            case REQ_SENT -> refuse(RejectReason.TIMEOUT, new byte[0]);
             case REQ_RECEIVED, REP_RECEIVED -> reject(new byte[0]);
             case REP_SENT, ESTABLISHED -> disconnect();
             case TIMEWAIT -> finish();
             case DREQ_SENT, OVER -> {}
         }
         if (phase == Phase.DREQ_SENT) {
-            carrier.established.remove(farEnd(), this);
-            carrier.adoptOrphan(this);
+            protocol.established.remove(remoteQueuePair(), this);
+            protocol.keepAfterClose(this);
         }
     }
 
+    /** The CM answers a repeated REQ with an MRA while the application decides, and then with the REP again. */
     @Override
     void onRepeatedRequest() {
         if (phase == Phase.REQ_RECEIVED) {
-            sayBusy(ABOUT_REQ);
+            sendMra(ABOUT_REQ);
         } else if (phase == Phase.REP_SENT) {
             resend();
         } else if (phase != Phase.ESTABLISHED) {
-            carrier.send(peer, rejection(Reason.STALE));
+            send(rejection(RejectReason.STALE));
         }
     }
 
-    private void sayBusy(int about) {
-        carrier.send(
-                peer, message(Mad.Kind.MRA).set(Field.MRA_MESSAGE, about).set(Field.MRA_SERVICE_TIMEOUT, BUSY_TIMEOUT));
+    private void sendMra(int about) {
+        send(message(Mad.Kind.MRA).set(MadField.MRA_MESSAGE, about).set(MadField.MRA_SERVICE_TIMEOUT, MRA_TIMEOUT));
     }
 
     @Override
     void onMessage(Mad mad) {
-        int sender = mad.get(Field.LOCAL_ID);
+        int sender = mad.get(MadField.LOCAL_ID);
         if (phase != Phase.REQ_SENT && sender != remoteId) {
-            carrier.onStray(peer, mad);
+            protocol.onUnmatched(peer, mad);
             return;
         }
         switch (mad.kind) {
-            case MRA -> onBusy(mad);
+            case MRA -> onMra(mad);
             case REJ -> onRejection(mad);
             case REP -> onReply(mad);
-            case RTU -> onReady();
+            case RTU -> onReadyToUse();
             case DREQ -> onDisconnectRequest(mad);
             case DREP -> onDisconnectReply();
-            default -> carrier.onStray(peer, mad);
+            default -> protocol.onUnmatched(peer, mad);
         }
     }
 
-    private void onBusy(Mad mad) {
-        if ((phase == Phase.REQ_SENT || phase == Phase.REP_SENT) && offer().extendable()) {
-            extendTo(TIMEOUT_UNIT_NANOS << Math.min(BUSY_TIMEOUT, mad.get(Field.MRA_SERVICE_TIMEOUT)));
+    private void onMra(Mad mad) {
+        if ((phase == Phase.REQ_SENT || phase == Phase.REP_SENT) && local().extendable()) {
+            extendTo(TIMEOUT_UNIT_NANOS << Math.min(MRA_TIMEOUT, mad.get(MadField.MRA_SERVICE_TIMEOUT)));
         }
     }
 
     private void onRejection(Mad mad) {
-        int reason = mad.get(Field.REJ_REASON);
-        if (phase == Phase.REQ_SENT && reason == Reason.BAD_MTU.code && terms.mtu != Mtu.MTU_256) {
-            // The new request has a new number, so that a late copy of this REJ cannot lower the MTU again.
-            carrier.finish(this, null);
+        int reason = mad.get(MadField.REJ_REASON);
+        if (phase == Phase.REQ_SENT && reason == RejectReason.BAD_MTU.code && terms.mtu != Mtu.MTU_256) {
+            // The new request has a new communication ID, so that a late copy of this REJ cannot lower the MTU again.
+            protocol.finish(this, null);
             terms.mtu = Mtu.ofBytes(terms.mtu.bytes() / 2);
             sendRequest();
         } else if (phase == Phase.ESTABLISHED || phase == Phase.DREQ_SENT) {
-            end(0, "the peer rejected it late: " + Reason.describe(reason));
+            end(0, "the peer rejected it late: " + RejectReason.describe(reason));
         } else if (phase != Phase.TIMEWAIT) {
             finish();
-            id().onRejected(reason, mad.privateData(), Reason.describe(reason));
+            // A peer that has given up waiting may never have had this side's messages.
+            String hint = reason == RejectReason.TIMEOUT.code ? protocol.describeLimitation() : "";
+            id().onRejected(reason, mad.privateData(), RejectReason.describe(reason) + hint);
         }
     }
 
     private void onReply(Mad reply) {
         if (phase != Phase.REQ_SENT) {
-            carrier.hca.counters().increment(Counter.CM_DUPLICATES);
+            protocol.hca.counters().increment(Counter.CM_DUPLICATES);
             if (phase == Phase.ESTABLISHED) {
-                carrier.send(peer, message(Mad.Kind.RTU));
+                send(message(Mad.Kind.RTU));
             } else if (phase == Phase.REP_RECEIVED) {
-                sayBusy(ABOUT_REP);
+                sendMra(ABOUT_REP);
             }
             return;
         }
-        remoteId = reply.get(Field.LOCAL_ID);
+        remoteId = reply.get(MadField.LOCAL_ID);
         phase = Phase.REP_RECEIVED;
         ConnectionParameters parameters = terms.readReply(reply);
         if (!id().queuePair.exists()) {
@@ -273,7 +281,7 @@ final class IbConnection extends Exchange {
         }
     }
 
-    private void onReady() {
+    private void onReadyToUse() {
         if (phase == Phase.REP_SENT) {
             establish();
             id().onEstablished(new ConnectionParameters());
@@ -283,16 +291,16 @@ final class IbConnection extends Exchange {
     private void onDisconnectRequest(Mad request) {
         if (phase == Phase.REQ_SENT) {
             // The REP was lost. The peer learns the rest from the REQ that is resent.
-            carrier.send(peer, farewell(request));
+            send(disconnectReply(request));
             return;
         }
-        if (phase == Phase.REQ_RECEIVED || request.get(Field.DREQ_QUEUE_PAIR) != terms.localQueuePair) {
-            carrier.hca.counters().increment(Counter.DROP_STALE);
+        if (phase == Phase.REQ_RECEIVED || request.get(MadField.DREQ_QUEUE_PAIR) != terms.localQueuePair) {
+            protocol.hca.counters().increment(Counter.DROP_STALE);
             return;
         }
-        carrier.send(peer, farewell(request));
+        send(disconnectReply(request));
         // Only a peer that has the REP can send this, so it stands in for a lost RTU.
-        onReady();
+        onReadyToUse();
         if (phase == Phase.REP_RECEIVED) {
             finish();
             id().onError(Errno.ECONNRESET, "the peer disconnected first");
@@ -325,10 +333,10 @@ final class IbConnection extends Exchange {
             finish();
             id().onTimewaitExit();
         } else if (phase == Phase.REQ_SENT || phase == Phase.REP_SENT) {
-            refuse(Reason.TIMEOUT, new byte[0]);
+            refuse(RejectReason.TIMEOUT, new byte[0]);
             id().onUnreachable(Errno.ETIMEDOUT, describeSilence());
         } else {
-            refuse(Reason.TIMEOUT, new byte[0]);
+            refuse(RejectReason.TIMEOUT, new byte[0]);
             id().onError(Errno.ETIMEDOUT, "the application left it unanswered for a minute");
         }
     }

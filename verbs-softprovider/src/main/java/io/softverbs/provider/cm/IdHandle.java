@@ -31,7 +31,7 @@ final class IdHandle implements ConnectionId {
     private static final int MAX_WAITING_EVENTS = 1024;
 
     private final CmId id;
-    private final Manager manager;
+    private final ConnectionManager manager;
     private volatile @Nullable Object context;
 
     IdHandle(CmId id) {
@@ -67,7 +67,7 @@ final class IdHandle implements ConnectionId {
                 throw new VerbsException(Errno.EINVAL, "the id is bound already, to " + id.local);
             }
             manager.checkLocal(address);
-            id.local = manager.addressOf(manager.carrier.bind(id, address.port()));
+            id.local = manager.addressOf(manager.protocol.bind(id, address.port()));
         });
     }
 
@@ -81,7 +81,7 @@ final class IdHandle implements ConnectionId {
             }
             id.backlog = backlog == 0 ? DEFAULT_BACKLOG : Math.min(backlog, MAX_BACKLOG);
             id.moveTo(State.LISTENING);
-            manager.carrier.onListening(id);
+            manager.protocol.onListening(id);
         });
     }
 
@@ -93,14 +93,14 @@ final class IdHandle implements ConnectionId {
             require("resolveAddress", State.IDLE);
             requireRoomForEvent();
             ServiceAddress found =
-                    manager.carrier.locate(id.space, new ServiceAddress(host, remote.port(), remote.lid()));
+                    manager.protocol.locate(id.space, new ServiceAddress(host, remote.port(), remote.lid()));
             String obstacle = manager.obstacleTo(found.host(), reachable);
             if (obstacle != null) {
                 unreachable(ConnectionEvent.Type.ADDR_ERROR, remote, obstacle);
                 return;
             }
             if (id.local == null) {
-                id.local = manager.addressOf(manager.carrier.bindToConnect(id));
+                id.local = manager.addressOf(manager.protocol.bindToConnect(id));
             }
             id.remote = found;
             id.moveTo(State.ADDRESS_RESOLVED);
@@ -182,7 +182,7 @@ final class IdHandle implements ConnectionId {
     public void connect(ConnectionParameters parameters) {
         manager.run(() -> {
             require("connect", State.ROUTE_RESOLVED);
-            id.handshake = manager.carrier.connect(id, Offer.of(id, CmProtocol.Step.CONNECT, parameters));
+            id.session = manager.protocol.connect(id, LocalParameters.of(id, CmProtocol.Step.CONNECT, parameters));
             id.moveTo(State.CONNECTING);
         });
     }
@@ -191,10 +191,10 @@ final class IdHandle implements ConnectionId {
     public void accept(ConnectionParameters parameters) {
         manager.run(() -> {
             require("accept", State.REQUESTED, State.WITHDRAWN);
-            if (!answersInVain()) {
-                Offer offer = Offer.of(id, CmProtocol.Step.ACCEPT, parameters);
+            if (!dropsAnswer()) {
+                LocalParameters local = LocalParameters.of(id, CmProtocol.Step.ACCEPT, parameters);
                 id.moveTo(id.space == PortSpace.TCP ? State.ACCEPTED : State.ANSWERED);
-                id.handshake().accept(offer);
+                id.session().accept(local);
             }
         });
     }
@@ -203,16 +203,19 @@ final class IdHandle implements ConnectionId {
     public void reject(byte[] privateData) {
         manager.run(() -> {
             require("reject", State.REQUESTED, State.RESPONDED, State.WITHDRAWN);
-            Offer.checkPrivateData(id, CmProtocol.Step.REJECT, privateData);
-            if (!answersInVain()) {
+            LocalParameters.checkPrivateData(id, CmProtocol.Step.REJECT, privateData);
+            if (!dropsAnswer()) {
                 id.moveTo(State.ANSWERED);
-                id.handshake().reject(privateData.clone());
+                id.session().reject(privateData.clone());
             }
         });
     }
 
-    /** An application cannot know that its peer has just left, so answering then is no error. */
-    private boolean answersInVain() {
+    /**
+     * Drops an answer, and returns true, if the peer has left. The application cannot know that it has just done so, so
+     * answering is no error.
+     */
+    private boolean dropsAnswer() {
         if (id.state != State.WITHDRAWN) {
             return false;
         }
@@ -237,7 +240,7 @@ final class IdHandle implements ConnectionId {
                     State.RESPONDED,
                     State.ACCEPTED,
                     State.ESTABLISHED);
-            QueuePairAttributes attributes = id.handshake().attributesFor(state);
+            QueuePairAttributes attributes = id.session().attributesFor(state);
             if (attributes == null) {
                 throw new VerbsException(
                         Errno.EINVAL, "iWARP has no attributes for " + state + ": the connection moves the queue pair");
@@ -250,9 +253,9 @@ final class IdHandle implements ConnectionId {
     public void establish() {
         manager.run(() -> {
             require("establish", State.RESPONDED, State.WITHDRAWN);
-            if (!answersInVain()) {
+            if (!dropsAnswer()) {
                 id.moveTo(State.ESTABLISHED);
-                id.handshake().establish();
+                id.session().establish();
             }
         });
     }
@@ -264,7 +267,7 @@ final class IdHandle implements ConnectionId {
                 throw new VerbsException(Errno.EISCONN, "the connection with " + id.remote + " is established already");
             }
             require("notifyEstablished", State.ACCEPTED);
-            id.handshake().establish();
+            id.session().establish();
             id.onEstablished(new ConnectionParameters());
         });
     }
@@ -283,7 +286,7 @@ final class IdHandle implements ConnectionId {
             id.queuePair.fail("the application disconnected it from " + id.remote);
             if (id.state == State.ACCEPTED || id.state == State.ESTABLISHED) {
                 id.moveTo(State.DISCONNECTING);
-                id.handshake().disconnect();
+                id.session().disconnect();
             }
         });
     }

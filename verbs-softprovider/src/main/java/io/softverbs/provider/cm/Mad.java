@@ -15,9 +15,15 @@ final class Mad {
     private static final int ATTRIBUTE = 16;
 
     // librdmacm starts the private data of a request with its version, the IP version, a port and two addresses.
-    private static final int ADDRESSING_BYTES = 36;
+    private static final int IP_HEADER_BYTES = 36;
     private static final int IPV4 = 0x40;
     private static final int IPV6 = 0x60;
+    private static final int IP_VERSION_MASK = 0xF0;
+    private static final int IP_VERSION = 1;
+    private static final int SOURCE_PORT = 2;
+    private static final int SOURCE_ADDRESS = 4;
+    private static final int DESTINATION_ADDRESS = 20;
+    private static final long IPV4_MAPPED = 0xFFFFL << 32;
 
     /** The messages, in the order of their attribute numbers. */
     enum Kind {
@@ -45,12 +51,12 @@ final class Mad {
 
         /** Returns how much private data is the application's. */
         int privateBytes() {
-            return BYTES - privateStart - (isRequest() ? ADDRESSING_BYTES : 0);
+            return BYTES - privateStart - (isRequest() ? IP_HEADER_BYTES : 0);
         }
     }
 
-    /** The ends that a request names. */
-    record Addressing(Gid source, int sourcePort, Gid destination) {}
+    /** The header that librdmacm puts before the private data of a request. */
+    record IpHeader(Gid source, int sourcePort, Gid destination) {}
 
     final Kind kind;
     private final ByteBuffer bytes = ByteBuffer.allocate(BYTES);
@@ -86,17 +92,18 @@ final class Mad {
         return bytes.getLong(TRANSACTION);
     }
 
-    long getLong(Field field) {
-        return bytes.getLong(HEADER_BYTES + field.offset) >>> field.shift & field.mask;
+    long getLong(MadField field) {
+        return (bytes.getLong(HEADER_BYTES + field.offset) >>> field.shift) & field.mask;
     }
 
-    int get(Field field) {
+    int get(MadField field) {
         return (int) getLong(field);
     }
 
-    Mad set(Field field, long value) {
+    Mad set(MadField field, long value) {
         int at = HEADER_BYTES + field.offset;
-        bytes.putLong(at, bytes.getLong(at) & ~(field.mask << field.shift) | (value & field.mask) << field.shift);
+        long otherBits = bytes.getLong(at) & ~(field.mask << field.shift);
+        bytes.putLong(at, otherBits | ((value & field.mask) << field.shift));
         return this;
     }
 
@@ -109,33 +116,36 @@ final class Mad {
         return this;
     }
 
-    /** Returns the ends that a request names, or null if it does not come from librdmacm. */
+    /** Returns the IP header of a request, or null if it does not come from librdmacm. */
     @Nullable
-    Addressing addressing() {
+    IpHeader ipHeader() {
         int at = kind.privateStart;
-        int version = bytes.get(at + 1) & 0xF0;
+        int version = bytes.get(at + IP_VERSION) & IP_VERSION_MASK;
         if (bytes.get(at) != 0 || (version != IPV4 && version != IPV6)) {
             return null;
         }
-        return new Addressing(gidAt(at + 4, version), bytes.getChar(at + 2), gidAt(at + 20, version));
+        return new IpHeader(
+                gidAt(at + SOURCE_ADDRESS, version),
+                bytes.getChar(at + SOURCE_PORT),
+                gidAt(at + DESTINATION_ADDRESS, version));
     }
 
     private Gid gidAt(int at, int version) {
-        return version == IPV4
-                ? new Gid(0, 0xFFFFL << 32 | Integer.toUnsignedLong(bytes.getInt(at + 12)))
-                : new Gid(bytes.getLong(at), bytes.getLong(at + 8));
+        long low = bytes.getLong(at + Long.BYTES);
+        return version == IPV4 ? new Gid(0, IPV4_MAPPED | (low & 0xFFFFFFFFL)) : new Gid(bytes.getLong(at), low);
     }
 
-    Mad addressing(Addressing ends) {
+    Mad ipHeader(IpHeader ends) {
         int at = kind.privateStart;
-        bytes.put(at + 1, (byte) (ends.source.isIpv4() ? IPV4 : IPV6)).putChar(at + 2, (char) ends.sourcePort);
-        putGid(at + 4, ends.source);
-        putGid(at + 20, ends.destination);
+        bytes.put(at + IP_VERSION, (byte) (ends.source.isIpv4() ? IPV4 : IPV6))
+                .putChar(at + SOURCE_PORT, (char) ends.sourcePort);
+        putGid(at + SOURCE_ADDRESS, ends.source);
+        putGid(at + DESTINATION_ADDRESS, ends.destination);
         return this;
     }
 
     /** An IPv4 address goes without the ffff of a mapped one. */
     private void putGid(int at, Gid gid) {
-        bytes.putLong(at, gid.high()).putLong(at + 8, gid.isIpv4() ? gid.low() & 0xFFFFFFFFL : gid.low());
+        bytes.putLong(at, gid.high()).putLong(at + Long.BYTES, gid.isIpv4() ? gid.low() & 0xFFFFFFFFL : gid.low());
     }
 }

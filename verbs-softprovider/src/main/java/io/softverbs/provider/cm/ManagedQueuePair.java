@@ -27,12 +27,12 @@ final class ManagedQueuePair {
     /** The Q_Key of the UDP port space. */
     static final int QUEUE_KEY = 0x01234567;
 
-    private final Manager manager;
+    private final ConnectionManager manager;
     private final PortSpace space;
     private final Set<Gid> groups = new LinkedHashSet<>();
     private @Nullable QueuePairHandle handle;
 
-    ManagedQueuePair(Manager manager, PortSpace space) {
+    ManagedQueuePair(ConnectionManager manager, PortSpace space) {
         this.manager = manager;
         this.space = space;
     }
@@ -89,7 +89,7 @@ final class ManagedQueuePair {
     }
 
     /** Returns the number to tell the peer: this queue pair's, or else the one that the application gave. */
-    int numberToOffer(int given) {
+    int numberForPeer(int given) {
         if (handle == null && given == 0) {
             throw new VerbsException(
                     Errno.EINVAL, "the id has no queue pair; call createQueuePair, or name one in the parameters");

@@ -12,7 +12,7 @@ public final class ManagerService implements EventChannel.Factory, DeviceHandle.
     private final DeviceHandle device;
     private final CmProtocol protocol;
     private final NetworkAddresses addresses;
-    private @Nullable Manager manager;
+    private @Nullable ConnectionManager manager;
     private boolean closed;
 
     private ManagerService(DeviceHandle device, CmProtocol protocol, NetworkAddresses addresses) {
@@ -28,9 +28,9 @@ public final class ManagerService implements EventChannel.Factory, DeviceHandle.
         device.addService(service);
     }
 
-    private Manager manager() {
+    private ConnectionManager manager() {
         if (manager == null) {
-            manager = new Manager(device, protocol, addresses);
+            manager = new ConnectionManager(device, protocol, addresses);
         }
         return manager;
     }
@@ -59,7 +59,7 @@ public final class ManagerService implements EventChannel.Factory, DeviceHandle.
     public void beforeClosing() {
         device.hca().engine().lock();
         closed = true;
-        Manager closing = manager;
+        ConnectionManager closing = manager;
         device.hca().engine().unlock();
         if (closing != null) {
             closing.close();

@@ -16,10 +16,12 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Makes connections on iWARP, where a port is a TCP port and a handshake is an MPA session. */
+/** Makes connections on iWARP, where a port is a TCP port and MPA's request and reply set a connection up. */
 public final class MpaCmProtocol implements CmProtocol {
     // The socket opens before the id has a backlog, so the id enforces that itself.
     private static final int SOCKET_BACKLOG = Integer.MAX_VALUE;
+    private static final String PORT_MAPPER_HINT = "; if the server runs on an iWARP adapter, iwpmd may have moved it"
+            + " to another TCP port, so stop iwpmd there or connect to that port";
 
     private final Hca hca;
     private final Mpa mpa;
@@ -67,36 +69,60 @@ public final class MpaCmProtocol implements CmProtocol {
     }
 
     @Override
-    public CmSession connect(CmId id, Offer offer) {
-        unbind(id);
+    public CmSession connect(CmId id, LocalParameters parameters) {
         InetSocketAddress remote =
                 new InetSocketAddress(id.remote().host(), id.remote().port());
-        MpaHandshake handshake = new MpaHandshake(true);
-        handshake.owner = id;
-        handshake.session = mpa.connect(
-                id.local().port(), remote, queuePairOf(offer), termsOf(offer), offer.timeoutNanos(), handshake);
-        return handshake;
-    }
-
-    private Mpa.Observer onRequest(CmId listener, Mpa.Session session) {
-        MpaHandshake handshake = new MpaHandshake(false);
-        handshake.session = session;
-        if (listener.state == CmId.State.LISTENING && listener.admitsRequest()) {
-            InetSocketAddress peer = session.remoteAddress();
-            handshake.owner = listener.onRequest(
-                    ServiceAddress.of(peer.getAddress(), peer.getPort()), parametersOf(session), handshake);
-        } else {
-            session.reject(new byte[0]);
+        int localPort = id.local().port();
+        MpaCmSession session = new MpaCmSession(true);
+        session.owner = id;
+        // The listening socket that holds a bound port must give way to the one that connects from it.
+        boolean bound = sockets.containsKey(id);
+        unbind(id);
+        try {
+            session.mpaSession = mpa.connect(
+                    localPort,
+                    remote,
+                    queuePairOf(parameters),
+                    termsOf(parameters),
+                    parameters.timeoutNanos(),
+                    session);
+        } catch (VerbsException refusal) {
+            if (bound) {
+                bindAgain(id, localPort, refusal);
+            }
+            throw refusal;
         }
-        return handshake;
+        session.mpaSession().setTrafficClass(parameters.trafficClass());
+        return session;
     }
 
-    private Qp queuePairOf(Offer offer) {
-        return Objects.requireNonNull(hca.findQueuePair(offer.queuePairNumber()));
+    private void bindAgain(CmId id, int port, VerbsException refusal) {
+        try {
+            bind(id, port);
+        } catch (VerbsException alsoRefused) {
+            refusal.addSuppressed(alsoRefused);
+        }
     }
 
-    private static Mpa.Terms termsOf(Offer offer) {
-        return new Mpa.Terms(offer.privateData(), offer.responderResources(), offer.initiatorDepth());
+    private Mpa.Observer onRequest(CmId listener, Mpa.Session request) {
+        MpaCmSession session = new MpaCmSession(false);
+        session.mpaSession = request;
+        if (listener.state == CmId.State.LISTENING && listener.admitsRequest()) {
+            InetSocketAddress peer = request.remoteAddress();
+            session.owner = listener.onRequest(
+                    ServiceAddress.of(peer.getAddress(), peer.getPort()), parametersOf(request), session);
+        } else {
+            request.reject(new byte[0]);
+        }
+        return session;
+    }
+
+    private Qp queuePairOf(LocalParameters parameters) {
+        return Objects.requireNonNull(hca.findQueuePair(parameters.queuePairNumber()));
+    }
+
+    private static Mpa.Terms termsOf(LocalParameters parameters) {
+        return new Mpa.Terms(parameters.privateData(), parameters.responderResources(), parameters.initiatorDepth());
     }
 
     private static ConnectionParameters parametersOf(Mpa.Session session) {
@@ -112,13 +138,13 @@ public final class MpaCmProtocol implements CmProtocol {
         // Each socket and session has gone with its id.
     }
 
-    private final class MpaHandshake implements CmSession, Mpa.Observer {
+    private final class MpaCmSession implements CmSession, Mpa.Observer {
         private final boolean active;
         private boolean unanswered;
         private @Nullable CmId owner;
-        private Mpa.@Nullable Session session;
+        private Mpa.@Nullable Session mpaSession;
 
-        MpaHandshake(boolean active) {
+        MpaCmSession(boolean active) {
             this.active = active;
             unanswered = !active;
         }
@@ -127,25 +153,26 @@ public final class MpaCmProtocol implements CmProtocol {
             return Objects.requireNonNull(owner);
         }
 
-        private Mpa.Session session() {
-            return Objects.requireNonNull(session);
+        private Mpa.Session mpaSession() {
+            return Objects.requireNonNull(mpaSession);
         }
 
         @Override
-        public void accept(Offer offer) {
+        public void accept(LocalParameters parameters) {
             unanswered = false;
-            session().accept(queuePairOf(offer), termsOf(offer));
+            mpaSession().setTrafficClass(parameters.trafficClass());
+            mpaSession().accept(queuePairOf(parameters), termsOf(parameters));
         }
 
         @Override
         public void reject(byte[] privateData) {
             unanswered = false;
-            session().reject(privateData);
+            mpaSession().reject(privateData);
         }
 
         @Override
         public void disconnect() {
-            session().close();
+            mpaSession().close();
             onDisconnected("this side disconnected");
         }
 
@@ -154,23 +181,23 @@ public final class MpaCmProtocol implements CmProtocol {
             if (unanswered) {
                 reject(new byte[0]);
             } else {
-                session().close();
+                mpaSession().close();
             }
         }
 
         @Override
         public void onEstablished() {
             if (active) {
-                id().local = id().manager.addressOf(session().localAddress().getPort());
+                id().local = id().manager.addressOf(mpaSession().localAddress().getPort());
             }
             if (id().state != CmId.State.ESTABLISHED) {
-                id().onEstablished(active ? parametersOf(session()) : new ConnectionParameters());
+                id().onEstablished(active ? parametersOf(mpaSession()) : new ConnectionParameters());
             }
         }
 
         @Override
         public void onRejected() {
-            id().onRejected(ConnectionEvent.REFUSED, session().peerTerms().privateData(), Reason.REFUSED.text);
+            id().onRejected(ConnectionEvent.REFUSED, mpaSession().peerTerms().privateData(), RejectReason.REFUSED.text);
         }
 
         @Override
@@ -178,12 +205,17 @@ public final class MpaCmProtocol implements CmProtocol {
             if (id().state == CmId.State.ESTABLISHED) {
                 onDisconnected(reason);
             } else if (errno == Errno.ECONNREFUSED) {
-                id().onRejected(ConnectionEvent.NO_LISTENER, new byte[0], Reason.NO_LISTENER.text);
+                id().onRejected(ConnectionEvent.NO_LISTENER, new byte[0], explainNoListener());
             } else if (errno == Errno.ETIMEDOUT || errno == Errno.EHOSTUNREACH) {
                 id().onUnreachable(errno, reason);
             } else {
                 id().onError(errno, reason);
             }
+        }
+
+        private String explainNoListener() {
+            boolean ownHost = id().remote().host().equals(mpa.address());
+            return RejectReason.NO_LISTENER.text + (ownHost ? "" : PORT_MAPPER_HINT);
         }
 
         /** TCP delivers nothing after its close, so there is no time to wait out. */

@@ -52,6 +52,9 @@ public interface Mpa {
         /** Returns what the peer's request or reply held. Revision 1 has no depths, and gives the device's limits. */
         Terms peerTerms();
 
+        /** Gives the packets that follow an IP traffic class; 0 leaves them as they are. */
+        void setTrafficClass(int trafficClass);
+
         /** Answers a request, and moves a queue pair from RESET or INIT to RTS. It does nothing once ended. */
         void accept(Qp qp, Terms terms);
 

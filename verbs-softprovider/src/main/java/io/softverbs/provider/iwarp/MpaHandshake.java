@@ -119,6 +119,13 @@ final class MpaHandshake extends Timer implements Mpa.Session, ByteStream.Handle
     }
 
     @Override
+    public void setTrafficClass(int trafficClass) {
+        if (trafficClass != 0 && stage != Stage.ENDED) {
+            wire.stream.setTrafficClass(trafficClass);
+        }
+    }
+
+    @Override
     public void onConnected() {
         register();
         stage = Stage.AWAITING_REPLY;

@@ -239,8 +239,9 @@ public final class RocePort implements Port, PacketReceiver {
     }
 
     /** Sends a buffer, from index 0 to its limit, to a peer's QP 1. */
-    public void sendManagement(Peer peer, ByteBuffer datagram) {
+    public void sendManagement(Peer peer, int trafficClass, ByteBuffer datagram) {
         Packet packet = startDatagram(BthOpcode.ONLY, MANAGEMENT_QP, managementPsn++);
+        packet.marking = trafficClass << 8;
         packet.queueKey = MANAGEMENT_QUEUE_KEY;
         packet.sourceQueuePair = MANAGEMENT_QP;
         packet.payloadLength = datagram.limit();

@@ -164,10 +164,10 @@ class CmFaultsTest {
     void aRequestThatTurnsUpAfterItsConnectionHasEndedIsStale() {
         connectAndDisconnect();
         ConnectionId listener = server.channel.createId();
-        listener.bind(last(Mad.Kind.REQ).get(Field.REQ_SERVICE_ID) & 0xFFFF);
+        listener.bind(last(Mad.Kind.REQ).get(MadField.REQ_SERVICE_ID) & 0xFFFF);
         listener.listen(1);
         forge(client, server, last(Mad.Kind.REQ));
-        assertEquals(10, last(Mad.Kind.REJ).get(Field.REJ_REASON));
+        assertEquals(10, last(Mad.Kind.REJ).get(MadField.REJ_REASON));
         assertSilenceFollows();
     }
 
@@ -313,10 +313,10 @@ class CmFaultsTest {
         CmPeer.Ids ids = client.connectTo(server);
         Mad confirmation = last(Mad.Kind.RTU);
         Mad farewell = new Mad(Mad.Kind.DREQ, 1)
-                .set(Field.LOCAL_ID, confirmation.get(Field.LOCAL_ID))
-                .set(Field.REMOTE_ID, confirmation.get(Field.REMOTE_ID));
+                .set(MadField.LOCAL_ID, confirmation.get(MadField.LOCAL_ID))
+                .set(MadField.REMOTE_ID, confirmation.get(MadField.REMOTE_ID));
         forge(client, server, farewell);
-        farewell.set(Field.DREQ_QUEUE_PAIR, ids.passive().queuePair().number());
+        farewell.set(MadField.DREQ_QUEUE_PAIR, ids.passive().queuePair().number());
         forge(new CmPeer(simulation.open("roce")), server, farewell);
         assertNull(server.poll());
         forge(client, server, farewell);
@@ -335,8 +335,8 @@ class CmFaultsTest {
     void aRequestThatCannotBeServedIsRejectedWithItsReason(String field, int value, int reason) {
         simulation.inject(Fault.drop(is(Mad.Kind.REQ)).times(1));
         client.dial(server.listen()).close();
-        forge(client, server, last(Mad.Kind.REQ).set(Field.valueOf(field), value));
-        assertEquals(reason, last(Mad.Kind.REJ).get(Field.REJ_REASON));
+        forge(client, server, last(Mad.Kind.REQ).set(MadField.valueOf(field), value));
+        assertEquals(reason, last(Mad.Kind.REJ).get(MadField.REJ_REASON));
         assertNull(server.poll());
     }
 
@@ -385,7 +385,7 @@ class CmFaultsTest {
     private static byte[] mutate(Mad mad, SplittableRandom random) {
         byte[] bytes = mad.bytes().array().clone();
         if (!mad.kind.isRequest() && random.nextBoolean()) {
-            ByteBuffer.wrap(bytes).putInt(24, mad.get(Field.REMOTE_ID)).putInt(28, mad.get(Field.LOCAL_ID));
+            ByteBuffer.wrap(bytes).putInt(24, mad.get(MadField.REMOTE_ID)).putInt(28, mad.get(MadField.LOCAL_ID));
             bytes[17] = (byte) (0x10 + random.nextInt(9));
         }
         bytes[24 + random.nextInt(4)] ^= (byte) (mad.kind.isRequest() ? random.nextInt(256) : 0);

@@ -31,15 +31,27 @@ class MadTest {
     private static Mad encode(Mad decoded) {
         Mad.Kind kind = decoded.kind;
         Mad encoded = new Mad(kind, decoded.transaction()).privateData(decoded.privateData());
-        for (Field field : Field.values()) {
+        for (MadField field : MadField.values()) {
             boolean hasRemoteId = !kind.isRequest() && kind != Mad.Kind.SIDR_REP;
             if (field.name().startsWith(kind + "_")
-                    || field == Field.LOCAL_ID
-                    || (field == Field.REMOTE_ID && hasRemoteId)) {
+                    || field == MadField.LOCAL_ID
+                    || (field == MadField.REMOTE_ID && hasRemoteId)) {
                 encoded.set(field, decoded.getLong(field));
             }
         }
-        return kind.isRequest() ? encoded.addressing(decoded.addressing()) : encoded;
+        // The flow control bits and the flow label, which Linux sets and this manager neither reads nor sends.
+        if (kind == Mad.Kind.REQ) {
+            copyBits(decoded, encoded, 40, 0x00000001);
+            copyBits(decoded, encoded, 88, 0xFFFFF000);
+        } else if (kind == Mad.Kind.REP) {
+            copyBits(decoded, encoded, 24, 0x00000100);
+        }
+        return kind.isRequest() ? encoded.ipHeader(decoded.ipHeader()) : encoded;
+    }
+
+    private static void copyBits(Mad from, Mad to, int offset, int mask) {
+        int at = 24 + offset;
+        to.bytes().putInt(at, to.bytes().getInt(at) | (from.bytes().getInt(at) & mask));
     }
 
     @Test
@@ -58,32 +70,32 @@ class MadTest {
     void theFieldsHaveTheValuesThatRpingAsksFor() {
         List<Mad> messages = captured("roce-rping");
         Mad request = messages.get(0);
-        assertEquals(IbCmProtocol.serviceId(PortSpace.TCP, 7174), request.getLong(Field.REQ_SERVICE_ID));
-        Map<Field, Integer> expected = Map.of(
-                Field.REQ_QUEUE_PAIR, 0x15,
-                Field.REQ_PSN, 0xdb6bfb,
-                Field.REQ_RESPONDER_RESOURCES, 1,
-                Field.REQ_INITIATOR_DEPTH, 1,
-                Field.REQ_REMOTE_TIMEOUT, 20,
-                Field.REQ_RETRY_COUNT, 7,
-                Field.REQ_RNR_RETRY, 7,
-                Field.REQ_MTU, Mtu.MTU_4096.value(),
-                Field.REQ_HOP_LIMIT, 64,
-                Field.REQ_ACK_TIMEOUT, 17);
+        assertEquals(IbCmProtocol.serviceId(PortSpace.TCP, 7174), request.getLong(MadField.REQ_SERVICE_ID));
+        Map<MadField, Integer> expected = Map.of(
+                MadField.REQ_QUEUE_PAIR, 0x15,
+                MadField.REQ_PSN, 0xdb6bfb,
+                MadField.REQ_RESPONDER_RESOURCES, 1,
+                MadField.REQ_INITIATOR_DEPTH, 1,
+                MadField.REQ_REMOTE_TIMEOUT, 20,
+                MadField.REQ_RETRY_COUNT, 7,
+                MadField.REQ_RNR_RETRY, 7,
+                MadField.REQ_MTU, Mtu.MTU_4096.value(),
+                MadField.REQ_HOP_LIMIT, 64,
+                MadField.REQ_ACK_TIMEOUT, 17);
         expected.forEach((field, value) -> assertEquals(value, request.get(field), field.name()));
-        assertEquals(new Mad.Addressing(Gid.parse("10.77.0.3"), 0xa069, Gid.parse("10.77.0.2")), request.addressing());
+        assertEquals(new Mad.IpHeader(Gid.parse("10.77.0.3"), 0xa069, Gid.parse("10.77.0.2")), request.ipHeader());
 
         Mad reply = messages.get(1);
-        assertEquals(request.get(Field.LOCAL_ID), reply.get(Field.REMOTE_ID));
-        assertEquals(0x5a0685, reply.get(Field.REP_PSN));
-        assertEquals(7, reply.get(Field.REP_RNR_RETRY));
-        assertEquals(8, captured("roce-cm-reject").get(1).get(Field.REJ_REASON));
-        assertEquals(0x01234567, captured("roce-udaddy").get(1).get(Field.SIDR_REP_QUEUE_KEY));
+        assertEquals(request.get(MadField.LOCAL_ID), reply.get(MadField.REMOTE_ID));
+        assertEquals(0x5a0685, reply.get(MadField.REP_PSN));
+        assertEquals(7, reply.get(MadField.REP_RNR_RETRY));
+        assertEquals(8, captured("roce-cm-reject").get(1).get(MadField.REJ_REASON));
+        assertEquals(0x01234567, captured("roce-udaddy").get(1).get(MadField.SIDR_REP_QUEUE_KEY));
     }
 
     @Test
     void ipv6AddressesSurvive() {
-        Mad.Addressing ends = new Mad.Addressing(Gid.parse("fd77::1"), 65_535, Gid.parse("fd77::2"));
-        assertEquals(ends, new Mad(Mad.Kind.SIDR_REQ, 0).addressing(ends).addressing());
+        Mad.IpHeader ends = new Mad.IpHeader(Gid.parse("fd77::1"), 65_535, Gid.parse("fd77::2"));
+        assertEquals(ends, new Mad(Mad.Kind.SIDR_REQ, 0).ipHeader(ends).ipHeader());
     }
 }

@@ -8,6 +8,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
+import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.cm.FabricAddresses;
@@ -16,12 +17,14 @@ import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopNetwork;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.Peer;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.AfterEach;
@@ -67,6 +70,19 @@ class MarkingTest {
         pair.a().run(pair.a().write(1, pair.b().memory, 5000));
 
         assertEquals(List.of(0x6800, 0x6800, 0), markings);
+    }
+
+    @Test
+    void theClassOfAConnectMarksTheManagersMessagesAndBothDirections() {
+        CmPeer client = new CmPeer(device);
+        CmPeer server = new CmPeer(device);
+        CmPeer.Ids ids =
+                client.connectTo(server, new ConnectionParameters().trafficClass(0x6A), new ConnectionParameters());
+
+        client.assertCarries(ids.active(), server, ids.passive());
+
+        // REQ, REP, RTU, the SEND and its ACK.
+        assertEquals(Collections.nCopies(5, 0x6A00), markings);
     }
 
     @Test

@@ -6,40 +6,52 @@ import io.softverbs.provider.link.Peer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One conversation in CM messages. Its timer resends the message that awaits an answer, or just waits. */
-abstract class Exchange extends Timer implements CmSession {
+/**
+ * The CM messages of one connection or lookup. They are datagrams, so a message that needs an answer is resent until
+ * that comes.
+ */
+abstract class IbCmSession implements CmSession {
     /** How long a request may wait for the application, which is less than an MRA promises. */
     static final long DECISION_NANOS = 60_000_000_000L;
 
     private static final long FIRST_RESEND_NANOS = 100_000_000;
     private static final long LONGEST_RESEND_NANOS = 800_000_000;
 
-    final IbCmProtocol carrier;
+    final IbCmProtocol protocol;
     final Peer peer;
 
-    /** The number by which the peer's answers name it. */
+    /** The communication ID of this side, by which the peer's answers name the session. */
     int localId;
 
     int remoteId;
     long transaction;
 
+    /** The traffic class of the messages that it sends. */
+    int trafficClass;
+
     /** Null before a request has its id, and once that id has closed. */
     @Nullable
     CmId owner;
 
+    private final Timer timer = new Timer() {
+        @Override
+        protected void expire() {
+            onIntervalEnded();
+        }
+    };
     private @Nullable Mad unanswered;
     private int tries;
     private long interval;
-    // Only intervals count, so a pause of this process costs one resend at most.
+    // Time is counted in whole intervals and not by the clock, so that a pause of this process costs only one.
     private long remaining;
     private long waited;
 
-    Exchange(IbCmProtocol carrier, Peer peer) {
-        this.carrier = carrier;
+    IbCmSession(IbCmProtocol protocol, Peer peer) {
+        this.protocol = protocol;
         this.peer = peer;
     }
 
-    /** The message that began it came again. */
+    /** The REQ or SIDR_REQ that began the session has come again. */
     abstract void onRepeatedRequest();
 
     /** Takes any other message that the peer sends about it. */
@@ -51,9 +63,13 @@ abstract class Exchange extends Timer implements CmSession {
         return Objects.requireNonNull(owner);
     }
 
+    final void send(Mad mad) {
+        protocol.send(peer, trafficClass, mad);
+    }
+
     /** Sends a message until it is answered or the time has passed. */
     final void sendUntilAnswered(Mad mad, long timeoutNanos) {
-        carrier.send(peer, mad);
+        send(mad);
         unanswered = mad;
         tries = 1;
         start(timeoutNanos, FIRST_RESEND_NANOS);
@@ -68,7 +84,7 @@ abstract class Exchange extends Timer implements CmSession {
         waited = 0;
         remaining = timeoutNanos;
         interval = Math.min(firstInterval, remaining);
-        carrier.hca.engine().arm(this, interval);
+        protocol.hca.engine().arm(timer, interval);
     }
 
     /** Makes the wait that is under way last at least this long in all. */
@@ -79,23 +95,22 @@ abstract class Exchange extends Timer implements CmSession {
     final void resend() {
         if (unanswered != null) {
             tries++;
-            carrier.hca.counters().increment(Counter.CM_RESENDS);
-            carrier.send(peer, unanswered);
+            protocol.hca.counters().increment(Counter.CM_RESENDS);
+            send(unanswered);
         }
     }
 
     final void stopWaiting() {
         unanswered = null;
-        carrier.hca.engine().remove(this);
+        protocol.hca.engine().remove(timer);
     }
 
     final String describeSilence() {
         return "no answer came from UDP port " + peer.port() + " to " + tries + " tries in " + waited / 1_000_000
-                + " ms";
+                + " ms" + protocol.describeLimitation();
     }
 
-    @Override
-    protected final void expire() {
+    private void onIntervalEnded() {
         waited += interval;
         remaining -= interval;
         if (remaining <= 0) {
@@ -104,6 +119,6 @@ abstract class Exchange extends Timer implements CmSession {
         }
         resend();
         interval = Math.min(remaining, Math.min(2 * interval, LONGEST_RESEND_NANOS));
-        carrier.hca.engine().arm(this, interval);
+        protocol.hca.engine().arm(timer, interval);
     }
 }

@@ -12,7 +12,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Either side of a service lookup: SIDR_REQ, answered by SIDR_REP. */
-final class Lookup extends Exchange {
+final class ServiceLookup extends IbCmSession {
     static final int NO_SERVICE = 1;
     static final int REFUSED = 2;
     private static final int FOUND = 0;
@@ -20,31 +20,32 @@ final class Lookup extends Exchange {
     // Kept by the passive side until it has answered.
     private @Nullable Mad request;
 
-    private Lookup(IbCmProtocol carrier, Peer peer) {
-        super(carrier, peer);
+    private ServiceLookup(IbCmProtocol protocol, Peer peer) {
+        super(protocol, peer);
     }
 
-    static Lookup ask(IbCmProtocol carrier, Peer peer, CmId id, Offer offer) {
-        Lookup lookup = new Lookup(carrier, peer);
+    static ServiceLookup initiate(IbCmProtocol protocol, Peer peer, CmId id, LocalParameters parameters) {
+        ServiceLookup lookup = new ServiceLookup(protocol, peer);
         lookup.owner = id;
-        carrier.register(lookup);
+        lookup.trafficClass = parameters.trafficClass();
+        protocol.register(lookup);
         lookup.sendUntilAnswered(
                 new Mad(Mad.Kind.SIDR_REQ, lookup.transaction)
-                        .set(Field.LOCAL_ID, lookup.localId)
-                        .set(Field.SIDR_REQ_PARTITION_KEY, Packet.DEFAULT_PARTITION)
+                        .set(MadField.LOCAL_ID, lookup.localId)
+                        .set(MadField.SIDR_REQ_PARTITION_KEY, Packet.DEFAULT_PARTITION)
                         .set(
-                                Field.SIDR_REQ_SERVICE_ID,
+                                MadField.SIDR_REQ_SERVICE_ID,
                                 IbCmProtocol.serviceId(id.space, id.remote().port()))
-                        .addressing(carrier.addressing(id, peer))
-                        .privateData(offer.privateData()),
-                offer.timeoutNanos());
+                        .ipHeader(protocol.ipHeader(id, peer))
+                        .privateData(parameters.privateData()),
+                parameters.timeoutNanos());
         return lookup;
     }
 
-    static void receive(IbCmProtocol carrier, Peer peer, Mad request, CmId listener, ServiceAddress source) {
-        Lookup lookup = new Lookup(carrier, peer);
+    static void respond(IbCmProtocol protocol, Peer peer, Mad request, CmId listener, ServiceAddress source) {
+        ServiceLookup lookup = new ServiceLookup(protocol, peer);
         lookup.request = request;
-        carrier.register(lookup, request);
+        protocol.register(lookup, request);
         lookup.owner =
                 listener.onRequest(source, new ConnectionParameters().privateData(request.privateData()), lookup);
         lookup.waitFor(DECISION_NANOS);
@@ -52,17 +53,18 @@ final class Lookup extends Exchange {
 
     static Mad answer(Mad request, int status) {
         return new Mad(Mad.Kind.SIDR_REP, request.transaction())
-                .set(Field.LOCAL_ID, request.get(Field.LOCAL_ID))
-                .set(Field.SIDR_REP_STATUS, status)
-                .set(Field.SIDR_REP_SERVICE_ID, request.getLong(Field.SIDR_REQ_SERVICE_ID));
+                .set(MadField.LOCAL_ID, request.get(MadField.LOCAL_ID))
+                .set(MadField.SIDR_REP_STATUS, status)
+                .set(MadField.SIDR_REP_SERVICE_ID, request.getLong(MadField.SIDR_REQ_SERVICE_ID));
     }
 
     @Override
-    public void accept(Offer offer) {
+    public void accept(LocalParameters parameters) {
+        trafficClass = parameters.trafficClass();
         finishWith(answer(Objects.requireNonNull(request), FOUND)
-                .set(Field.SIDR_REP_QUEUE_PAIR, offer.queuePairNumber())
-                .set(Field.SIDR_REP_QUEUE_KEY, ManagedQueuePair.QUEUE_KEY)
-                .privateData(offer.privateData()));
+                .set(MadField.SIDR_REP_QUEUE_PAIR, parameters.queuePairNumber())
+                .set(MadField.SIDR_REP_QUEUE_KEY, ManagedQueuePair.QUEUE_KEY)
+                .privateData(parameters.privateData()));
     }
 
     @Override
@@ -72,8 +74,8 @@ final class Lookup extends Exchange {
 
     private void finishWith(Mad answer) {
         request = null;
-        carrier.send(peer, answer);
-        carrier.finish(this, answer);
+        send(answer);
+        protocol.finish(this, answer);
     }
 
     @Override
@@ -81,7 +83,7 @@ final class Lookup extends Exchange {
         if (request != null) {
             reject(new byte[0]);
         } else {
-            carrier.finish(this, null);
+            protocol.finish(this, null);
         }
     }
 
@@ -93,22 +95,22 @@ final class Lookup extends Exchange {
     @Override
     void onMessage(Mad mad) {
         if (mad.kind != Mad.Kind.SIDR_REP || request != null) {
-            carrier.hca.counters().increment(Counter.DROP_STALE);
+            protocol.hca.counters().increment(Counter.DROP_STALE);
             return;
         }
-        carrier.finish(this, null);
-        int status = mad.get(Field.SIDR_REP_STATUS);
+        protocol.finish(this, null);
+        int status = mad.get(MadField.SIDR_REP_STATUS);
         if (status == FOUND) {
             DatagramTarget target = new DatagramTarget(
-                    AddressVector.of(peer.gid(), peer.lid()),
-                    mad.get(Field.SIDR_REP_QUEUE_PAIR),
-                    mad.get(Field.SIDR_REP_QUEUE_KEY));
+                    new AddressVector(peer.gid(), peer.lid(), ConnectionTerms.HOP_LIMIT, trafficClass),
+                    mad.get(MadField.SIDR_REP_QUEUE_PAIR),
+                    mad.get(MadField.SIDR_REP_QUEUE_KEY));
             id().onFound(new ConnectionParameters().privateData(mad.privateData()), target);
         } else {
             id().onRejected(
                             status,
                             mad.privateData(),
-                            (status == NO_SERVICE ? Reason.NO_LISTENER : Reason.REFUSED).text);
+                            (status == NO_SERVICE ? RejectReason.NO_LISTENER : RejectReason.REFUSED).text);
         }
     }
 

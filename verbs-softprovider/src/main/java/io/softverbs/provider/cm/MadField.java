@@ -1,7 +1,7 @@
 package io.softverbs.provider.cm;
 
 /** Where a value lies in a CM message. The prefix names the messages that have it; without one, most do. */
-enum Field {
+enum MadField {
     LOCAL_ID(0, 0, 32),
     REMOTE_ID(4, 0, 32),
 
@@ -12,7 +12,6 @@ enum Field {
     REQ_INITIATOR_DEPTH(39, 0, 8),
     REQ_REMOTE_TIMEOUT(43, 0, 5),
     REQ_TRANSPORT(43, 5, 2),
-    REQ_FLOW_CONTROL(43, 7, 1),
     REQ_PSN(44, 0, 24),
     REQ_LOCAL_TIMEOUT(47, 0, 5),
     REQ_RETRY_COUNT(47, 5, 3),
@@ -27,7 +26,7 @@ enum Field {
     REQ_LOCAL_GID_LOW(64, 0, 64),
     REQ_REMOTE_GID_HIGH(72, 0, 64),
     REQ_REMOTE_GID_LOW(80, 0, 64),
-    REQ_FLOW_LABEL(88, 0, 20),
+    REQ_TRAFFIC_CLASS(92, 0, 8),
     REQ_HOP_LIMIT(93, 0, 8),
     REQ_ACK_TIMEOUT(95, 0, 5),
 
@@ -44,7 +43,6 @@ enum Field {
     REP_RESPONDER_RESOURCES(24, 0, 8),
     REP_INITIATOR_DEPTH(25, 0, 8),
     REP_ACK_DELAY(26, 0, 5),
-    REP_FLOW_CONTROL(26, 7, 1),
     REP_RNR_RETRY(27, 0, 3),
     REP_SRQ(27, 3, 1),
     REP_GUID(28, 0, 64),
@@ -68,7 +66,7 @@ enum Field {
     final long mask;
 
     /** Takes how many high bits of the first byte come before the value, and how many bits it has. */
-    Field(int offset, int skippedBits, int bits) {
+    MadField(int offset, int skippedBits, int bits) {
         this.offset = offset;
         shift = Long.SIZE - skippedBits - bits;
         mask = -1L >>> (Long.SIZE - bits);

@@ -3,7 +3,7 @@ package io.softverbs.provider.cm;
 import io.softverbs.api.cm.ConnectionEvent;
 
 /** Why a REJ refuses a connection. */
-enum Reason {
+enum RejectReason {
     NO_RESOURCES(3, "it has run out of resources"),
     TIMEOUT(4, "it has given up waiting"),
     NO_LISTENER(ConnectionEvent.NO_LISTENER, "nothing listens on that port"),
@@ -16,13 +16,13 @@ enum Reason {
     final int code;
     final String text;
 
-    Reason(int code, String text) {
+    RejectReason(int code, String text) {
         this.code = code;
         this.text = text;
     }
 
     static String describe(int code) {
-        for (Reason reason : values()) {
+        for (RejectReason reason : values()) {
             if (reason.code == code) {
                 return reason.text;
             }

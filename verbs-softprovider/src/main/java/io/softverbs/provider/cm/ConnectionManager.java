@@ -19,7 +19,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The connection manager of one device: its channels and ids, whatever the transport. */
-final class Manager {
+final class ConnectionManager {
     private static final int MAX_OBJECTS = 1 << 17;
     // The depths travel as single bytes.
     private static final int MAX_DEPTH = 255;
@@ -27,18 +27,18 @@ final class Manager {
     final DeviceHandle device;
     final Hca hca;
     final Port port;
-    final CmProtocol carrier;
+    final CmProtocol protocol;
     final Set<CmId> ids = new LinkedHashSet<>();
     final Set<EventChannelHandle> channels = new LinkedHashSet<>();
 
     private final NetworkAddresses addresses;
     private final InetAddress ownHost;
 
-    Manager(DeviceHandle device, CmProtocol protocol, NetworkAddresses addresses) {
+    ConnectionManager(DeviceHandle device, CmProtocol protocol, NetworkAddresses addresses) {
         this.device = device;
         hca = device.hca();
         port = device.port();
-        carrier = protocol;
+        this.protocol = protocol;
         this.addresses = addresses;
         ownHost = port.gid().toInetAddress();
     }
@@ -154,10 +154,10 @@ final class Manager {
         for (CmId id : List.copyOf(ids)) {
             id.onDeviceRemoved();
         }
-        carrier.close();
+        protocol.close();
     }
 
-    /** Closes every id and channel. Each id takes the lock anew, so that its farewell leaves before the next is made. */
+    /** Closes every id and channel. Each id takes the lock anew, so that its DREQ or REJ leaves before the next is made. */
     void close() {
         List<CmId> all = call(() -> {
             List.copyOf(channels).forEach(EventChannelHandle::shut);
@@ -166,6 +166,6 @@ final class Manager {
         for (CmId id : all) {
             run(id::close);
         }
-        run(carrier::close);
+        run(protocol::close);
     }
 }
