@@ -1,18 +1,23 @@
 package io.softverbs.provider.cm;
 
 import io.softverbs.api.Errno;
+import io.softverbs.api.Subscription;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.PortSpace;
+import io.softverbs.api.spi.EventDispatcher;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.HandlerSource;
 import io.softverbs.provider.engine.Waiters;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An event channel. It holds only a few events for each id, and forgets those of an id that closes. */
@@ -90,6 +95,16 @@ final class EventChannelHandle implements EventChannel {
             requireOpen();
         }
         return taken.get();
+    }
+
+    @Override
+    public Subscription onEvent(Executor executor, Consumer<? super ConnectionEvent> handler) {
+        HandlerSource<ConnectionEvent> source =
+                new HandlerSource<>(manager.hca.engine(), waiters, this, this::requireOpen, () -> {
+                    requireOpen();
+                    return take();
+                });
+        return EventDispatcher.events(source, executor, handler);
     }
 
     private @Nullable ConnectionEvent take() {

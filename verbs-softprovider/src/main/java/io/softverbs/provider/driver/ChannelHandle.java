@@ -2,10 +2,18 @@ package io.softverbs.provider.driver;
 
 import io.softverbs.api.CompletionChannel;
 import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.Subscription;
+import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.spi.EventDispatcher;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.HandlerSource;
 import io.softverbs.provider.hca.CompletionEvents;
 import io.softverbs.provider.hca.Cq;
+import io.softverbs.provider.hca.LostWakeUpCheck;
 import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A completion channel. */
@@ -19,23 +27,43 @@ final class ChannelHandle extends Resource implements CompletionChannel {
 
     @Override
     public CompletionQueue awaitEvent() throws InterruptedException {
-        warnOfMissedCompletions();
-        return events.await();
+        return Objects.requireNonNull(await(Engine.FOREVER));
     }
 
     @Override
     public @Nullable CompletionQueue awaitEvent(Duration timeout) throws InterruptedException {
-        warnOfMissedCompletions();
-        return events.await(Engine.nanos(timeout));
+        return await(Engine.nanos(timeout));
     }
 
-    private void warnOfMissedCompletions() {
+    private @Nullable CompletionQueue await(long timeoutNanos) throws InterruptedException {
+        if (!channel.mayLoseWakeUp()) {
+            return events.await(timeoutNanos);
+        }
+        long first = Math.min(timeoutNanos, LostWakeUpCheck.PATIENCE_NANOS);
+        CompletionQueue cq = events.await(first);
+        if (cq != null) {
+            return cq;
+        }
         enter();
         try {
-            channel.warnOfMissedCompletions();
+            channel.checkForLostWakeUp(first);
         } finally {
             engine.unlock();
         }
+        return first == timeoutNanos
+                ? null
+                : events.await(timeoutNanos == Engine.FOREVER ? Engine.FOREVER : timeoutNanos - first);
+    }
+
+    @Override
+    public Subscription onCompletion(
+            Executor executor, BiConsumer<? super CompletionQueue, ? super WorkCompletion> handler) {
+        Runnable onAttach = () -> {
+            requireOpen();
+            channel.fireAll();
+        };
+        return EventDispatcher.completions(
+                new HandlerSource<>(engine, channel.waiters, this, onAttach, events::take), executor, handler);
     }
 
     @Override

@@ -21,11 +21,10 @@ import org.jspecify.annotations.Nullable;
 final class CqHandle extends Resource implements CompletionQueue, BooleanSupplier {
     final Cq cq;
     private final CompletionRing ring;
-    private final @Nullable Object context;
 
     private CqHandle(DeviceHandle device, CompletionQueueConfig config, @Nullable ChannelHandle channel) {
         super(device);
-        context = config.context();
+        setContext(config.context());
         cq = new Cq(device.hca(), this, config, config.capacity(), channel == null ? null : channel.channel);
         ring = cq.ring;
     }
@@ -53,8 +52,8 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
     }
 
     @Override
-    public @Nullable Object context() {
-        return context;
+    void onNamed(String name) {
+        cq.name = name;
     }
 
     @Override
@@ -62,6 +61,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         if (max < 0 || max > batch.length) {
             Checks.range("the number of completions to poll", max, 0, batch.length);
         }
+        notePoller();
         if (!ring.hasEntry()) {
             requireOpen();
             engine.progress();
@@ -74,6 +74,12 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
             }
         }
         return take(batch, max);
+    }
+
+    private void notePoller() {
+        if (cq.lostWakeUps != null) {
+            cq.lostWakeUps.onPoll();
+        }
     }
 
     private int take(WorkCompletion[] batch, int max) {
@@ -96,6 +102,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         if (batch.length == 0) {
             throw Checks.invalid("the array to poll into is empty, so the wait could give nothing");
         }
+        notePoller();
         int count = ring.hasEntry() ? take(batch, batch.length) : 0;
         if (count == 0) {
             long start = System.nanoTime();

@@ -18,14 +18,17 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueueSizes;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.Subscription;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.XrcDomain;
+import io.softverbs.api.spi.EventDispatcher;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.HandlerSource;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
 import java.time.Duration;
@@ -36,6 +39,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An open emulated device. */
@@ -131,12 +136,14 @@ public final class DeviceHandle implements Device {
         engine.lock();
         if (closed) {
             engine.unlock();
-            throw closedRefusal();
+            requireOpen();
         }
     }
 
-    private VerbsException closedRefusal() {
-        return new VerbsException(Errno.ENOENT, "the device " + hca.name() + " is closed");
+    private void requireOpen() {
+        if (closed) {
+            throw new VerbsException(Errno.ENOENT, "the device " + hca.name() + " is closed");
+        }
     }
 
     /** Returns the implementation of a queue pair, or throws unless it is open and of this device. */
@@ -311,6 +318,24 @@ public final class DeviceHandle implements Device {
     }
 
     @Override
+    public Subscription onEvent(Executor executor, Consumer<? super AsyncEvent> handler) {
+        return EventDispatcher.events(
+                new HandlerSource<>(engine, hca.eventWaiters, this, this::requireOpen, events::take),
+                executor,
+                handler);
+    }
+
+    @Override
+    public long clockNanos() {
+        enter();
+        try {
+            return engine.now();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    @Override
     public Map<String, Long> counters() {
         engine.lock();
         try {
@@ -368,9 +393,7 @@ public final class DeviceHandle implements Device {
         @Override
         @Nullable
         AsyncEvent take() {
-            if (closed) {
-                throw closedRefusal();
-            }
+            requireOpen();
             return hca.takeEvent();
         }
     }

@@ -5,7 +5,6 @@ import io.softverbs.api.AddressHandle;
 import io.softverbs.api.AddressVector;
 import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionQueue;
-import io.softverbs.api.Device;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
 import io.softverbs.api.MemoryRegion;
@@ -40,11 +39,6 @@ final class PdHandle extends Resource implements ProtectionDomain {
     PdHandle(DeviceHandle device, int number) {
         super(device);
         this.number = number;
-    }
-
-    @Override
-    public Device device() {
-        return device;
     }
 
     @Override

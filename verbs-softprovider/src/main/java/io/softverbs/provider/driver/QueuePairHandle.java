@@ -9,6 +9,7 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.LsoOffer;
 import io.softverbs.api.LsoRuleSet;
 import io.softverbs.api.MemoryWindow;
+import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
@@ -45,6 +46,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     private static final int MAX_MSS = 0xFFFF;
 
     private final Qp qp;
+    private final @Nullable PdHandle domain;
     private final QueuePairConfig config;
     private final QueueSizes sizes;
     private final int firstPsn;
@@ -89,6 +91,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         ByteBuffer memory = RingMemory.allocate((long) Wqe.BLOCK + receiveBytes + plan.sendBytes());
         SendRing sends =
                 new SendRing(memory.slice(Wqe.BLOCK + receiveBytes, plan.sendBytes()), memory, sizes.maxSendRequests());
+        this.domain = owners.domain;
         int domain = owners.domain == null ? 0 : owners.domain.number;
         ReceiveQueue receives = owners.srq != null
                 ? owners.srq.queue
@@ -121,6 +124,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     QueuePairHandle(QueuePairHandle other) {
         super(other.device);
         qp = other.qp;
+        domain = other.domain;
         config = other.config;
         sizes = other.sizes;
         firstPsn = other.firstPsn;
@@ -135,6 +139,19 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     public boolean isClosed() {
         return closed;
+    }
+
+    @Override
+    void onNamed(String name) {
+        qp.name = name;
+    }
+
+    @Override
+    public ProtectionDomain protectionDomain() {
+        if (domain == null) {
+            throw Checks.invalid(this + " belongs to an XRC domain, and has no protection domain");
+        }
+        return domain;
     }
 
     @Override
@@ -197,6 +214,8 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         try {
             device.inventory.requireAlive();
             qp.modify(attributes);
+        } catch (VerbsException e) {
+            throw attribute(e);
         } finally {
             engine.unlock();
         }
@@ -225,9 +244,18 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         try {
             device.inventory.requireAlive();
             BringUp.run(qp, firstPsn, remote, overrides);
+        } catch (VerbsException e) {
+            throw attribute(e);
         } finally {
             engine.unlock();
         }
+    }
+
+    @Override
+    VerbsException attribute(VerbsException refusal) {
+        return qp.name.isEmpty()
+                ? refusal
+                : new VerbsException(refusal.errno(), qp.attribute(refusal.explanation()), refusal.badRequest());
     }
 
     private SendPoster sender(@Nullable SendRequest request) {

@@ -58,7 +58,7 @@ final class ReceivePoster {
                 request = Objects.requireNonNull(request.next());
             }
         } catch (VerbsException e) {
-            throw Chains.place(e, request, posted, length);
+            throw owner.attribute(Chains.place(e, request, posted, length));
         } finally {
             ring.ringDoorbell();
             ring.cursors.unlock();

@@ -174,6 +174,11 @@ final class RegionHandle extends Resource implements MemoryRegion {
     }
 
     @Override
+    void onNamed(String name) {
+        region.name = name;
+    }
+
+    @Override
     Limit quota() {
         return Limit.MAX_MR;
     }

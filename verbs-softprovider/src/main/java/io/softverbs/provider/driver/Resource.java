@@ -1,9 +1,11 @@
 package io.softverbs.provider.driver;
 
+import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Engine;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** An object that the application creates on a device and closes. It cannot close while another uses it. */
@@ -25,10 +27,38 @@ abstract class Resource implements AutoCloseable {
 
     volatile boolean closed;
 
+    private volatile String name = "";
+    private volatile @Nullable Object context;
+
     Resource(DeviceHandle device) {
         this.device = device;
         engine = device.hca().engine();
     }
+
+    // These five implement the methods of the same name, for the API's interfaces that have them.
+    public final Device device() {
+        return device;
+    }
+
+    public final String name() {
+        return name;
+    }
+
+    public final void setName(String newName) {
+        name = Objects.requireNonNull(newName, "name");
+        onNamed(newName);
+    }
+
+    public final @Nullable Object context() {
+        return context;
+    }
+
+    public final void setContext(@Nullable Object newContext) {
+        context = newContext;
+    }
+
+    /** Passes the name to the device's side of the object, which explanations describe. */
+    void onNamed(String newName) {}
 
     /** Returns the limit that it counts against, if the device has no table of its own to count by. */
     @Nullable
@@ -40,6 +70,11 @@ abstract class Resource implements AutoCloseable {
     @Nullable
     String obstacleToClosing() {
         return null;
+    }
+
+    /** Makes a refusal say which object it is about, if the application has named it. */
+    VerbsException attribute(VerbsException refusal) {
+        return refusal;
     }
 
     /** Takes it out of the device, under the engine's lock. */

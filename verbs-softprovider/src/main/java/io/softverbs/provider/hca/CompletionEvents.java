@@ -41,12 +41,25 @@ public final class CompletionEvents {
         fired.remove(cq);
     }
 
-    /** Warns of a wait that the completions already queued will not end. */
-    public void warnOfMissedCompletions() {
-        if (armedOverEntries && !hasEvent()) {
-            armedOverEntries = false;
-            for (Cq cq : queues) {
-                cq.warnIfArmedOverEntries();
+    /** Gives each queue an event, so that a new handler finds them all. */
+    public void fireAll() {
+        queues.forEach(this::fire);
+    }
+
+    /** Returns whether a queue was armed while it held completions. Any thread may call it. */
+    public boolean mayLoseWakeUp() {
+        return armedOverEntries;
+    }
+
+    /** Warns if the caller has just waited in vain because it left completions in an armed queue. */
+    public void checkForLostWakeUp(long waitedNanos) {
+        if (hasEvent()) {
+            return;
+        }
+        armedOverEntries = false;
+        for (Cq cq : queues) {
+            if (cq.checkForLostWakeUp(waitedNanos)) {
+                armedOverEntries = true;
             }
         }
     }

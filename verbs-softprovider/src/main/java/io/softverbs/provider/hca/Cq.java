@@ -5,6 +5,7 @@ import io.softverbs.api.CompletionQueueConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Names;
 import io.softverbs.provider.engine.Waiters;
 import io.softverbs.provider.ring.CompletionRing;
 import io.softverbs.provider.ring.SlotOwner;
@@ -27,6 +28,12 @@ public final class Cq {
     /** The application's object, which events name. */
     public final Object handle;
 
+    /** Null unless it has a channel. */
+    public final @Nullable LostWakeUpCheck lostWakeUps;
+
+    /** What the application calls it, or nothing. */
+    public volatile String name = "";
+
     int pendingEvents;
 
     private final Hca hca;
@@ -36,7 +43,6 @@ public final class Cq {
     private final AtomicInteger armed = new AtomicInteger();
     private final List<Qp> blocked = new ArrayList<>(0);
     private volatile @Nullable String overrun;
-    private boolean warned;
 
     public Cq(Hca hca, Object handle, CompletionQueueConfig config, int capacity, @Nullable CompletionEvents channel) {
         this.hca = hca;
@@ -47,8 +53,10 @@ public final class Cq {
         ring = new CompletionRing(capacity);
         number = hca.completionQueues.pick();
         hca.completionQueues.put(number, this);
+        lostWakeUps = channel == null ? null : new LostWakeUpCheck();
         if (channel != null) {
             channel.queues.add(this);
+            armed.set(channel.waiters.hasHandler() ? ARMED_ANY : 0);
         }
     }
 
@@ -118,18 +126,25 @@ public final class Cq {
             armed.set(ARMED_ANY);
         }
         VarHandle.fullFence();
-        if (channel != null && ring.hasEntry()) {
+        if (channel != null && lostWakeUps != null && ring.hasEntry()) {
+            lostWakeUps.onArm();
             channel.armedOverEntries = true;
         }
     }
 
-    void warnIfArmedOverEntries() {
-        if (!warned && armed.get() == ARMED_ANY && ring.hasEntry()) {
-            warned = true;
-            hca.log()
-                    .warn("waiting for an event from " + this + ", which is armed but already holds completions; those"
-                            + " raise no event, so poll until empty after arming");
+    /** Judges the caller's fruitless wait on the channel, and returns whether a later one needs judging too. */
+    boolean checkForLostWakeUp(long waitedNanos) {
+        if (lostWakeUps == null || armed.get() != ARMED_ANY || !ring.hasEntry() || !lostWakeUps.concernsCaller()) {
+            return false;
         }
+        long now = hca.engine().now();
+        if (!lostWakeUps.confirms(now - waitedNanos, now)) {
+            return true;
+        }
+        String warning = "waiting for an event from " + this + ", which is armed but already holds completions; those"
+                + " raise no event, so poll until empty after arming";
+        hca.log().warn(warning);
+        return false;
     }
 
     /** Wakes the queue pair at the next CQE. */
@@ -151,6 +166,6 @@ public final class Cq {
 
     @Override
     public String toString() {
-        return "CQ " + Hex.of(number);
+        return "CQ " + Hex.of(number) + Names.suffix(name);
     }
 }

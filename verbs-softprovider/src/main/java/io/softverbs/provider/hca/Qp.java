@@ -10,6 +10,7 @@ import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Log;
+import io.softverbs.provider.engine.Names;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.memory.RemoteRange;
@@ -38,6 +39,9 @@ public final class Qp extends Task {
     public final SendQueue sendQueue;
     public final ReceiveQueue receiveQueue;
     final @Nullable Cq receiveCq;
+
+    /** What the application calls it, or nothing. */
+    public volatile String name = "";
 
     private Object handle;
     private volatile QueuePairState state = QueuePairState.RESET;
@@ -182,7 +186,12 @@ public final class Qp extends Task {
     }
 
     public void raise(AsyncEvent.Type event, String explanation) {
-        hca.raise(event, handle, explanation);
+        hca.raise(event, handle, attribute(explanation));
+    }
+
+    /** Makes an explanation say which queue pair it is about, if the application has named it. */
+    public String attribute(String explanation) {
+        return name.isEmpty() || explanation.contains(toString()) ? explanation : this + ": " + explanation;
     }
 
     /** Returns true the first time that it is asked about a warning. */
@@ -377,6 +386,6 @@ public final class Qp extends Task {
 
     @Override
     public String toString() {
-        return "QP " + Hex.of(number);
+        return "QP " + Hex.of(number) + Names.suffix(name);
     }
 }

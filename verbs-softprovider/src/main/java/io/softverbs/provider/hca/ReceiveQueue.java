@@ -143,7 +143,7 @@ public final class ReceiveQueue {
         Cq target = begin(qp, slot, status);
         if (target != null) {
             qp.counters.increment(Counter.ERROR_COMPLETIONS);
-            target.ring.publishError(qp.number, slot, false, status, explanation);
+            target.ring.publishError(qp.number, slot, false, status, qp.attribute(explanation));
             target.announce(true);
         }
     }

@@ -238,7 +238,7 @@ public final class SendQueue {
         Cq target = finishRequest(true, status);
         if (target != null) {
             qp.counters.increment(Counter.ERROR_COMPLETIONS);
-            target.ring.publishError(qp.number, block, true, status, explanation);
+            target.ring.publishError(qp.number, block, true, status, qp.attribute(explanation));
             target.announce(true);
         }
     }

@@ -4,11 +4,15 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Names;
 
 /** Registered memory. */
 public final class Region extends Grant {
     /** Stands where there is no region yet. It is not registered, so no key matches it. */
     static final Region NONE = new Region(0, 0, 0, Pages.NONE, 0, 0);
+
+    /** What the application calls it, or nothing. */
+    public volatile String name = "";
 
     final int localKey;
     Pages pages;
@@ -82,6 +86,6 @@ public final class Region extends Grant {
 
     @Override
     public String toString() {
-        return "the region of " + length + " bytes at " + Hex.of(address);
+        return "the region" + Names.suffix(name) + " of " + length + " bytes at " + Hex.of(address);
     }
 }
