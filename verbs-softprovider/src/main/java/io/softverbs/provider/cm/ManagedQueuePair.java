@@ -142,7 +142,7 @@ final class ManagedQueuePair {
 
     void join(Gid group) {
         manager.device.require(Capability.MULTICAST, "a group");
-        manager.port.checkDestination(group);
+        manager.port.requireDatagrams(group).checkDestination(group);
         Checks.range("the number of the id's groups", groups.size() + 1L, 1, manager.device.limit(Limit.MAX_MCAST_GRP));
         if (handle != null) {
             handle.attachMulticast(group);

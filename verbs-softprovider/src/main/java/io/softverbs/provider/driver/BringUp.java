@@ -40,7 +40,7 @@ final class BringUp {
             throw Checks.invalid(qp + " is in " + qp.state() + ", but " + verb
                     + " starts from RESET or INIT; move it to RESET first");
         }
-        qp.port.checkMove(qp, QueuePairState.RTR);
+        qp.port.requireDatagrams(qp);
         int[] masks = masksOf(qp);
         int extra = Transitions.maskOf(overrides) & ~(masks[0] | masks[1] | masks[2]);
         if (extra != 0) {

@@ -314,7 +314,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         try {
             checkGroup(group);
             if (!groups.contains(group)) {
-                device.port().attach(group, qp);
+                device.port().requireDatagrams(group).attach(group, qp);
                 groups = groups.isEmpty() ? new LinkedHashSet<>() : groups;
                 groups.add(group);
             }
@@ -332,7 +332,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
                 throw Checks.invalid(this + " is not attached to " + group);
             }
             groups.remove(group);
-            device.port().detach(group, qp);
+            device.port().requireDatagrams(group).detach(group, qp);
         } finally {
             engine.unlock();
         }
@@ -417,7 +417,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     @Override
     void release() {
         for (Gid group : groups) {
-            device.port().detach(group, qp);
+            device.port().requireDatagrams(group).detach(group, qp);
         }
         if (!(qp.xrcDomain instanceof XrcDomainHandle.Shared domain) || XrcDomainHandle.drop(domain, this)) {
             qp.close();

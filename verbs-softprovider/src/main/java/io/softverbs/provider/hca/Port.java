@@ -3,7 +3,6 @@ package io.softverbs.provider.hca;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
-import io.softverbs.api.QueuePairState;
 import io.softverbs.api.TransportType;
 import org.jspecify.annotations.Nullable;
 
@@ -21,21 +20,17 @@ public interface Port {
     @Nullable
     String lacks(Capability capability);
 
-    /** Throws unless packets can go to this GID. */
-    void checkDestination(Gid gid);
-
-    /** Throws unless the application may move a queue pair to this state itself. */
-    void checkMove(Qp qp, QueuePairState target);
-
-    /** Returns the transport of a queue pair that is entering RTR. */
-    Transport open(Qp qp);
-
-    void attach(Gid group, Qp qp);
-
-    void detach(Gid group, Qp qp);
+    /**
+     * Returns this port, or throws EOPNOTSUPP if only the connection manager can give its queue pairs a peer.
+     *
+     * @param subject the queue pair or GID that needs it, for the explanation
+     */
+    DatagramPort requireDatagrams(Object subject);
 
     /** Returns what keeps it from talking to other stacks and how to mend that, or an empty string. */
-    String limitation();
+    default String limitation() {
+        return "";
+    }
 
     /** The port has come up again. */
     default void onUp() {}

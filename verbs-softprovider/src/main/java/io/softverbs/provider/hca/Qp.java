@@ -233,7 +233,7 @@ public final class Qp extends Task {
             if (transport != null) {
                 transport.onModified(previous);
             } else if (target == QueuePairState.RTR) {
-                transport = port.open(this);
+                transport = port.requireDatagrams(this).open(this);
             }
             if (previous == QueuePairState.RTS && target == QueuePairState.SQD) {
                 attributes.notifyWhenDrained(changes.notifyWhenDrained());

@@ -102,7 +102,9 @@ public final class Transitions {
             throw Checks.invalid(qp.type + " " + qp + " cannot move from " + from + " to " + to
                     + (changes.has(Field.STATE) ? "" : ", which is what a mask without STATE asks for"));
         }
-        qp.port.checkMove(qp, to);
+        if (to == QueuePairState.RTR) {
+            qp.port.requireDatagrams(qp);
+        }
         checkValues(qp, changes);
         int given = maskOf(changes) & ~Field.STATE.value();
         int missing = rule.required & ~given;
@@ -166,7 +168,7 @@ public final class Transitions {
         Checks.range("the address vector's LID", vector.lid(), 0, 0xFFFF);
         Checks.range("the address vector's hop limit", vector.hopLimit(), 0, 0xFF);
         Checks.range("the address vector's traffic class", vector.trafficClass(), 0, 0xFF);
-        port.checkDestination(gid);
+        port.requireDatagrams(gid).checkDestination(gid);
         return gid;
     }
 

@@ -9,11 +9,11 @@ import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.engine.Checks;
+import io.softverbs.provider.hca.DatagramPort;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.RefusalNotes;
-import io.softverbs.provider.hca.Transport;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.link.StreamNetwork;
 import java.net.InetAddress;
@@ -91,42 +91,14 @@ public final class IwarpPort implements Port, Mpa {
         };
     }
 
-    private static VerbsException needsManager(String what) {
-        return new VerbsException(
+    @Override
+    public DatagramPort requireDatagrams(Object subject) {
+        throw new VerbsException(
                 Errno.EOPNOTSUPP,
-                what + ": on iWARP a queue pair connects through the connection manager (io.softverbs.api.cm)");
-    }
-
-    @Override
-    public void checkDestination(Gid gid) {
-        throw needsManager("the GID " + gid + " cannot be addressed");
-    }
-
-    @Override
-    public void checkMove(Qp qp, QueuePairState target) {
-        if (target == QueuePairState.RTR) {
-            throw needsManager(qp + " cannot be moved to RTR");
-        }
-    }
-
-    @Override
-    public Transport open(Qp qp) {
-        throw new IllegalStateException("no iWARP queue pair enters RTR");
-    }
-
-    @Override
-    public void attach(Gid group, Qp qp) {
-        checkDestination(group);
-    }
-
-    @Override
-    public void detach(Gid group, Qp qp) {
-        checkDestination(group);
-    }
-
-    @Override
-    public String limitation() {
-        return "";
+                (subject instanceof Gid
+                                ? "the GID " + subject + " cannot be addressed"
+                                : subject + " cannot be moved to RTR")
+                        + ": on iWARP a queue pair connects through the connection manager (io.softverbs.api.cm)");
     }
 
     @Override

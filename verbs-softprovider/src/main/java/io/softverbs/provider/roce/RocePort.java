@@ -12,9 +12,9 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.DatagramPort;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Message;
-import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.hca.Transport;
@@ -29,7 +29,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A RoCEv2 port: it sends the packets of its queue pairs, and finds the queue pair of each packet that arrives. */
-public final class RocePort implements Port, PacketReceiver {
+public final class RocePort implements DatagramPort, PacketReceiver {
     private static final int MANAGEMENT_QP = 1;
     private static final int MANAGEMENT_QUEUE_KEY = 0x80010000;
     private static final int MAX_IDLE_PATHS = 1024;
@@ -109,11 +109,6 @@ public final class RocePort implements Port, PacketReceiver {
             throw new VerbsException(
                     Errno.EINVAL, "the GID " + gid + " is not of the same IP version as the port's, " + gid());
         }
-    }
-
-    @Override
-    public void checkMove(Qp qp, QueuePairState target) {
-        // The application may make every move.
     }
 
     @Override
