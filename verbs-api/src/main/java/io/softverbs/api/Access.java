@@ -15,8 +15,13 @@ public enum Access {
     REMOTE_ATOMIC(8),
     /** Memory windows may be bound to the region. */
     WINDOW_BIND(16),
-    /** Addresses count from 0 at the first byte. */
-    ZERO_BASED(32);
+    /** Addresses count from 0 at the first byte. On a real adapter that byte must be the first of a page. */
+    ZERO_BASED(32),
+    /**
+     * Lets the device place a region's bytes in any order, which is faster on some machines. A peer's writes are then
+     * known to be in place only after a completion at this end. A device that has no such mode ignores it.
+     */
+    RELAXED_ORDERING(1 << 20);
 
     private final int value;
 

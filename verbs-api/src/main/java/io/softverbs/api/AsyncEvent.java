@@ -37,7 +37,19 @@ public record AsyncEvent(Type type, Object source, String explanation) {
         /** An initiator broke the rules of a DC target's memory; the target serves on. */
         DCT_ACCESS_ERR(257),
         /** An initiator sent a DC target an invalid request; the target serves on. */
-        DCT_REQ_ERR(258);
+        DCT_REQ_ERR(258),
+        /** The subnet manager changed the port's LID. */
+        LID_CHANGE(11),
+        /** The port's table of partition keys changed. */
+        PKEY_CHANGE(12),
+        /** The port has another subnet manager. */
+        SM_CHANGE(13),
+        /** A shared receive queue failed for good. */
+        SRQ_ERR(14),
+        /** The subnet manager asks the port's users to join their groups again. */
+        CLIENT_REREGISTER(17),
+        /** The port's table of GIDs changed, as it does when its interface gains or loses an address. */
+        GID_CHANGE(18);
 
         private final int value;
 

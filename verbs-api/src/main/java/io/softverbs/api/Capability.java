@@ -40,5 +40,13 @@ public enum Capability {
     /** Waits, enables and managed queues. */
     CROSS_CHANNEL,
     /** {@link SendRequest#calc}. */
-    CALC
+    CALC,
+    /** Registering a buffer that is on the heap. A real adapter lacks it, since the garbage collector moves those. */
+    HEAP_MEMORY,
+    /** Registering several buffers as one region. */
+    JOINED_MEMORY,
+    /** Once the last byte of a write is seen, all of it is visible; see {@link MemoryRegion#getByteAcquire}. */
+    ORDERED_WRITES,
+    /** {@link CompletionQueueConfig#ignoreOverrun}, and the two flags of a queue pair that ignore overflow. */
+    IGNORE_OVERFLOW
 }

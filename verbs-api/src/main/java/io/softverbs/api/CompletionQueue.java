@@ -21,7 +21,8 @@ public interface CompletionQueue extends AutoCloseable {
      *
      * @param batch completions to overwrite, such as {@link WorkCompletion#array} gives
      * @return how many elements of the array were filled
-     * @throws VerbsException EOVERFLOW once an overrun queue has given the completions that it held
+     * @throws VerbsException EOVERFLOW once an overrun queue has given the completions that it held; a real adapter
+     *     may instead only raise CQ_ERR
      */
     default int poll(WorkCompletion[] batch) {
         return poll(batch, batch.length);
@@ -54,7 +55,7 @@ public interface CompletionQueue extends AutoCloseable {
     /** Changes the capacity, keeping the queued completions ({@code ibv_resize_cq}). */
     void resize(int capacity);
 
-    /** Returns the unpolled CQEs for a person to read. */
+    /** Returns the unpolled CQEs for a person to read. A real adapter does not show them, so there it is a summary. */
     String dump();
 
     /** Frees the queue, or throws EBUSY naming what uses it ({@code ibv_destroy_cq}). */

@@ -69,7 +69,10 @@ public final class CompletionQueueConfig {
         return timestamps;
     }
 
-    /** Makes a full queue overwrite its oldest completion instead of failing: for a queue that is only waited on. */
+    /**
+     * Makes a full queue overwrite its oldest completion instead of failing: for a queue that is only waited on. It
+     * needs {@link Capability#IGNORE_OVERFLOW}.
+     */
     public CompletionQueueConfig ignoreOverrun() {
         ignoreOverrun = true;
         return this;

@@ -1,5 +1,6 @@
 package io.softverbs.api;
 
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -28,15 +29,30 @@ public interface Device extends AutoCloseable {
     /**
      * Returns the most that {@link ProtectionDomain#createQueuePair} accepts for the config's type, operations and LSO
      * header size; one more is refused. A config that names its {@link QueuePairConfig#operations operations} may get
-     * more entries and inline data than {@link #limit} promises to all. libibverbs has no counterpart.
+     * more entries and inline data than {@link #limit} promises to all. libibverbs has no counterpart, so a real
+     * adapter gives its limits, each of which may hold only alone.
      */
     QueueSizes queryQueueLimits(QueuePairConfig config);
 
     /** Returns the state of the port ({@code ibv_query_port}). */
     PortAttributes queryPort();
 
-    /** Returns the address of the port ({@code ibv_query_gid}). */
+    /** Returns the kind of network that the port is on ({@code link_layer}). */
+    default LinkLayer linkLayer() {
+        return LinkLayer.ETHERNET;
+    }
+
+    /** Returns the GID of the port ({@code ibv_query_gid}). Only on RoCE is that sure to be an IP address. */
     Gid gid();
+
+    /**
+     * Returns the IP address at which the connection manager reaches this device.
+     *
+     * @throws VerbsException EADDRNOTAVAIL if the network interface of a real adapter has none
+     */
+    default InetAddress address() {
+        return gid().toInetAddress();
+    }
 
     /** Creates a protection domain ({@code ibv_alloc_pd}). */
     ProtectionDomain allocateProtectionDomain();

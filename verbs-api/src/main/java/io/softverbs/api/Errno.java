@@ -41,7 +41,19 @@ public enum Errno {
     /** The peer refused the connection. */
     ECONNREFUSED(111),
     /** There is no way to the address. */
-    EHOSTUNREACH(113);
+    EHOSTUNREACH(113),
+    /** The operating system is short of something for now. */
+    EAGAIN(11),
+    /** The memory cannot be pinned. */
+    EFAULT(14),
+    /** The process has too many open files. */
+    EMFILE(24),
+    /** A table of the adapter is full. */
+    ENOSPC(28),
+    /** The port's network is down. */
+    ENETDOWN(100),
+    /** There is no route to the network. */
+    ENETUNREACH(101);
 
     private final int value;
 
@@ -52,5 +64,15 @@ public enum Errno {
     /** Returns the number on Linux. */
     public int value() {
         return value;
+    }
+
+    /** Returns the constant that has a number on Linux, or {@code otherwise} if none has. */
+    public static Errno of(int value, Errno otherwise) {
+        for (Errno errno : values()) {
+            if (errno.value == value) {
+                return errno;
+            }
+        }
+        return otherwise;
     }
 }

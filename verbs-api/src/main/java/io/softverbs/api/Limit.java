@@ -1,6 +1,9 @@
 package io.softverbs.api;
 
-/** A limit that a device reports, named as in {@code ibv_device_attr}. An object can be at all its limits at once. */
+/**
+ * A limit that a device reports, named as in {@code ibv_device_attr}. On the emulator an object can be at all its limits
+ * at once. A real adapter may refuse that, for example the most requests together with the most entries.
+ */
 public enum Limit {
     /** Queue pairs. */
     MAX_QP,
@@ -10,7 +13,7 @@ public enum Limit {
     MAX_SGE,
     /** Scatter entries in one read. */
     MAX_SGE_RD,
-    /** Bytes of inline data in one request. */
+    /** Bytes of inline data in one request. A real adapter does not report it, so it is found by trial. */
     MAX_INLINE_DATA,
     /** Completion queues. */
     MAX_CQ,

@@ -54,21 +54,26 @@ public interface MemoryRegion extends AutoCloseable {
     void putLong(long offset, long value);
 
     /**
-     * Reads a byte in order to wait for a peer's write, and lets the device make progress. Once the last byte of a
-     * write is seen, all of it is visible.
+     * Reads a byte in order to wait for a peer's write, and lets the device make progress. With {@link Capability#ORDERED_WRITES}, once the last byte of a
+     * write is seen, all of it is visible. Without it, or with {@link Access#RELAXED_ORDERING}, only a receive
+     * completion says so.
      */
     byte getByteAcquire(long offset);
 
     /** As {@link #getByteAcquire}, for eight bytes in native order. */
     long getLongAcquire(long offset);
 
-    /** Changes the access rights ({@code ibv_rereg_mr}). After a refusal the region is as it was. */
+    /**
+     * Changes the access rights ({@code ibv_rereg_mr}). Like the other two forms it needs
+     * {@link Capability#REREGISTRATION}. On the emulator the keys stay, and after a refusal the region is as it was. A
+     * real adapter may give new keys, and its refusal says so if the region can now only be closed.
+     */
     void reregister(Set<Access> access);
 
     /** Moves the region to another domain ({@code ibv_rereg_mr}). */
     void reregister(ProtectionDomain domain);
 
-    /** Replaces the memory; the keys stay, and a device-picked {@link #address} changes ({@code ibv_rereg_mr}). */
+    /** Replaces the memory; a device-picked {@link #address} changes ({@code ibv_rereg_mr}). */
     void reregister(ByteBuffer buffer);
 
     /**

@@ -10,23 +10,36 @@ public interface ProtectionDomain extends AutoCloseable {
 
     /**
      * Registers a buffer from its position to its limit, at an address that the device picks ({@code ibv_reg_mr}).
-     * Direct, heap and mapped buffers all work. The region keeps the memory alive and ignores later changes to the
+     * Direct and mapped buffers work everywhere, and heap buffers with {@link Capability#HEAP_MEMORY}.
+     * The region keeps the memory alive and ignores later changes to the
      * buffer's position and limit. With no rights it can still be the source of sends and writes.
      */
     default MemoryRegion register(ByteBuffer buffer, Access... access) {
         return register(List.of(buffer), access);
     }
 
-    /** Registers a buffer whose first byte is to have the given address ({@code ibv_reg_mr_iova}). */
+    /**
+     * Registers a buffer whose first byte is to have the given address ({@code ibv_reg_mr_iova}). On a real adapter
+     * that address must lie as far into its page as the byte really does.
+     */
     default MemoryRegion register(ByteBuffer buffer, long address, Access... access) {
         return register(List.of(buffer), address, access);
     }
 
-    /** Registers buffers, end to end, as one region, which may thus pass 2 GiB ({@code ibv_reg_mr}). */
+    /** Registers buffers, end to end, as one region. More than one needs {@link Capability#JOINED_MEMORY}. */
     MemoryRegion register(List<ByteBuffer> buffers, Access... access);
 
     /** Registers buffers, end to end, at the given address ({@code ibv_reg_mr_iova}). */
     MemoryRegion register(List<ByteBuffer> buffers, long address, Access... access);
+
+    /**
+     * Registers a {@code java.lang.foreign.MemorySegment} of any size, on JDK 22 or later ({@code ibv_reg_mr}). The
+     * parameter is an {@code Object} because this API also runs on JDK 17. The segment must not be confined to a thread,
+     * and the region must close before the segment's arena does.
+     */
+    default MemoryRegion registerSegment(Object segment, Access... access) {
+        return register(Segments.toBuffers(segment), access);
+    }
 
     /** Creates an unbound memory window ({@code ibv_alloc_mw}). */
     MemoryWindow allocateWindow(MemoryWindow.Type type);

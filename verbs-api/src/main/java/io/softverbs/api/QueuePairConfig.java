@@ -20,9 +20,9 @@ public final class QueuePairConfig {
         MANAGED_SEND,
         /** Posted receives count as absent until enabled. */
         MANAGED_RECEIVE,
-        /** A send slot returns when the device has finished with it, with no poll. */
+        /** A send slot returns with no poll, once the device is done with it ({@link Capability#IGNORE_OVERFLOW}). */
         IGNORE_SEND_OVERFLOW,
-        /** A receive slot returns when the device has finished with it, with no poll. */
+        /** A receive slot returns with no poll, once the device is done with it ({@link Capability#IGNORE_OVERFLOW}). */
         IGNORE_RECEIVE_OVERFLOW
     }
 

@@ -9,6 +9,9 @@ public final class VerbsException extends RuntimeException {
     /** What libibverbs would have reported. */
     private final Errno errno;
 
+    /** The number that the system gave, or 0 if the refusal did not come from there. */
+    private final int systemErrno;
+
     private final transient @Nullable WorkRequest<?> badRequest;
 
     /** Creates a refusal. */
@@ -18,8 +21,14 @@ public final class VerbsException extends RuntimeException {
 
     /** Creates the refusal of a post. */
     public VerbsException(Errno errno, String explanation, @Nullable WorkRequest<?> badRequest) {
+        this(errno, 0, explanation, badRequest);
+    }
+
+    /** Creates a refusal that came from the operating system or an adapter's library, with the number that it gave. */
+    public VerbsException(Errno errno, int rawErrno, String explanation, @Nullable WorkRequest<?> badRequest) {
         super(explanation);
         this.errno = errno;
+        systemErrno = rawErrno;
         this.badRequest = badRequest;
     }
 
@@ -31,6 +40,11 @@ public final class VerbsException extends RuntimeException {
     /** Returns what libibverbs would have reported. */
     public Errno errno() {
         return errno;
+    }
+
+    /** Returns the number that a real adapter gave, even one that {@link Errno} lacks; else that of {@link #errno}. */
+    public int rawErrno() {
+        return systemErrno != 0 ? systemErrno : errno.value();
     }
 
     /** Returns the reason as a sentence, without the errno. */

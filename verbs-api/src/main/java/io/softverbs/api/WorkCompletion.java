@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The outcome of one request ({@code ibv_wc}). Polling overwrites it. After a failure only the id, status, queue pair
- * number and explanation mean anything.
+ * number, explanation and vendor error mean anything.
  */
 public final class WorkCompletion {
     /** {@code IBV_WC_GRH}, in {@link #flags}. */
@@ -29,6 +29,7 @@ public final class WorkCompletion {
     private int sourceQueuePair;
     private int sourceLid;
     private long timestampNanos;
+    private int vendorError;
 
     /** Creates an empty completion to poll into. It means nothing until a poll has filled it. */
     public WorkCompletion() {}
@@ -60,6 +61,11 @@ public final class WorkCompletion {
     /** Returns why the request failed, as a sentence; empty after success. */
     public String explanation() {
         return explanation == null ? "" : explanation;
+    }
+
+    /** Returns a real adapter's own code for a failure, which its vendor can look up; else 0 ({@code vendor_err}). */
+    public int vendorError() {
+        return vendorError;
     }
 
     /** Returns the number of the local queue pair ({@code qp_num}). */
@@ -130,6 +136,7 @@ public final class WorkCompletion {
         WorkCompletion copy = new WorkCompletion();
         copy.setOutcome(id, queuePairNumber, status(), explanation, timestampNanos);
         copy.setDetails(opcode(), byteLength, flags, immediateOrKey, sourceQueuePair, sourceLid);
+        copy.vendorError = vendorError;
         return copy;
     }
 
@@ -141,6 +148,12 @@ public final class WorkCompletion {
         this.status = status.ordinal();
         this.explanation = explanation;
         this.timestampNanos = timestampNanos;
+        vendorError = 0;
+    }
+
+    /** For providers: sets {@link #vendorError}, after {@link #setOutcome}. */
+    public void setVendorError(int vendorError) {
+        this.vendorError = vendorError;
     }
 
     /** For providers: sets what a successful completion has. */

@@ -330,12 +330,8 @@ public final class Connection implements AutoCloseable {
 
     static VerbsException failure(ConnectionEvent event) {
         Errno cause = event.status() > 0 ? Errno.ECONNREFUSED : Errno.ECONNRESET;
-        for (Errno errno : Errno.values()) {
-            if (errno.value() == -event.status()) {
-                cause = errno;
-            }
-        }
-        return new VerbsException(cause, event.explanation());
+        return new VerbsException(
+                Errno.of(-event.status(), cause), Math.max(0, -event.status()), event.explanation(), null);
     }
 
     /** Disconnects or rejects, and frees the queue pair ({@code rdma_destroy_ep}). */

@@ -22,10 +22,10 @@ public record ConnectionEvent(
         ConnectionParameters parameters,
         @Nullable DatagramTarget target,
         String explanation) {
-    /** The status of REJECTED when nothing listens on the port. */
+    /** The status of REJECTED when nothing listens on the port. A real iWARP adapter gives an errno instead. */
     public static final int NO_LISTENER = 8;
 
-    /** The status of REJECTED when the peer's application, or its full backlog, refused. */
+    /** The status of REJECTED when the peer's application, or its full backlog, refused; as {@link #NO_LISTENER}. */
     public static final int REFUSED = 28;
 
     /** The kinds of event ({@code rdma_cm_event_type}). */
@@ -59,7 +59,9 @@ public record ConnectionEvent(
         /** The group could not be joined. */
         MULTICAST_ERROR(13),
         /** No packet of the ended connection is still under way, so its queue pair can be reset and used again. */
-        TIMEWAIT_EXIT(15);
+        TIMEWAIT_EXIT(15),
+        /** The id's address has moved to another device, as it does when a bond fails over. */
+        ADDR_CHANGE(14);
 
         private final int value;
 

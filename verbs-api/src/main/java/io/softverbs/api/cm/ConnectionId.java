@@ -34,7 +34,7 @@ public interface ConnectionId extends AutoCloseable {
 
     /** Takes a port on the device's address, or any free one given 0 ({@code rdma_bind_addr}). */
     default void bind(int port) {
-        bind(ServiceAddress.of(device().gid().toInetAddress(), port));
+        bind(ServiceAddress.of(device().address(), port));
     }
 
     /**

@@ -28,7 +28,7 @@ public final class Listener implements AutoCloseable {
 
     /** Listens for RC connections on a port of the device's address, or on any free one given 0. */
     public static Listener open(Device device, int port) {
-        return open(device, PortSpace.TCP, ServiceAddress.of(device.gid().toInetAddress(), port));
+        return open(device, PortSpace.TCP, ServiceAddress.of(device.address(), port));
     }
 
     /** Listens with a backlog of 1024; see {@link ConnectionId#bind(ServiceAddress)}. */

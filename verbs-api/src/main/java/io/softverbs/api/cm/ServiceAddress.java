@@ -14,7 +14,7 @@ import java.util.Objects;
  * @param host the address of the device
  * @param port the port in the id's {@link PortSpace}
  * @param lid the device's {@link PortAttributes#lid}: on RoCE its UDP port, or 0 for the standard port 4791; iWARP
- *     takes only 0
+ *     takes only 0, and a real InfiniBand adapter ignores it
  */
 public record ServiceAddress(InetAddress host, int port, int lid) {
     /** Creates an address, or throws EINVAL if the port or the LID is not from 0 to 65535. */

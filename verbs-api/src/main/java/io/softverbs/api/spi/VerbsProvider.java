@@ -11,4 +11,9 @@ public interface VerbsProvider {
 
     /** Opens the device that a whole spec names. */
     Device open(String spec);
+
+    /** Returns the specs of the devices that it can open now with no address given. */
+    default List<String> devices() {
+        return List.of();
+    }
 }

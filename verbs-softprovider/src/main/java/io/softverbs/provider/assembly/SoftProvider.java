@@ -17,4 +17,9 @@ public final class SoftProvider implements VerbsProvider {
     public Device open(String spec) {
         return DeviceOptions.parse(spec).open();
     }
+
+    @Override
+    public List<String> devices() {
+        return List.of("loop");
+    }
 }

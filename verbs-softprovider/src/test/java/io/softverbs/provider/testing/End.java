@@ -74,7 +74,8 @@ public final class End {
 
     /** Returns what a region needs for every operation and for windows. */
     public static Access[] allRights() {
-        return EnumSet.complementOf(EnumSet.of(ZERO_BASED)).toArray(new Access[0]);
+        return EnumSet.complementOf(EnumSet.of(ZERO_BASED, Access.RELAXED_ORDERING))
+                .toArray(new Access[0]);
     }
 
     /** Registers zeroed direct memory with every right. */
