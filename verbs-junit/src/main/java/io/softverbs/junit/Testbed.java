@@ -3,18 +3,15 @@ package io.softverbs.junit;
 import io.softverbs.api.Device;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
-import io.softverbs.api.cm.ConnectionEvent;
-import io.softverbs.api.cm.ConnectionId;
-import io.softverbs.api.cm.ConnectionParameters;
-import io.softverbs.api.cm.EventChannel;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.sim.Simulation;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -120,41 +117,18 @@ public final class Testbed {
 
     /** Connects two queue pairs that are in RESET or INIT; on iWARP, through the connection manager. */
     public void connect(Device deviceOfA, QueuePair a, Device deviceOfB, QueuePair b) {
-        if (!transport.isIwarp()) {
-            a.connect(b.endpoint());
-            b.connect(a.endpoint());
-            return;
-        }
-        // The channels hold the connection, so they stay until their devices close.
-        EventChannel active = EventChannel.create(deviceOfA);
-        EventChannel passive = EventChannel.create(deviceOfB);
-        try (ConnectionId listener = passive.createId()) {
-            listener.listen(1);
-            ConnectionId id = active.createId();
-            id.resolveAddress(listener.localAddress());
-            expect(active, ConnectionEvent.Type.ADDR_RESOLVED);
-            id.resolveRoute();
-            expect(active, ConnectionEvent.Type.ROUTE_RESOLVED);
-            id.connect(new ConnectionParameters().queuePairNumber(a.number()));
-            ConnectionId request = expect(passive, ConnectionEvent.Type.CONNECT_REQUEST);
-            provided.addAll(List.of(active, passive, id, request));
-            request.accept(new ConnectionParameters().queuePairNumber(b.number()));
-            expect(active, ConnectionEvent.Type.ESTABLISHED);
-            expect(passive, ConnectionEvent.Type.ESTABLISHED);
-        }
+        Set<Object> before = openObjects(deviceOfA, deviceOfB);
+        LocalConnection.open(a, b);
+        // The manager's objects hold the connection, so they stay until their devices close.
+        Set<Object> added = openObjects(deviceOfA, deviceOfB);
+        added.removeAll(before);
+        provided.addAll(added);
     }
 
-    private static ConnectionId expect(EventChannel channel, ConnectionEvent.Type type) {
-        try {
-            ConnectionEvent event = channel.awaitEvent(Completions.PATIENCE);
-            if (event == null || event.type() != type) {
-                throw new AssertionError(
-                        "connecting needs " + type + ", but got " + Objects.toString(event, "nothing"));
-            }
-            return event.id();
-        } catch (InterruptedException e) {
-            throw Completions.interrupted(type.name(), e);
-        }
+    private static Set<Object> openObjects(Device a, Device b) {
+        Set<Object> open = new HashSet<>(SoftDevice.of(a).openObjects());
+        open.addAll(SoftDevice.of(b).openObjects());
+        return open;
     }
 
     /** Returns what the buffer checker has found on all devices. Reports that a test takes do not fail it. */

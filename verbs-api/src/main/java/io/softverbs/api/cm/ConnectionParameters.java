@@ -116,6 +116,11 @@ public final class ConnectionParameters {
         return this;
     }
 
+    /** As {@link #minRnrTimer(int)}, rounded up as by {@link QueuePairAttributes#minRnrTimer(Duration)}. */
+    public ConnectionParameters minRnrTimer(Duration wait) {
+        return minRnrTimer(new QueuePairAttributes().minRnrTimer(wait).minRnrTimer());
+    }
+
     /** Returns the code of the RNR timer, by default 0, which stands for 655 ms. */
     public int minRnrTimer() {
         return minRnrTimer;

@@ -1,6 +1,7 @@
 package io.softverbs.api.cm;
 
 import io.softverbs.api.Device;
+import io.softverbs.api.Endpoint;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairAttributes.Field;
@@ -32,8 +33,9 @@ public final class LocalConnection implements AutoCloseable {
     public static LocalConnection open(QueuePair a, QueuePairAttributes forA, QueuePair b, QueuePairAttributes forB) {
         LocalConnection connection = new LocalConnection();
         if (a.device().transport() != TransportType.IWARP) {
+            Endpoint endpointOfA = a.endpoint();
             a.connect(b.endpoint(), forA);
-            b.connect(a.endpoint(), forB);
+            b.connect(endpointOfA, forB);
             return connection;
         }
         try {

@@ -37,19 +37,15 @@ final class CompletionDrainer implements BooleanSupplier {
     /** Takes one step, and returns false if there was nothing to do. */
     @Override
     public boolean getAsBoolean() {
-        CompletionQueue queue = current != null ? current : beginTurn();
+        CompletionQueue queue = current != null && pollsLeft > 0 ? current : beginTurn();
         if (queue == null) {
             return false;
         }
-        current = null;
         if (!poll(queue)) {
+            current = null;
             return true;
         }
-        if (--pollsLeft > 0) {
-            current = queue;
-        } else {
-            awaitingTurn.addLast(queue);
-        }
+        pollsLeft--;
         try {
             handler.accept(queue, polled[0]);
         } catch (Throwable thrown) {
@@ -59,13 +55,18 @@ final class CompletionDrainer implements BooleanSupplier {
     }
 
     private @Nullable CompletionQueue beginTurn() {
-        CompletionQueue reported = channel.take();
-        if (reported != null && !awaitingTurn.contains(reported)) {
-            awaitingTurn.addLast(reported);
-        }
+        enqueue(channel.take());
+        enqueue(current);
         pollsLeft = POLLS_PER_TURN;
         armed = false;
-        return awaitingTurn.pollFirst();
+        current = awaitingTurn.pollFirst();
+        return current;
+    }
+
+    private void enqueue(@Nullable CompletionQueue queue) {
+        if (queue != null && !awaitingTurn.contains(queue)) {
+            awaitingTurn.addLast(queue);
+        }
     }
 
     /** Takes a completion, or returns false if the queue is now armed and empty, closed or overrun. */

@@ -14,6 +14,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairConfig.Flag;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -45,7 +46,7 @@ final class AllreduceExample implements Example {
             for (int i = 0; i < ranks.size(); i++) {
                 int partner = i ^ 1 << round;
                 if (i < partner) {
-                    ranks.get(i).connect(devices, round, ranks.get(partner));
+                    ranks.get(i).connect(round, ranks.get(partner));
                 }
             }
         }
@@ -80,7 +81,7 @@ final class AllreduceExample implements Example {
 
             // The result of a calc goes to a peer, so the master's peer is on its own device.
             master = node.pd().createQueuePair(config);
-            devices.connect(node, master, node, node.reliable());
+            LocalConnection.open(master, node.reliable());
             for (int round = 0; round < ROUNDS; round++) {
                 arrivals.add(node.device().createCompletionQueue(1));
                 partners.add(node.pd()
@@ -88,8 +89,8 @@ final class AllreduceExample implements Example {
             }
         }
 
-        void connect(ExampleDevices devices, int round, Rank other) throws InterruptedException {
-            devices.connect(node, partners.get(round), other.node, other.partners.get(round));
+        void connect(int round, Rank other) {
+            LocalConnection.open(partners.get(round), other.partners.get(round));
         }
 
         void postReceives() {

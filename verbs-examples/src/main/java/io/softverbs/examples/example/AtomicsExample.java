@@ -7,6 +7,7 @@ import io.softverbs.api.Capability;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.List;
 
@@ -57,7 +58,7 @@ final class AtomicsExample implements Example {
     private static Client connect(ExampleDevices devices, Node server) throws InterruptedException {
         Node node = devices.node();
         QueuePair qp = node.reliable();
-        devices.connect(node, qp, server, server.reliable());
+        LocalConnection.open(qp, server.reliable());
         return new Client(node, qp, node.register(Long.BYTES, Access.LOCAL_WRITE));
     }
 }

@@ -14,6 +14,7 @@ import io.softverbs.api.QueuePairConfig.Flag;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.List;
 
@@ -38,8 +39,8 @@ final class CrossChannelExample implements Example {
                         QueuePairConfig.reliable(relay.cq()).receiveCq(arrivals).with(Flag.CROSS_CHANNEL));
         QueuePair onward =
                 relay.pd().createQueuePair(QueuePairConfig.reliable(relay.cq()).with(Flag.MANAGED_SEND));
-        devices.connect(source, toRelay, relay, master);
-        devices.connect(relay, onward, sink, fromRelay);
+        LocalConnection.open(toRelay, master);
+        LocalConnection.open(onward, fromRelay);
 
         MemoryRegion slots = relay.register(WORDS.size() * LENGTH, Access.LOCAL_WRITE);
         MemoryRegion inbox = sink.register(WORDS.size() * LENGTH, Access.LOCAL_WRITE);

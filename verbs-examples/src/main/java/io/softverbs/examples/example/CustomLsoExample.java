@@ -13,6 +13,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
@@ -36,7 +37,7 @@ final class CustomLsoExample implements Example {
         QueuePair qp = sender.pd()
                 .createQueuePair(QueuePairConfig.reliable(sender.cq()).maxLsoHeader(HEADER));
         QueuePair plain = receiver.reliable();
-        devices.connect(sender, qp, receiver, plain);
+        LocalConnection.open(qp, plain);
 
         LsoRuleSet chunks = new LsoRuleSet("chunks", 1);
         SoftDevice.of(sender.device()).registerLsoRuleSet(chunks, (header, segment) -> {

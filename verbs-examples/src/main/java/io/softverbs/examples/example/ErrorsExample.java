@@ -11,6 +11,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 
 /** Common mistakes. Each gets the status that hardware gives, and a sentence that says why. */
@@ -28,7 +29,7 @@ final class ErrorsExample implements Example {
         SendRequest read =
                 new SendRequest().read(remote.address(), remote.remoteKey()).sge(local, 0, 100);
         refused(devices, "a post before connecting", Errno.EINVAL, () -> qp.postSend(read));
-        devices.connect(client, qp, server, server.reliable());
+        LocalConnection.open(qp, server.reliable());
         SendRequest tooLong =
                 new SendRequest().send().inline(new byte[qp.sizes().maxInlineData() + 1]);
         refused(devices, "too much inline data", Errno.ENOMEM, () -> qp.postSend(tooLong));
@@ -46,13 +47,13 @@ final class ErrorsExample implements Example {
                 devices,
                 "reading one byte past a region",
                 CompletionStatus.REM_ACCESS_ERR,
-                attempt(devices, client, server, read));
+                attempt(client, server, read));
         read.read(remote.address(), remote.remoteKey()).sge(client.register(100), 0, 100);
         failed(
                 devices,
                 "reading into a region without LOCAL_WRITE",
                 CompletionStatus.LOC_PROT_ERR,
-                attempt(devices, client, server, read));
+                attempt(client, server, read));
         // Some models of device have one key for both uses.
         if (remote.localKey() != remote.remoteKey()) {
             read.read(remote.address(), remote.localKey()).sge(local, 0, 100);
@@ -60,15 +61,14 @@ final class ErrorsExample implements Example {
                     devices,
                     "using the peer's lkey as the rkey",
                     CompletionStatus.REM_ACCESS_ERR,
-                    attempt(devices, client, server, read));
+                    attempt(client, server, read));
         }
     }
 
     /** Runs a request on a connection of its own. */
-    private static WorkCompletion attempt(ExampleDevices devices, Node client, Node server, SendRequest request)
-            throws InterruptedException {
+    private static WorkCompletion attempt(Node client, Node server, SendRequest request) throws InterruptedException {
         QueuePair qp = client.reliable();
-        devices.connect(client, qp, server, server.reliable());
+        LocalConnection.open(qp, server.reliable());
         qp.postSend(request.signaled());
         return ExampleDevices.await(client.cq());
     }

@@ -8,12 +8,7 @@ import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
-import io.softverbs.api.TransportType;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.api.cm.ConnectionEvent;
-import io.softverbs.api.cm.ConnectionId;
-import io.softverbs.api.cm.ConnectionParameters;
-import io.softverbs.api.cm.EventChannel;
 import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.examples.cli.Failure;
 import java.io.PrintWriter;
@@ -68,39 +63,6 @@ final class ExampleDevices implements AutoCloseable {
             CommandDevices.require(device, capability);
         }
         return new Node(device, device.allocateProtectionDomain(), device.createCompletionQueue(256));
-    }
-
-    /** Connects two queue pairs of these nodes to each other. On iWARP that takes the connection manager. */
-    void connect(Node a, QueuePair ofA, Node b, QueuePair ofB) throws InterruptedException {
-        if (a.device().transport() != TransportType.IWARP) {
-            ofA.connect(ofB.endpoint());
-            ofB.connect(ofA.endpoint());
-            return;
-        }
-        EventChannel active = EventChannel.create(a.device());
-        EventChannel passive = EventChannel.create(b.device());
-        ConnectionId listener = passive.createId();
-        listener.listen(1);
-        ConnectionId id = active.createId();
-        id.resolveAddress(listener.localAddress());
-        expect(active, ConnectionEvent.Type.ADDR_RESOLVED);
-        id.resolveRoute();
-        expect(active, ConnectionEvent.Type.ROUTE_RESOLVED);
-        id.connect(new ConnectionParameters().queuePairNumber(ofA.number()));
-        expect(passive, ConnectionEvent.Type.CONNECT_REQUEST)
-                .id()
-                .accept(new ConnectionParameters().queuePairNumber(ofB.number()));
-        expect(active, ConnectionEvent.Type.ESTABLISHED);
-        expect(passive, ConnectionEvent.Type.ESTABLISHED);
-        listener.close();
-    }
-
-    private static ConnectionEvent expect(EventChannel channel, ConnectionEvent.Type type) throws InterruptedException {
-        ConnectionEvent event = channel.awaitEvent(PATIENCE);
-        if (event == null || event.type() != type) {
-            throw new Failure("waited for " + type + ", but got " + Objects.toString(event, "nothing"));
-        }
-        return event;
     }
 
     /** Runs a party that blocks on a thread of its own. */

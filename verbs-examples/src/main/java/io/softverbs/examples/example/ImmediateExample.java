@@ -12,6 +12,7 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 
 /** An immediate is 32 bits that arrive in the peer's completion. With one, a write tells its target that it came. */
@@ -22,7 +23,7 @@ final class ImmediateExample implements Example {
         Node receiver = devices.node();
         QueuePair qp = sender.reliable();
         QueuePair peer = receiver.reliable();
-        devices.connect(sender, qp, receiver, peer);
+        LocalConnection.open(qp, peer);
         MemoryRegion inbox = receiver.register(4096, Access.LOCAL_WRITE, Access.REMOTE_WRITE);
         MemoryRegion outbox = sender.register(64);
         outbox.put(0, bytes("payload"));

@@ -10,6 +10,7 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.Arrays;
 
@@ -22,7 +23,7 @@ final class InlineExample implements Example {
         QueuePair qp = sender.pd()
                 .createQueuePair(QueuePairConfig.reliable(sender.cq()).maxInlineData(32));
         QueuePair peer = receiver.reliable();
-        devices.connect(sender, qp, receiver, peer);
+        LocalConnection.open(qp, peer);
         devices.say(
                 "asked for 32 bytes of inline data and was granted %d",
                 qp.sizes().maxInlineData());

@@ -10,6 +10,7 @@ import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.ArrayList;
@@ -51,7 +52,7 @@ final class KeyValueExample implements Example {
         for (int i = 0; i < CLIENTS; i++) {
             Node node = devices.node();
             QueuePair qp = node.reliable();
-            devices.connect(node, qp, server, server.reliable());
+            LocalConnection.open(qp, server.reliable());
             clients.add(new Client(node, qp, store.address(), store.remoteKey(), i));
         }
         putAndGet(devices, clients.get(0), clients.get(1));

@@ -12,6 +12,7 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -40,7 +41,7 @@ final class LsoExample implements Example {
         QueuePair qp = sender.pd()
                 .createQueuePair(QueuePairConfig.reliable(sender.cq()).maxLsoHeader(HEADER));
         QueuePair plain = receiver.reliable();
-        devices.connect(sender, qp, receiver, plain);
+        LocalConnection.open(qp, plain);
 
         ByteBuffer frames = ByteBuffer.allocate(SEGMENTS * SLOT);
         MemoryRegion inbox = receiver.pd().register(frames, Access.LOCAL_WRITE);

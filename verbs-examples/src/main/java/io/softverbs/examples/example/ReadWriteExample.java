@@ -10,6 +10,7 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 
 /** One-sided operations: the client writes and reads the server's memory while the server makes no call. */
@@ -20,7 +21,7 @@ final class ReadWriteExample implements Example {
         Node client = devices.node();
         QueuePair qp = client.pd()
                 .createQueuePair(QueuePairConfig.reliable(client.cq()).maxSendSges(2));
-        devices.connect(client, qp, server, server.reliable());
+        LocalConnection.open(qp, server.reliable());
 
         // All that the client needs is an address and a key; a real server would send them in a message.
         MemoryRegion shared = server.register(4096, Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);

@@ -14,6 +14,7 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WindowBinding;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 
 /** A memory window lends a peer part of a region for one exchange, and the peer's reply takes the key back. */
@@ -24,7 +25,7 @@ final class WindowsExample implements Example {
         Node guest = devices.node();
         QueuePair ownerQp = owner.reliable();
         QueuePair guestQp = guest.reliable();
-        devices.connect(guest, guestQp, owner, ownerQp);
+        LocalConnection.open(guestQp, ownerQp);
 
         // The region itself grants peers nothing.
         MemoryRegion pool = owner.register(4096, Access.LOCAL_WRITE, Access.WINDOW_BIND);

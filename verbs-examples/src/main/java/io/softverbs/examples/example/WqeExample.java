@@ -12,6 +12,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
@@ -30,7 +31,7 @@ final class WqeExample implements Example {
                 .createQueuePair(
                         QueuePairConfig.reliable(sender.cq()).maxSendSges(2).maxInlineData(16));
         QueuePair peer = receiver.reliable();
-        devices.connect(sender, qp, receiver, peer);
+        LocalConnection.open(qp, peer);
         MemoryRegion outbox = sender.register(4096);
         MemoryRegion inbox = receiver.register(4096, Access.LOCAL_WRITE, Access.REMOTE_WRITE);
         peer.postReceive(new ReceiveRequest().id(9).sge(inbox, 0, 64));

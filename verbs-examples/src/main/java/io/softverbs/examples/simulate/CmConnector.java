@@ -2,13 +2,16 @@ package io.softverbs.examples.simulate;
 
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
-import io.softverbs.api.cm.ConnectionEvent;
-import io.softverbs.api.cm.ConnectionId;
+import io.softverbs.api.cm.Connection;
 import io.softverbs.api.cm.ConnectionParameters;
-import io.softverbs.api.cm.EventChannel;
+import io.softverbs.api.cm.Listener;
 import io.softverbs.examples.cli.Failure;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** Connects two queue pairs through the connection manager, while the rest of the run goes on in the devices. */
@@ -21,71 +24,55 @@ final class CmConnector {
     private final Runnable meanwhile;
     private final DeviceModel client;
     private final DeviceModel server;
-    private final EventChannel clientEvents;
-    private final EventChannel serverEvents;
-    private final ConnectionId listener;
-    private final ConnectionId active;
-    private @Nullable ConnectionId passive;
-    private @Nullable String failure;
+    private final Listener listener;
+    private final Connection active;
+    private @Nullable Connection passive;
+    private @Nullable CompletableFuture<Connection> accepted;
 
     CmConnector(RunContext context, Runnable meanwhile, DeviceModel client, DeviceModel server) {
         this.meanwhile = meanwhile;
         this.context = context;
         this.client = client;
         this.server = server;
-        clientEvents = EventChannel.create(client.device);
-        serverEvents = EventChannel.create(server.device);
-        listener = serverEvents.createId();
-        active = clientEvents.createId();
+        listener = Listener.open(server.device, 0);
+        active = Connection.create(client.device);
     }
 
     /** Returns null once both ends are established, or else why they are not. */
     @Nullable
     String run(QueuePairConfig ofClient, QueuePairConfig ofServer) {
-        listener.listen(1);
-        active.resolveAddress(listener.localAddress());
-        if (await(clientEvents, ConnectionEvent.Type.ADDR_RESOLVED) == null) {
-            return failure;
-        }
-        active.resolveRoute();
-        if (await(clientEvents, ConnectionEvent.Type.ROUTE_RESOLVED) == null) {
-            return failure;
-        }
+        listener.onRequest(Runnable::run, request -> {
+            listener.close();
+            passive = request;
+            request.createQueuePair(server.pd, ofServer);
+            accepted = request.acceptAsync();
+        });
         int depth = context.between(1, 6);
         active.createQueuePair(client.pd, ofClient);
-        active.connect(new ConnectionParameters()
+        ConnectionParameters offer = new ConnectionParameters()
                 .initiatorDepth(depth)
                 .responderResources(depth)
-                .ackTimeout(context.between(10, 12)));
-        passive = await(serverEvents, ConnectionEvent.Type.CONNECT_REQUEST);
-        if (passive != null) {
-            passive.createQueuePair(server.pd, ofServer);
-            passive.accept();
-            if (await(clientEvents, ConnectionEvent.Type.ESTABLISHED) != null) {
-                await(serverEvents, ConnectionEvent.Type.ESTABLISHED);
-            }
-        }
-        return failure;
+                .ackTimeout(context.between(10, 12));
+        String failure = await(active.connectAsync(listener.address(), offer));
+        return failure != null ? failure : await(Objects.requireNonNull(accepted));
     }
 
-    private @Nullable ConnectionId await(EventChannel channel, ConnectionEvent.Type expected) {
-        try {
-            ConnectionEvent event = channel.awaitEvent(FIRST_PAUSE);
-            for (Duration pause = FIRST_PAUSE;
-                    event == null && pause.compareTo(LONGEST_PAUSE) < 0;
-                    pause = pause.multipliedBy(2)) {
+    /** Returns null if the future succeeds, or else why it has not. */
+    private @Nullable String await(CompletableFuture<Connection> outcome) {
+        for (Duration pause = FIRST_PAUSE; pause.compareTo(LONGEST_PAUSE) < 0; pause = pause.multipliedBy(2)) {
+            try {
+                outcome.get(pause.toNanos(), TimeUnit.NANOSECONDS);
+                return null;
+            } catch (TimeoutException e) {
                 meanwhile.run();
-                event = channel.awaitEvent(pause);
+            } catch (ExecutionException e) {
+                return String.valueOf(e.getCause());
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+                throw Failure.of(e);
             }
-            if (event != null && event.type() == expected) {
-                return event.id();
-            }
-            failure = "instead of " + expected + " came " + (event == null ? "nothing" : event);
-            return null;
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw Failure.of(e);
         }
+        return "the connection manager gave no outcome";
     }
 
     QueuePair active() {
@@ -97,12 +84,10 @@ final class CmConnector {
     }
 
     void close() {
+        listener.close();
         active.close();
         if (passive != null) {
             passive.close();
         }
-        listener.close();
-        clientEvents.close();
-        serverEvents.close();
     }
 }

@@ -6,13 +6,13 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.Device;
-import io.softverbs.api.Endpoint;
 import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.sim.Simulation;
 import java.time.Duration;
@@ -147,12 +147,8 @@ public final class Rig implements AutoCloseable {
         if (a.qp.type() == UD) {
             a.qp.activate(forA);
             b.qp.activate(forB);
-        } else if (isIwarp()) {
-            ManagedConnection.connect(a, b, forA, forB);
         } else {
-            Endpoint endpointOfA = a.qp.endpoint();
-            a.qp.connect(b.qp.endpoint(), forA);
-            b.qp.connect(endpointOfA, forB);
+            LocalConnection.open(a.qp, forA, b.qp, forB);
         }
         return new Pair(a, b);
     }
