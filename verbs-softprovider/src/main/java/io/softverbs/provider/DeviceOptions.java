@@ -153,7 +153,9 @@ public final class DeviceOptions {
         return mtu;
     }
 
-    /** Puts a loopback device on the fabric of that name, where it reaches only those that share it ({@code fabric}). */
+    /**
+     * Puts a loopback device on the fabric of that name, where it reaches only those that share it ({@code fabric}).
+     */
     public DeviceOptions fabric(String name) {
         require(kind == Kind.LOOP, "fabric", "loop");
         fabric = Objects.requireNonNull(name);

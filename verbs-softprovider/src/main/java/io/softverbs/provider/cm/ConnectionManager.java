@@ -157,7 +157,9 @@ final class ConnectionManager {
         protocol.close();
     }
 
-    /** Closes every id and channel. Each id takes the lock anew, so that its DREQ or REJ leaves before the next is made. */
+    /**
+     * Closes every id and channel. Each id takes the lock anew, so that its DREQ or REJ leaves before the next is made.
+     */
     void close() {
         List<CmId> all = call(() -> {
             List.copyOf(channels).forEach(EventChannelHandle::shut);

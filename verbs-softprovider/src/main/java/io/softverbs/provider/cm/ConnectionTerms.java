@@ -16,8 +16,9 @@ import java.util.Set;
 /**
  * What the two sides of an RC connection agree on, how REQ and REP carry it, and the attributes that it leads to.
  *
- * <p>The CM's rules: the starting PSN of a message is the one that its sender expects to receive. Its RNR retry count is
- * for the queue pair of its receiver. The MTU, retry count, ACK timeout and traffic class of the REQ serve both sides.
+ * <p>The CM's rules: the starting PSN of a message is the one that its sender expects to receive. Its RNR retry count
+ * is for the queue pair of its receiver. The MTU, retry count, ACK timeout and traffic class of the REQ serve both
+ * sides.
  */
 final class ConnectionTerms {
     static final int RC = 0;

@@ -80,12 +80,7 @@ public final class MpaCmProtocol implements CmProtocol {
         unbind(id);
         try {
             session.mpaSession = mpa.connect(
-                    localPort,
-                    remote,
-                    queuePairOf(parameters),
-                    termsOf(parameters),
-                    parameters.timeoutNanos(),
-                    session);
+                    localPort, remote, queuePairOf(parameters), toMpa(parameters), parameters.timeoutNanos(), session);
         } catch (VerbsException refusal) {
             if (bound) {
                 bindAgain(id, localPort, refusal);
@@ -104,8 +99,9 @@ public final class MpaCmProtocol implements CmProtocol {
         }
     }
 
-    private Mpa.Observer onRequest(CmId listener, Mpa.Session request) {
+    private Mpa.Observer onRequest(CmId listener, Mpa.Request request) {
         MpaCmSession session = new MpaCmSession(false);
+        session.unanswered = request;
         session.mpaSession = request;
         if (listener.state == CmId.State.LISTENING && listener.admitsRequest()) {
             InetSocketAddress peer = request.remoteAddress();
@@ -121,16 +117,17 @@ public final class MpaCmProtocol implements CmProtocol {
         return Objects.requireNonNull(hca.findQueuePair(parameters.queuePairNumber()));
     }
 
-    private static Mpa.Terms termsOf(LocalParameters parameters) {
-        return new Mpa.Terms(parameters.privateData(), parameters.responderResources(), parameters.initiatorDepth());
+    private static Mpa.Parameters toMpa(LocalParameters parameters) {
+        return new Mpa.Parameters(
+                parameters.privateData(), parameters.responderResources(), parameters.initiatorDepth());
     }
 
     private static ConnectionParameters parametersOf(Mpa.Session session) {
-        Mpa.Terms terms = session.peerTerms();
+        Mpa.Parameters parameters = session.peerParameters();
         return new ConnectionParameters()
-                .privateData(terms.privateData())
-                .responderResources(terms.initiatorDepth())
-                .initiatorDepth(terms.responderResources());
+                .privateData(parameters.privateData())
+                .responderResources(parameters.initiatorDepth())
+                .initiatorDepth(parameters.responderResources());
     }
 
     @Override
@@ -140,13 +137,12 @@ public final class MpaCmProtocol implements CmProtocol {
 
     private final class MpaCmSession implements CmSession, Mpa.Observer {
         private final boolean active;
-        private boolean unanswered;
+        private Mpa.@Nullable Request unanswered;
         private @Nullable CmId owner;
         private Mpa.@Nullable Session mpaSession;
 
         MpaCmSession(boolean active) {
             this.active = active;
-            unanswered = !active;
         }
 
         private CmId id() {
@@ -157,17 +153,21 @@ public final class MpaCmProtocol implements CmProtocol {
             return Objects.requireNonNull(mpaSession);
         }
 
+        private Mpa.Request takeRequest() {
+            Mpa.Request request = Objects.requireNonNull(unanswered);
+            unanswered = null;
+            return request;
+        }
+
         @Override
         public void accept(LocalParameters parameters) {
-            unanswered = false;
             mpaSession().setTrafficClass(parameters.trafficClass());
-            mpaSession().accept(queuePairOf(parameters), termsOf(parameters));
+            takeRequest().accept(queuePairOf(parameters), toMpa(parameters));
         }
 
         @Override
         public void reject(byte[] privateData) {
-            unanswered = false;
-            mpaSession().reject(privateData);
+            takeRequest().reject(privateData);
         }
 
         @Override
@@ -178,7 +178,7 @@ public final class MpaCmProtocol implements CmProtocol {
 
         @Override
         public void close() {
-            if (unanswered) {
+            if (unanswered != null) {
                 reject(new byte[0]);
             } else {
                 mpaSession().close();
@@ -197,7 +197,10 @@ public final class MpaCmProtocol implements CmProtocol {
 
         @Override
         public void onRejected() {
-            id().onRejected(ConnectionEvent.REFUSED, mpaSession().peerTerms().privateData(), RejectReason.REFUSED.text);
+            id().onRejected(
+                            ConnectionEvent.REFUSED,
+                            mpaSession().peerParameters().privateData(),
+                            RejectReason.REFUSED.text);
         }
 
         @Override

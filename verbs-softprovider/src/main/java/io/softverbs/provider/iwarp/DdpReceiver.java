@@ -13,21 +13,26 @@ import io.softverbs.provider.ring.Cqe;
 import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Checks the DDP and RDMAP headers of what arrives, places payloads, and completes receives, reads and atomics. */
+/**
+ * Checks the DDP and RDMAP headers of what arrives (RFC 5041, section 7.1; RFC 5040, section 7.2), places payloads, and
+ * completes receives, reads and atomics.
+ */
 final class DdpReceiver {
-    private final IwarpTransport connection;
+    private final IwarpTransport transport;
     private final Qp qp;
-    private final Requests requests;
-    private final ResponseQueue replies;
-    private final ReceiveCursor landing;
+    private final RequestSender requests;
+    private final ResponseQueue responses;
+    private final ReceiveCursor receive;
     private final RemoteRange target;
+    // The message sequence number that each of the four untagged queues expects next.
     private final int[] sequences = {1, 1, 1, 1};
-    // Whether the first frame says that the initiator is ready, and which kind of message that is.
-    private int readyOpcode;
+    // The kinds of ready-to-receive message that the next frame may be: none once any frame has come.
+    private Set<ReadyMessage> readyMessages;
 
-    // The progress of each kind of message. A tagged and an untagged one may interleave.
+    // The bytes so far of the present Send, Write and Read Response. A tagged and an untagged one may interleave.
     private long received;
     private long written;
     private long answered;
@@ -37,43 +42,50 @@ final class DdpReceiver {
     private DmaRange sink;
     private long sinkOffset;
 
-    /** {@code readyOpcode} is that of the empty message that the peer starts with, or -1. */
-    DdpReceiver(IwarpTransport connection, Qp qp, Requests requests, ResponseQueue replies, int readyOpcode) {
-        this.connection = connection;
+    DdpReceiver(
+            IwarpTransport transport,
+            Qp qp,
+            RequestSender requests,
+            ResponseQueue responses,
+            Set<ReadyMessage> readyMessages) {
+        this.transport = transport;
         this.qp = qp;
         this.requests = requests;
-        this.replies = replies;
-        this.readyOpcode = readyOpcode;
-        landing = new ReceiveCursor(qp);
+        this.responses = responses;
+        this.readyMessages = readyMessages;
+        receive = new ReceiveCursor(qp);
         target = qp.newRemoteRange();
         sink = target;
     }
 
     boolean isWithinMessage() {
-        return withinWrite || landing.isHeld();
+        return withinWrite || receive.isHeld();
     }
 
     void stop() {
-        landing.abandon();
+        receive.abandon();
     }
 
     /** Checks what needs no state, and refuses the frame if it fails. */
     boolean isWellFormed(Fpdu header) {
         if (header.ddpVersion != Fpdu.VERSION) {
-            Cause cause = header.tagged ? Cause.TAGGED_BAD_VERSION : Cause.BAD_VERSION;
+            TerminateCause cause = header.tagged ? TerminateCause.TAGGED_BAD_VERSION : TerminateCause.BAD_VERSION;
             return refuse(cause, header, "a frame has DDP version " + header.ddpVersion + ", not 1");
         }
         if (header.rdmapVersion != Fpdu.VERSION) {
             return refuse(
-                    Cause.BAD_RDMAP_VERSION, header, "a frame has RDMAP version " + header.rdmapVersion + ", not 1");
+                    TerminateCause.BAD_RDMAP_VERSION,
+                    header,
+                    "a frame has RDMAP version " + header.rdmapVersion + ", not 1");
         }
         if (header.opcode > Fpdu.ATOMIC_RESPONSE || header.tagged != Fpdu.isTagged(header.opcode)) {
             String model = header.tagged ? "tagged" : "untagged";
-            return refuse(Cause.UNEXPECTED_OPCODE, header, "no " + model + " message has opcode " + header.opcode);
+            return refuse(
+                    TerminateCause.UNEXPECTED_OPCODE, header, "no " + model + " message has opcode " + header.opcode);
         }
         if (!header.tagged && header.queue != Fpdu.queueOf(header.opcode)) {
             return refuse(
-                    Cause.BAD_QUEUE,
+                    TerminateCause.BAD_QUEUE,
                     header,
                     "the " + header.name() + " is on queue " + header.queue + ", not " + Fpdu.queueOf(header.opcode));
         }
@@ -83,9 +95,9 @@ final class DdpReceiver {
     private boolean isWellFormedControl(Fpdu header) {
         if (header.opcode >= Fpdu.IMMEDIATE) {
             Capability needed = header.opcode >= Fpdu.ATOMIC_REQUEST ? Capability.ATOMICS : Capability.WRITE_WITH_IMM;
-            if (connection.port.lacks(needed) != null || !qp.profile().supports(needed)) {
+            if (transport.port.lacks(needed) != null || !qp.profile().supports(needed)) {
                 return refuse(
-                        Cause.UNEXPECTED_OPCODE,
+                        TerminateCause.UNEXPECTED_OPCODE,
                         header,
                         qp.deviceName() + " lacks " + needed + ", which the " + header.name()
                                 + " needs; open both ends with rfc7306=true");
@@ -96,7 +108,7 @@ final class DdpReceiver {
         int most = header.opcode == Fpdu.TERMINATE ? Terminate.MAX_BYTES : least;
         if (length < least || length > most || !header.last || header.offset != 0) {
             return refuse(
-                    length > most ? Cause.TOO_LONG : Cause.BAD_REQUEST,
+                    length > most ? TerminateCause.TOO_LONG : TerminateCause.BAD_REQUEST,
                     header,
                     "the " + header.name() + " must be one last segment of " + (least == most ? "" : least + " to ")
                             + most + " bytes, but has " + length + " at offset " + header.offset);
@@ -106,7 +118,11 @@ final class DdpReceiver {
 
     /** Takes a whole frame that is well formed. */
     void onFrame(Fpdu header, ByteBuffer buffer, int payload) {
-        if (header.opcode == readyOpcode && header.opcode == Fpdu.SEND && header.payloadLength == 0 && header.last) {
+        boolean empty = header.payloadLength == 0 && header.last;
+        if (empty && header.opcode == Fpdu.READ_RESPONSE && requests.takeReadyResponse()) {
+            qp.wake();
+            onTaken();
+        } else if (empty && header.opcode == Fpdu.SEND && readyMessages.contains(ReadyMessage.SEND)) {
             // This Send takes a sequence number but no receive.
             sequences[header.queue]++;
             onTaken();
@@ -115,14 +131,14 @@ final class DdpReceiver {
                 finish(header, buffer, payload, header.payloadLength);
             }
         } else if (header.opcode == Fpdu.TERMINATE) {
-            connection.onTerminate(Terminate.decode(buffer, payload, header.payloadLength));
+            transport.onTerminate(Terminate.decode(buffer, payload, header.payloadLength));
         } else if (isInSequence(header)) {
             sequences[header.queue]++;
             header.decodeBody(buffer, payload);
             switch (header.opcode) {
                 case Fpdu.READ_REQUEST ->
-                    replies.accept(header, header.opcode == readyOpcode && header.readLength == 0);
-                case Fpdu.ATOMIC_REQUEST -> replies.accept(header, false);
+                    responses.accept(header, header.readLength == 0 && readyMessages.contains(ReadyMessage.READ));
+                case Fpdu.ATOMIC_REQUEST -> responses.accept(header, false);
                 case Fpdu.ATOMIC_RESPONSE -> onAtomicResponse(header);
                 default -> onImmediate(header);
             }
@@ -131,15 +147,17 @@ final class DdpReceiver {
     }
 
     private void onTaken() {
-        readyOpcode = -1;
-        connection.onFrame();
+        if (!readyMessages.isEmpty()) {
+            readyMessages = Set.of();
+        }
+        transport.onFrame();
     }
 
     private boolean isInSequence(Fpdu header) {
         int expected = sequences[header.queue];
         return header.sequence == expected
                 || refuse(
-                        Cause.BAD_SEQUENCE,
+                        TerminateCause.BAD_SEQUENCE,
                         header,
                         "the " + header.name() + " has sequence number " + Integer.toUnsignedString(header.sequence)
                                 + ", not " + Integer.toUnsignedString(expected));
@@ -154,25 +172,25 @@ final class DdpReceiver {
     }
 
     @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
-    private boolean aimAt(DmaRange extent, long offset) {
-        if (sink != extent) {
-            sink = extent;
+    private boolean placeInto(DmaRange range, long offset) {
+        if (sink != range) {
+            sink = range;
         }
         sinkOffset = offset;
         return true;
     }
 
     private boolean beginWrite(Fpdu header) {
-        if (header.payloadLength > 0 && !connection.allows(header, Rights.REMOTE_WRITE)) {
+        if (header.payloadLength > 0 && !transport.allows(header, Rights.REMOTE_WRITE)) {
             return false;
         }
         if (!target.point(qp.domain, header.key, header.offset, header.payloadLength, Rights.REMOTE_WRITE)) {
-            connection.refuseAccess(header, target.fault());
+            transport.refuseAccess(header, target.fault());
             return false;
         }
         written = (withinWrite ? written : 0) + header.payloadLength;
         withinWrite = !header.last;
-        return aimAt(target, 0);
+        return placeInto(target, 0);
     }
 
     private boolean beginSend(Fpdu header) {
@@ -181,7 +199,7 @@ final class DdpReceiver {
         }
         if (header.offset != received) {
             return refuse(
-                    Cause.BAD_OFFSET,
+                    TerminateCause.BAD_OFFSET,
                     header,
                     "a segment of a Send is at offset " + header.offset + ", not " + received);
         }
@@ -189,20 +207,20 @@ final class DdpReceiver {
             return false;
         }
         received += header.payloadLength;
-        if (received > landing.capacity()) {
+        if (received > receive.capacity()) {
             return failReceive(
                     CompletionStatus.LOC_LEN_ERR,
-                    Cause.TOO_LONG,
+                    TerminateCause.TOO_LONG,
                     header,
-                    landing.explainTooLong(received, header.last));
+                    receive.explainTooLong(received, header.last));
         }
-        return aimAt(landing.buffer(), header.offset);
+        return placeInto(receive.buffer(), header.offset);
     }
 
     private boolean holdReceive(Fpdu header) {
-        return landing.hold(qp.receiveQueue)
+        return receive.hold(qp.receiveQueue)
                 || refuse(
-                        Cause.NO_RECEIVE,
+                        TerminateCause.NO_RECEIVE,
                         header,
                         qp + qp.receiveQueue.explainEmpty()
                                 + "; iWARP has no RNR retry, so post receives before the peer sends");
@@ -211,23 +229,27 @@ final class DdpReceiver {
     private boolean beginReadResponse(Fpdu header) {
         Message read = requests.unanswered();
         if (read == null || read.operation() != WqeOpcode.READ) {
-            return failResponse(read, Cause.UNEXPECTED_OPCODE, header, "a Read Response came that no READ asked for");
+            return failResponse(
+                    read, TerminateCause.UNEXPECTED_OPCODE, header, "a Read Response came that no READ asked for");
         }
         long end = answered + header.payloadLength;
-        if (read.length() > 0 && header.key != Requests.sinkKey(read)) {
+        if (read.length() > 0 && header.key != RequestSender.sinkKey(read)) {
             return failResponse(
-                    read, Cause.TAGGED_BAD_KEY, header, "a Read Response names the wrong key, " + Hex.of(header.key));
+                    read,
+                    TerminateCause.TAGGED_BAD_KEY,
+                    header,
+                    "a Read Response names the wrong key, " + Hex.of(header.key));
         }
-        if ((read.length() > 0 && header.offset != Requests.sinkAddress(read) + answered)
+        if ((read.length() > 0 && header.offset != RequestSender.sinkAddress(read) + answered)
                 || (header.last ? end != read.length() : end > read.length())) {
             return failResponse(
                     read,
-                    Cause.TAGGED_OUT_OF_BOUNDS,
+                    TerminateCause.TAGGED_OUT_OF_BOUNDS,
                     header,
                     "a Read Response of " + header.payloadLength + " bytes at " + Hex.of(header.offset)
                             + " does not continue the " + read + " after " + answered + " bytes");
         }
-        aimAt(read.payload(), answered);
+        placeInto(read.payload(), answered);
         answered = end;
         return true;
     }
@@ -251,11 +273,11 @@ final class DdpReceiver {
             return true;
         }
         if (header.opcode == Fpdu.WRITE) {
-            connection.refuseAccess(header, target.fault());
+            transport.refuseAccess(header, target.fault());
         } else if (header.opcode == Fpdu.READ_RESPONSE) {
             failResult(Objects.requireNonNull(requests.unanswered()), header);
         } else {
-            failReceive(CompletionStatus.LOC_PROT_ERR, Cause.LOCAL_FAILURE, header, landing.explainFault());
+            failReceive(CompletionStatus.LOC_PROT_ERR, TerminateCause.LOCAL_FAILURE, header, receive.explainFault());
         }
         return false;
     }
@@ -278,10 +300,10 @@ final class DdpReceiver {
         boolean invalidates = header.opcode == Fpdu.SEND_INVALIDATE || header.opcode == Fpdu.SEND_SOLICITED_INVALIDATE;
         String problem = invalidates ? qp.invalidateForPeer(header.key, qp.domain) : null;
         if (problem != null) {
-            failReceive(CompletionStatus.MW_BIND_ERR, Cause.CANNOT_INVALIDATE, header, problem);
+            failReceive(CompletionStatus.MW_BIND_ERR, TerminateCause.CANNOT_INVALIDATE, header, problem);
             return;
         }
-        landing.complete(
+        receive.complete(
                 invalidates ? Cqe.KIND_SEND_INVALIDATE : Cqe.KIND_SEND,
                 received,
                 invalidates ? header.key : 0,
@@ -291,21 +313,37 @@ final class DdpReceiver {
         written = 0;
     }
 
-    /** Completes a receive as a write with an immediate, whose length is that of the Write before it. */
+    /**
+     * Completes a receive as a write with an immediate, whose length is that of the Write before it (RFC 7306, section
+     * 6.3).
+     */
     private void onImmediate(Fpdu header) {
-        if (landing.isHeld()) {
-            refuse(Cause.UNEXPECTED_OPCODE, header, "Immediate Data came in the middle of a Send");
+        if (receive.isHeld()) {
+            refuse(TerminateCause.UNEXPECTED_OPCODE, header, "Immediate Data came in the middle of a Send");
         } else if (holdReceive(header)) {
             boolean solicited = header.opcode == Fpdu.IMMEDIATE_SOLICITED;
-            landing.complete(Cqe.KIND_WRITE_IMM, written, (int) (header.value >>> 32), solicited);
+            receive.complete(Cqe.KIND_WRITE_IMM, written, immediateOf(header.value), solicited);
             written = 0;
         }
+    }
+
+    /**
+     * RFC 7306 has eight bytes of immediate data and does not say which four are the verbs' value. This end and Chelsio
+     * use the first four and zero the rest. Intel's driver makes it the low half of a 64-bit number.
+     */
+    private static int immediateOf(long data) {
+        int first = (int) (data >>> Integer.SIZE);
+        return first != 0 ? first : (int) data;
     }
 
     private void onAtomicResponse(Fpdu header) {
         Message atomic = requests.unanswered();
         if (atomic == null || atomic.operation() == WqeOpcode.READ || header.requestId != atomic.sequence().first) {
-            failResponse(atomic, Cause.UNEXPECTED_OPCODE, header, "an Atomic Response came that no atomic asked for");
+            failResponse(
+                    atomic,
+                    TerminateCause.UNEXPECTED_OPCODE,
+                    header,
+                    "an Atomic Response came that no atomic asked for");
         } else if (atomic.payload().writeWord(header.value)) {
             completeRequest();
         } else {
@@ -315,34 +353,35 @@ final class DdpReceiver {
 
     private void completeRequest() {
         qp.sendQueue.complete();
-        requests.retire();
+        requests.completeSent();
         if (requests.hasWork()) {
             qp.wake();
         }
     }
 
-    private boolean refuse(Cause cause, Fpdu header, String reason) {
-        connection.refuse(cause, header, reason);
+    private boolean refuse(TerminateCause cause, Fpdu header, String reason) {
+        transport.refuse(cause, header, reason);
         return false;
     }
 
-    private boolean failReceive(CompletionStatus status, Cause cause, Fpdu header, String reason) {
-        if (connection.terminate(cause, header, reason)) {
-            landing.fail(status, reason);
+    private boolean failReceive(CompletionStatus status, TerminateCause cause, Fpdu header, String reason) {
+        if (transport.terminate(cause, header, reason)) {
+            receive.fail(status, reason);
             qp.failAfterRefusing(reason);
         }
         return false;
     }
 
     private void failResult(Message request, Fpdu header) {
-        connection.failRequest(CompletionStatus.LOC_PROT_ERR, Cause.LOCAL_FAILURE, header, request.explainFault());
+        transport.failRequest(
+                CompletionStatus.LOC_PROT_ERR, TerminateCause.LOCAL_FAILURE, header, request.explainFault());
     }
 
-    private boolean failResponse(@Nullable Message request, Cause cause, Fpdu header, String reason) {
+    private boolean failResponse(@Nullable Message request, TerminateCause cause, Fpdu header, String reason) {
         if (request == null) {
             return refuse(cause, header, reason);
         }
-        connection.failRequest(CompletionStatus.BAD_RESP_ERR, cause, header, reason);
+        transport.failRequest(CompletionStatus.BAD_RESP_ERR, cause, header, reason);
         return false;
     }
 }

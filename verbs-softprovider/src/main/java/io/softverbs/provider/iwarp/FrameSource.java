@@ -1,30 +1,63 @@
 package io.softverbs.provider.iwarp;
 
 /**
- * Numbered messages that are cut into frames in order. A frame follows from the place alone, so going back to an
- * earlier place is all that it takes to frame again what the socket refused.
+ * Numbered messages that are cut into frames in order. The next frame depends only on the position, a message and an
+ * offset in it. So to frame again what the socket refused, it is enough to move back to an earlier position.
  */
 abstract class FrameSource {
-    /** The message that the next frame belongs to. */
-    int next;
+    private int next;
+    private long offset;
+    private int firstUnsent;
 
-    /** How far that message has been framed; 0 between messages. */
-    long offset;
+    FrameSource(int firstMessage) {
+        next = firstMessage;
+        firstUnsent = firstMessage;
+    }
 
-    /** Every message before this one has been taken by the socket. */
-    int sent;
-
-    /** Returns whether {@link #frame} might have something. */
+    /** Returns whether {@link #addFrame} might have something. */
     abstract boolean hasWork();
 
     /** Adds the next frame to the batch and moves past it, or returns false if there is none that can go. */
-    abstract boolean frame(Batch batch);
+    abstract boolean addFrame(FrameBatch batch);
+
+    /** Returns the number of the message that the next frame belongs to. */
+    final int next() {
+        return next;
+    }
+
+    /** Returns how far that message has been framed. */
+    final long offset() {
+        return offset;
+    }
+
+    final boolean isWithinMessage() {
+        return offset != 0;
+    }
+
+    /** Returns whether the socket has taken all of a message. */
+    final boolean isSent(int message) {
+        return firstUnsent - message > 0;
+    }
+
+    /** Notes that the socket has taken every frame that was made. */
+    final void onAllSent() {
+        firstUnsent = next;
+    }
+
+    /** Notes that the socket has taken every message before this one, and not all of this one. */
+    final void onSentBefore(int message) {
+        firstUnsent = message;
+    }
+
+    final void moveTo(int message, long newOffset) {
+        next = message;
+        offset = newOffset;
+    }
 
     /** Moves past a segment of the present message. */
     final void advance(Fpdu segment) {
         if (segment.last) {
-            next++;
-            offset = 0;
+            moveTo(next + 1, 0);
         } else {
             offset += segment.payloadLength;
         }

@@ -31,27 +31,27 @@ public final class IwarpPort implements Port, Mpa {
     private static final int MAX_LINGERING = 1024;
 
     final Hca hca;
-    final RefusalNotes directory;
-    final boolean wantsCrc;
+    final RefusalNotes refusalNotes;
+    final MpaSettings settings;
     final CRC32C crc = new CRC32C();
     final ByteBuffer[] readTargets = new ByteBuffer[2];
-    final Set<MpaHandshake> handshakes = new LinkedHashSet<>();
-    final Set<Wire> wires = new LinkedHashSet<>();
 
     private final StreamNetwork network;
     private final Mtu mtu;
     private final boolean rfc7306;
-    private final Set<Wire> lingering = new LinkedHashSet<>();
-    private @Nullable Batch batch;
-    private @Nullable ByteBuffer inbox;
+    private final Set<MpaHandshake> handshakes = new LinkedHashSet<>();
+    private final Set<FrameStream> streams = new LinkedHashSet<>();
+    private final Set<FrameStream> lingering = new LinkedHashSet<>();
+    private @Nullable FrameBatch batch;
+    private @Nullable ByteBuffer readBuffer;
 
-    public IwarpPort(Hca hca, StreamNetwork network, DeviceOptions options, RefusalNotes directory) {
+    public IwarpPort(Hca hca, StreamNetwork network, DeviceOptions options, RefusalNotes refusalNotes) {
         this.hca = hca;
         this.network = network;
-        this.directory = directory;
+        this.refusalNotes = refusalNotes;
         mtu = options.mtu();
         rfc7306 = options.hasRfc7306();
-        wantsCrc = options.hasCrc();
+        settings = MpaSettings.of(options, network);
     }
 
     @Override
@@ -102,21 +102,27 @@ public final class IwarpPort implements Port, Mpa {
     }
 
     @Override
-    public StreamNetwork.Listener listen(int port, int backlog, Function<Session, Observer> requests) {
-        return new Acceptor(this, network, port, backlog, requests);
+    public StreamNetwork.Listener listen(int port, int backlog, Function<Request, Observer> requests) {
+        return new MpaListener(this, network, port, backlog, requests);
     }
 
     @Override
     public Session connect(
-            int localPort, InetSocketAddress remote, Qp qp, Terms terms, long timeoutNanos, Observer observer) {
-        checkConnect(qp, terms);
-        MpaHandshake handshake = new MpaHandshake(this, network.connect(localPort, remote), remote);
-        handshake.request(qp, terms, timeoutNanos, observer);
-        return handshake;
+            int localPort,
+            InetSocketAddress remote,
+            Qp qp,
+            Parameters parameters,
+            long timeoutNanos,
+            Observer observer) {
+        checkConnect(qp, parameters);
+        MpaInitiator initiator = new MpaInitiator(this, network.connect(localPort, remote), remote, qp, parameters);
+        initiator.reportTo(observer);
+        initiator.startTimer(timeoutNanos);
+        return initiator;
     }
 
-    void checkConnect(Qp qp, Terms terms) {
-        checkPrivateData(terms.privateData());
+    static void checkConnect(Qp qp, Parameters parameters) {
+        checkPrivateData(parameters.privateData());
         if (!isConnectable(qp)) {
             throw new VerbsException(Errno.EINVAL, qp + " is in " + qp.state() + "; it connects from RESET or INIT");
         }
@@ -126,15 +132,14 @@ public final class IwarpPort implements Port, Mpa {
         Checks.range("the length of the private data", data.length, 0, MAX_PRIVATE_DATA);
     }
 
-    @SuppressWarnings("ReferenceEquality") // a closed queue pair's number can be another's
     static boolean isConnectable(Qp qp) {
         return (qp.state() == QueuePairState.RESET || qp.state() == QueuePairState.INIT) && qp.isOpen();
     }
 
     @Override
     public void onUp() {
-        for (Wire wire : List.copyOf(wires)) {
-            wire.resume();
+        for (FrameStream stream : List.copyOf(streams)) {
+            stream.resume();
         }
     }
 
@@ -143,37 +148,50 @@ public final class IwarpPort implements Port, Mpa {
         for (MpaHandshake handshake : List.copyOf(handshakes)) {
             handshake.close();
         }
-        for (Wire wire : List.copyOf(wires)) {
-            wire.close();
+        for (FrameStream stream : List.copyOf(streams)) {
+            stream.close();
         }
         network.close();
     }
 
-    void onLingering(Wire wire) {
-        lingering.add(wire);
+    void onHandshakeStarted(MpaHandshake handshake) {
+        handshakes.add(handshake);
+    }
+
+    void onHandshakeEnded(MpaHandshake handshake) {
+        handshakes.remove(handshake);
+    }
+
+    void onOpened(FrameStream stream) {
+        streams.add(stream);
+    }
+
+    /** Notes a finished stream that has bytes left to send, and closes the oldest such if there are too many. */
+    void onLingering(FrameStream stream) {
+        lingering.add(stream);
         if (lingering.size() > MAX_LINGERING) {
             lingering.iterator().next().close();
         }
     }
 
-    void onClosed(Wire wire) {
-        wires.remove(wire);
-        lingering.remove(wire);
+    void onClosed(FrameStream stream) {
+        streams.remove(stream);
+        lingering.remove(stream);
     }
 
-    Batch batch() {
+    FrameBatch batch() {
         if (batch == null) {
-            batch = new Batch();
+            batch = new FrameBatch(settings.maxFrameBytes());
         }
         return batch;
     }
 
     /** Returns the buffer that streams are read into; it holds nothing from one read to the next. */
-    ByteBuffer inbox() {
-        if (inbox == null) {
-            inbox = ByteBuffer.allocateDirect(Deframer.INBOX_BYTES);
+    ByteBuffer readBuffer() {
+        if (readBuffer == null) {
+            readBuffer = ByteBuffer.allocateDirect(Deframer.READ_BUFFER_BYTES);
         }
-        return inbox;
+        return readBuffer;
     }
 
     static String show(InetSocketAddress address) {

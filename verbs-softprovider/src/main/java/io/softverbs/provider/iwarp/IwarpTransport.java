@@ -2,57 +2,54 @@ package io.softverbs.provider.iwarp;
 
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
-import io.softverbs.api.Errno;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
-import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.Refusal;
 import io.softverbs.provider.hca.Transport;
-import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.memory.AccessFault;
+import java.util.Set;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The transport of a queue pair whose stream is past its handshake. It always reads, and writes only what the socket
- * takes, so back pressure stops in the send queue and two readers cannot block each other. As a timer it watches for a
- * peer that owes something and says nothing.
+ * takes. So back pressure stops in the send queue, and two ends that both send cannot block each other.
+ *
+ * <p>Each turn writes at most one batch of requests and one of responses, and then lets the other queue pairs run.
  */
-final class IwarpTransport extends Timer implements Transport, ByteStream.Handler {
-    // Silence is counted in ticks, so that a long pause of our own counts as one.
-    private static final long TICK_NANOS = 1_000_000_000;
-    private static final int SILENT_TICKS = 20;
+final class IwarpTransport implements Transport, FrameStream.Handler {
     private static final int BATCHES_BEFORE_TERMINATE = 4;
     private static final int READS_AFTER_FAILURE = 64;
 
     final IwarpPort port;
-    final Wire wire;
+    final FrameStream stream;
     final @Nullable CRC32C crc;
 
     private final MpaHandshake handshake;
     private final Qp qp;
-    private final Requests requests;
-    private final ResponseQueue replies;
-    private final DdpReceiver inbound;
+    private final RequestSender requests;
+    private final ResponseQueue responses;
+    private final DdpReceiver receiver;
     private final Deframer deframer;
-    private boolean held = true;
-    private boolean heard;
-    private boolean repliesFirst;
+    private final SilenceTimer silence;
+    private boolean maySend;
+    private boolean heardPeer;
+    private boolean responsesFirst;
     private boolean terminated;
     private boolean stopped;
-    private int silentTicks;
 
-    IwarpTransport(IwarpPort port, MpaHandshake handshake, Qp qp, boolean hasCrc, int readyOpcode) {
+    IwarpTransport(IwarpPort port, MpaHandshake handshake, Qp qp, boolean hasCrc, Set<ReadyMessage> readyMessages) {
         this.port = port;
         this.handshake = handshake;
         this.qp = qp;
-        wire = handshake.wire;
+        stream = handshake.stream;
         crc = hasCrc ? port.crc : null;
-        requests = new Requests(qp);
-        replies = new ResponseQueue(this, qp);
-        inbound = new DdpReceiver(this, qp, requests, replies, readyOpcode);
-        deframer = new Deframer(this, inbound);
+        requests = new RequestSender(qp);
+        responses = new ResponseQueue(this, qp);
+        receiver = new DdpReceiver(this, qp, requests, responses, readyMessages);
+        deframer = new Deframer(this, receiver);
+        silence = new SilenceTimer(qp.engine(), this);
     }
 
     /** Returns whether it may still touch the queue pair. One that has lost a completion may not. */
@@ -60,23 +57,21 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
         return !stopped && qp.transport() != null;
     }
 
-    boolean hasHeardPeer() {
-        return heard;
-    }
-
-    /** Lets it send. */
-    void release() {
-        held = false;
+    void startSending() {
+        maySend = true;
         qp.wake();
     }
 
-    /** Sends an empty Write, which has no effect but to show that this end is ready, unless a message has begun. */
-    void sendReady() {
-        if (requests.offset == 0 && replies.offset == 0) {
-            Fpdu header = new Fpdu().start(Fpdu.WRITE, 0);
-            // Some adapters refuse key 0 even on an empty message.
-            header.key = 1;
-            wire.send(header.toFrame(new byte[0], crc));
+    /** Sends the initiator's first FPDU. */
+    void sendReadyMessage(ReadyMessage kind) {
+        requests.onReadyMessageSent(kind);
+        stream.send(kind.header().toFrame(crc));
+    }
+
+    /** Sends an empty Write, which has no effect, to a peer that has sent nothing, unless a message has begun. */
+    void remindSilentPeer() {
+        if (!heardPeer && !requests.isWithinMessage() && !responses.isWithinMessage()) {
+            stream.send(ReadyMessage.WRITE.header().toFrame(crc));
         }
     }
 
@@ -87,40 +82,42 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
 
     @Override
     public void transmit() {
-        retire();
-        if (!held && !wire.isBlocked()) {
-            // Neither outflow may break into a message of the other.
-            repliesFirst = replies.offset != 0 || (requests.offset == 0 && !repliesFirst);
-            int frames = repliesFirst ? sendFrom(replies, requests) : sendFrom(requests, replies);
-            frames += repliesFirst ? sendFrom(requests, replies) : sendFrom(replies, requests);
+        completeSent();
+        if (maySend && !stream.isBlocked()) {
+            // A message that has begun goes on, since siw cannot take two tagged or two untagged ones interleaved.
+            // Between messages the two sources take turns.
+            responsesFirst = responses.isWithinMessage() || (!requests.isWithinMessage() && !responsesFirst);
+            int frames = responsesFirst ? sendFrom(responses, requests) : sendFrom(requests, responses);
+            frames += responsesFirst ? sendFrom(requests, responses) : sendFrom(responses, requests);
             // Completing in the next cycle keeps the queue busy until then, so that further posts are gathered.
-            if (frames > 0 && (qp.sendQueue.head() != qp.sendQueue.tail() || replies.hasWork() || requests.hasWork())) {
+            if (frames > 0
+                    && (qp.sendQueue.head() != qp.sendQueue.tail() || responses.hasWork() || requests.hasWork())) {
                 qp.engine().defer(qp);
             }
         }
-        if (wire.failure() != null) {
+        if (stream.failure() != null) {
             onWriteFailed();
         }
-        watch();
+        silence.update();
     }
 
-    private void retire() {
-        if (!wire.isBlocked()) {
-            requests.sent = requests.next;
+    private void completeSent() {
+        if (!stream.isBlocked()) {
+            requests.onAllSent();
         }
-        requests.retire();
+        requests.completeSent();
     }
 
-    private int sendFrom(FrameSource outflow, FrameSource other) {
-        if (!outflow.hasWork() || other.offset != 0 || wire.isBlocked() || !isLive()) {
+    private int sendFrom(FrameSource source, FrameSource other) {
+        if (!source.hasWork() || other.isWithinMessage() || stream.isBlocked() || !isLive()) {
             return 0;
         }
-        int frames = port.batch().send(outflow, wire, crc, other.hasWork());
+        int frames = port.batch().send(source, stream, crc, other.hasWork());
         qp.counters.add(Counter.PACKETS_SENT, frames);
         return frames;
     }
 
-    /** What arrived before the stream broke may say why it did. */
+    /** Reads what arrived before the stream broke, since a Terminate there says why it did. */
     private void onWriteFailed() {
         for (int i = 0; i < READS_AFTER_FAILURE && isLive() && deframer.read(); i++) {}
         if (isLive()) {
@@ -133,93 +130,80 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
         if (!isLive() || !deframer.read()) {
             return false;
         }
-        silentTicks = 0;
-        watch();
+        silence.onProgress();
+        silence.update();
         return true;
     }
 
     @Override
     public void onWritable() {
-        silentTicks = 0;
-        // At once, so that an answer never finds its request counted as unsent.
-        retire();
+        silence.onProgress();
+        // Not left to the next turn, by which time the answer to a request that has just gone may have been read.
+        completeSent();
         qp.wake();
     }
 
-    @Override
-    public void onConnected() {
-        // That was the handshake's business.
-    }
-
-    @Override
-    public void onConnectFailed(Errno errno, String reason) {
-        // Likewise.
+    /**
+     * Bytes have been read, and are about to be parsed. They may hold the reply to a send that the socket has taken,
+     * and an application must see the completion of that send first.
+     */
+    void beforeInput() {
+        completeSent();
     }
 
     void onFrame() {
         qp.counters.increment(Counter.PACKETS_RECEIVED);
-        if (!heard && isLive()) {
-            heard = true;
-            handshake.onFirstFrame();
+        if (!heardPeer && isLive()) {
+            heardPeer = true;
+            handshake.onFirstFpdu();
         }
     }
 
-    private void watch() {
-        if (!isArmed() && isLive() && awaited() != null) {
-            silentTicks = 0;
-            qp.engine().arm(this, TICK_NANOS);
+    /** Returns what the peer owes, as the end of a sentence about its silence, or null if it owes nothing. */
+    @Nullable
+    String describeAwaited() {
+        if (!isLive()) {
+            return null;
         }
-    }
-
-    /** Returns what the peer owes, or null. */
-    private @Nullable String awaited() {
-        if (deframer.isWithinFrame() || inbound.isWithinMessage()) {
+        if (deframer.isWithinFrame() || receiver.isWithinMessage()) {
             return "in the middle of a message";
         }
-        if (wire.isBlocked() && (qp.isPortUp() || requests.hasWork())) {
+        if (stream.isBlocked() && (qp.isPortUp() || requests.hasWork())) {
             return "and took nothing that was sent";
         }
         return requests.isAwaitingAnswer() ? "and did not answer a read or atomic" : null;
     }
 
-    @Override
-    protected void expire() {
-        String awaited = isLive() ? awaited() : null;
-        if (awaited == null) {
-            return;
-        }
-        if (++silentTicks < SILENT_TICKS) {
-            qp.engine().arm(this, TICK_NANOS);
-            return;
-        }
-        String reason = describePeer() + " was silent for " + SILENT_TICKS + " s " + awaited
+    void onSilence(String awaited) {
+        String reason = handshake.describePeer() + " was silent for " + SilenceTimer.SECONDS + " s " + awaited
                 + (qp.isPortUp() ? "" : "; the local port is down");
-        requests.retire();
+        requests.completeSent();
         if (qp.sendQueue.head() != qp.sendQueue.tail() || qp.sendQueue.hasUnfetched()) {
-            failRequest(CompletionStatus.RETRY_EXC_ERR, Cause.STREAM_LOST, null, reason);
-        } else if (terminate(Cause.STREAM_LOST, null, reason)) {
+            failRequest(CompletionStatus.RETRY_EXC_ERR, TerminateCause.STREAM_LOST, null, reason);
+        } else if (terminate(TerminateCause.STREAM_LOST, null, reason)) {
             fail(AsyncEvent.Type.QP_FATAL, reason);
         }
     }
 
     void onEndOfStream() {
-        String failure = wire.failure();
-        String reason = describePeer() + (failure == null ? " closed the connection" : " was lost (" + failure + ")");
+        String failure = stream.failure();
+        String reason =
+                handshake.describePeer() + (failure == null ? " closed the connection" : " was lost (" + failure + ")");
         if (deframer.isWithinFrame()) {
             String truncation = reason + " in the middle of a frame";
-            if (terminate(Cause.STREAM_LOST, null, truncation)) {
+            if (terminate(TerminateCause.STREAM_LOST, null, truncation)) {
                 fail(AsyncEvent.Type.QP_FATAL, truncation);
             }
         } else {
-            String note = handshake.peersNote();
+            String note = handshake.notes().find();
             qp.fail(note == null ? reason : reason + ": there, " + note);
         }
     }
 
     void onTerminate(Terminate terminate) {
         terminated = true;
-        String note = handshake.peersNote();
-        String reason = describePeer() + " " + terminate.explain(note);
+        String note = handshake.notes().find();
+        String reason = handshake.describePeer() + " " + terminate.explain(note);
         if (requests.refusedBy(terminate) != null) {
             qp.sendQueue.fail(terminate.status(), reason);
         } else {
@@ -232,34 +216,35 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
     /** Returns whether the queue pair's access flags have a right, and refuses the request if not. */
     boolean allows(Fpdu request, int right) {
         if (!qp.allows(right)) {
-            refuse(Cause.NO_RIGHT, request, Refusal.lackOf(qp, right).reason());
+            refuse(TerminateCause.NO_RIGHT, request, Refusal.lackOf(qp, right).reason());
         }
         return qp.allows(right);
     }
 
     /** Refuses a request that has failed the memory check. DDP reports on a tagged message, and RDMAP on the others. */
     void refuseAccess(Fpdu request, AccessFault fault) {
-        Cause cause = switch (fault.kind()) {
-            case OTHER_DOMAIN, OTHER_QUEUE_PAIR -> request.tagged ? Cause.TAGGED_FOREIGN_KEY : Cause.FOREIGN_KEY;
-            case NO_RIGHT -> Cause.NO_RIGHT;
-            case OUT_OF_BOUNDS -> request.tagged ? Cause.TAGGED_OUT_OF_BOUNDS : Cause.OUT_OF_BOUNDS;
+        TerminateCause cause = switch (fault.kind()) {
+            case OTHER_DOMAIN, OTHER_QUEUE_PAIR ->
+                request.tagged ? TerminateCause.TAGGED_FOREIGN_KEY : TerminateCause.FOREIGN_KEY;
+            case NO_RIGHT -> TerminateCause.NO_RIGHT;
+            case OUT_OF_BOUNDS -> request.tagged ? TerminateCause.TAGGED_OUT_OF_BOUNDS : TerminateCause.OUT_OF_BOUNDS;
             case BAD_KEY, UNBOUND_WINDOW, MEMORY_FREED, ENTRIES_OVERWRITTEN ->
-                request.tagged ? Cause.TAGGED_BAD_KEY : Cause.BAD_KEY;
+                request.tagged ? TerminateCause.TAGGED_BAD_KEY : TerminateCause.BAD_KEY;
         };
         refuse(cause, request, fault.describe());
     }
 
     /** Ends the connection over something that the peer sent, which no completion reports. */
-    void refuse(Cause cause, @Nullable Fpdu culprit, String reason) {
-        if (terminate(cause, culprit, reason)) {
+    void refuse(TerminateCause cause, @Nullable Fpdu offending, String reason) {
+        if (terminate(cause, offending, reason)) {
             qp.raise(cause.isProtection() ? AsyncEvent.Type.QP_ACCESS_ERR : AsyncEvent.Type.QP_REQ_ERR, reason);
             qp.failAfterRefusing(reason);
         }
     }
 
     /** Ends the connection, with the oldest request as the one at fault. */
-    void failRequest(CompletionStatus status, Cause cause, @Nullable Fpdu culprit, String reason) {
-        if (terminate(cause, culprit, reason)) {
+    void failRequest(CompletionStatus status, TerminateCause cause, @Nullable Fpdu offending, String reason) {
+        if (terminate(cause, offending, reason)) {
             qp.sendQueue.fail(status, reason);
         }
     }
@@ -270,41 +255,37 @@ final class IwarpTransport extends Timer implements Transport, ByteStream.Handle
     }
 
     /**
-     * Answers what earlier reads it can without waiting, and sends a Terminate. The caller then fails the queue pair,
-     * unless this returns false because one of those answers has done so.
+     * Answers what earlier reads it can without waiting, and sends a Terminate (RFC 5040, section 5.4). The caller then
+     * fails the queue pair, unless this returns false because one of those answers has done so.
      */
-    boolean terminate(Cause cause, @Nullable Fpdu culprit, String reason) {
-        for (int i = 0; i < BATCHES_BEFORE_TERMINATE && !held && sendFrom(replies, requests) > 0; i++) {}
+    boolean terminate(TerminateCause cause, @Nullable Fpdu offending, String reason) {
+        for (int i = 0; i < BATCHES_BEFORE_TERMINATE && maySend && sendFrom(responses, requests) > 0; i++) {}
         if (stopped) {
             return false;
         }
         terminated = true;
-        if (!handshake.tellPeer(reason)) {
+        if (!handshake.notes().leave(reason)) {
             qp.log()
                     .warn(qp + " terminated its connection to " + IwarpPort.show(handshake.remoteAddress()) + ": "
                             + reason);
         }
-        wire.send(new Terminate(cause.code, culprit).toFrame(crc));
+        stream.send(new Terminate(cause.code, offending).toFrame(crc));
         return true;
-    }
-
-    private String describePeer() {
-        return "the peer at " + IwarpPort.show(handshake.remoteAddress());
     }
 
     @Override
     public void stop() {
         stopped = true;
-        qp.engine().remove(this);
+        qp.engine().remove(silence);
         boolean failed = qp.state() == QueuePairState.ERR;
         String reason = failed ? qp.failureCause() : qp + " was reset or closed";
         if (failed && !qp.hasLostCompletion()) {
-            requests.retire();
+            requests.completeSent();
         }
-        inbound.stop();
+        receiver.stop();
         if (!terminated) {
-            handshake.tellPeer(reason);
+            handshake.notes().leave(reason);
         }
-        handshake.onStopped(reason);
+        handshake.onTransportStopped(reason);
     }
 }

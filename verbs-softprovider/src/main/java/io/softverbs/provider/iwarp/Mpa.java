@@ -26,13 +26,19 @@ public interface Mpa {
      *
      * @throws VerbsException such as EADDRINUSE
      */
-    StreamNetwork.Listener listen(int port, int backlog, Function<Session, Observer> requests);
+    StreamNetwork.Listener listen(int port, int backlog, Function<Request, Observer> requests);
 
     /**
      * Starts to connect a queue pair that is in RESET or INIT, from a local port or from any given 0. If it fails or
      * is rejected, the queue pair enters ERR.
      */
-    Session connect(int localPort, InetSocketAddress remote, Qp qp, Terms terms, long timeoutNanos, Observer observer);
+    Session connect(
+            int localPort,
+            InetSocketAddress remote,
+            Qp qp,
+            Parameters parameters,
+            long timeoutNanos,
+            Observer observer);
 
     /**
      * What one end tells the other. The depths are those of the end that sends them.
@@ -40,7 +46,7 @@ public interface Mpa {
      * @param responderResources the IRD: how many reads and atomics it serves at a time
      * @param initiatorDepth the ORD: how many it has outstanding
      */
-    record Terms(byte[] privateData, int responderResources, int initiatorDepth) {}
+    record Parameters(byte[] privateData, int responderResources, int initiatorDepth) {}
 
     /** One TCP connection, from its MPA request on. */
     interface Session {
@@ -50,16 +56,10 @@ public interface Mpa {
         InetSocketAddress remoteAddress();
 
         /** Returns what the peer's request or reply held. Revision 1 has no depths, and gives the device's limits. */
-        Terms peerTerms();
+        Parameters peerParameters();
 
         /** Gives the packets that follow an IP traffic class; 0 leaves them as they are. */
         void setTrafficClass(int trafficClass);
-
-        /** Answers a request, and moves a queue pair from RESET or INIT to RTS. It does nothing once ended. */
-        void accept(Qp qp, Terms terms);
-
-        /** Refuses a request and closes. No call back follows. */
-        void reject(byte[] privateData);
 
         /**
          * Ends it at any stage, after the messages that have completed, and moves its queue pair to ERR. No call back
@@ -68,12 +68,21 @@ public interface Mpa {
         void close();
     }
 
+    /** A session that a listener has taken, and that waits for an answer. */
+    interface Request extends Session {
+        /** Accepts it, and moves a queue pair from RESET or INIT to RTS. It does nothing once ended. */
+        void accept(Qp qp, Parameters parameters);
+
+        /** Refuses it and closes. No call back follows. */
+        void reject(byte[] privateData);
+    }
+
     /** What becomes of a session. Nothing follows any call but {@link #onEstablished}. */
     interface Observer {
         /** The queue pair is in RTS. Both ends are told. */
         void onEstablished();
 
-        /** The peer refused the request; its private data is in {@link Session#peerTerms}. */
+        /** The peer refused the request; its private data is in {@link Session#peerParameters}. */
         void onRejected();
 
         /** It ended before it was established: ECONNREFUSED, EHOSTUNREACH, ETIMEDOUT or ECONNRESET. */

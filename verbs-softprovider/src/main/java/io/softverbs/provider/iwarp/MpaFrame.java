@@ -2,17 +2,19 @@ package io.softverbs.provider.iwarp;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.EnumSet;
 import java.util.HexFormat;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An MPA request or reply.
+ * An MPA request or reply (RFC 5044, section 7.1.1), plain or enhanced (RFC 6581, section 6).
  *
- * @param irdField the IRD with its two flags, if the frame is enhanced
- * @param ordField the ORD with its two flags, likewise
+ * @param depths the word that an enhanced frame puts before the private data (RFC 6581, section 9): the IRD in its
+ *     upper half, the ORD in its lower half, and the flags of peer-to-peer mode
  */
-record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordField, byte[] privateData) {
-    static final int HEADER_BYTES = 20;
+public record MpaFrame(boolean isReply, int flags, int revision, int depths, byte[] privateData) {
+    public static final int HEADER_BYTES = 20;
     static final int MAX_BODY_BYTES = 512;
 
     static final int MARKERS = 0x80;
@@ -20,23 +22,26 @@ record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordF
     static final int REJECT = 0x20;
     static final int ENHANCED = 0x10;
 
-    // In the IRD field.
-    static final int PEER_TO_PEER = 0x8000;
-    static final int READY_BY_SEND = 0x4000;
-    // In the ORD field.
-    static final int READY_BY_WRITE = 0x8000;
-    static final int READY_BY_READ = 0x4000;
-
-    /** The mask of a depth; as a value, it leaves the depth to the other end. */
-    private static final int DEPTH = 0x3FFF;
-
-    private static final int DEPTH_BYTES = 4;
+    private static final String REQUEST_KEY = "MPA ID Req Frame";
+    private static final String REPLY_KEY = "MPA ID Rep Frame";
     private static final int FLAGS = 16;
     private static final int REVISION = 17;
     private static final int BODY_LENGTH = 18;
 
+    private static final int DEPTHS_BYTES = 4;
+    private static final int PEER_TO_PEER = 0x8000_0000;
+    private static final int IRD_SHIFT = 16;
+    private static final int DEPTH_MASK = 0x3FFF;
+    /** The depth of an end that leaves the depths to the applications. */
+    private static final int UNSTATED = 0x3FFF;
+
     private static String key(boolean isReply) {
-        return isReply ? "MPA ID Rep Frame" : "MPA ID Req Frame";
+        return isReply ? REPLY_KEY : REQUEST_KEY;
+    }
+
+    /** Returns whether a whole frame has the key of a request. */
+    public static boolean isRequest(byte[] frame) {
+        return REQUEST_KEY.equals(new String(frame, 0, REQUEST_KEY.length(), StandardCharsets.US_ASCII));
     }
 
     /** Returns why the bytes before the buffer's position cannot begin such a frame, or null if they can. */
@@ -56,28 +61,27 @@ record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordF
         if (body > MAX_BODY_BYTES) {
             return "it announces " + body + " bytes of private data, and the limit is " + MAX_BODY_BYTES;
         }
-        return isEnhanced(start.get(FLAGS), start.get(REVISION)) && body < DEPTH_BYTES
+        return isEnhanced(start.get(FLAGS), start.get(REVISION)) && body < DEPTHS_BYTES
                 ? "it is marked as enhanced, but has no room for the read depths"
                 : null;
     }
 
     /** Returns the length of the frame whose header the buffer holds. */
-    static int length(ByteBuffer header) {
+    public static int length(ByteBuffer header) {
         return HEADER_BYTES + header.getChar(BODY_LENGTH);
     }
 
     /** Reads a whole frame in which {@link #findFault} found none. */
     static MpaFrame decode(ByteBuffer bytes, boolean isReply) {
-        int flags = bytes.get(FLAGS) & 0xFF;
-        int revision = bytes.get(REVISION) & 0xFF;
+        int flags = Byte.toUnsignedInt(bytes.get(FLAGS));
+        int revision = Byte.toUnsignedInt(bytes.get(REVISION));
         boolean enhanced = isEnhanced(flags, revision);
         return new MpaFrame(
                 isReply,
                 flags,
                 revision,
-                enhanced ? bytes.getChar(HEADER_BYTES) : DEPTH,
-                enhanced ? bytes.getChar(HEADER_BYTES + Character.BYTES) : DEPTH,
-                copy(bytes, HEADER_BYTES + (enhanced ? DEPTH_BYTES : 0), length(bytes)));
+                enhanced ? bytes.getInt(HEADER_BYTES) : depths(UNSTATED, UNSTATED, Set.of()),
+                copy(bytes, HEADER_BYTES + (enhanced ? DEPTHS_BYTES : 0), length(bytes)));
     }
 
     private static byte[] copy(ByteBuffer source, int from, int to) {
@@ -86,15 +90,24 @@ record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordF
         return copy;
     }
 
+    /** Any ready-to-receive message sets peer-to-peer mode. */
+    private static int depths(int ird, int ord, Set<ReadyMessage> readyMessages) {
+        int word = (ird << IRD_SHIFT) | ord;
+        for (ReadyMessage kind : readyMessages) {
+            word |= PEER_TO_PEER | kind.flag;
+        }
+        return word;
+    }
+
     ByteBuffer encode() {
-        int body = (isEnhanced() ? DEPTH_BYTES : 0) + privateData.length;
+        int body = (isEnhanced() ? DEPTHS_BYTES : 0) + privateData.length;
         ByteBuffer bytes = ByteBuffer.allocate(HEADER_BYTES + body)
                 .put(key(isReply).getBytes(StandardCharsets.US_ASCII))
                 .put((byte) flags)
                 .put((byte) revision)
                 .putChar((char) body);
         if (isEnhanced()) {
-            bytes.putChar((char) irdField).putChar((char) ordField);
+            bytes.putInt(depths);
         }
         return bytes.put(privateData).flip();
     }
@@ -103,7 +116,7 @@ record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordF
         return revision == 2 && (flags & ENHANCED) != 0;
     }
 
-    boolean isEnhanced() {
+    private boolean isEnhanced() {
         return isEnhanced(flags, revision);
     }
 
@@ -112,26 +125,24 @@ record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordF
     }
 
     boolean isPeerToPeer() {
-        return (irdField & PEER_TO_PEER) != 0;
+        return (depths & PEER_TO_PEER) != 0;
     }
 
-    /** Returns the opcode of the ready-to-receive message that this reply picks, or -1 if there is to be none. */
-    int readyOpcode() {
-        if (!isPeerToPeer()) {
-            return -1;
-        }
-        if ((ordField & READY_BY_WRITE) != 0) {
-            return Fpdu.WRITE;
-        }
-        return (ordField & READY_BY_READ) != 0 ? Fpdu.READ_REQUEST : Fpdu.SEND;
+    /** Returns the ready-to-receive messages that it lists, the preferred first; outside peer-to-peer mode, none. */
+    Set<ReadyMessage> readyMessages() {
+        Set<ReadyMessage> listed = EnumSet.allOf(ReadyMessage.class);
+        listed.removeIf(kind -> !isPeerToPeer() || (depths & kind.flag) == 0);
+        return listed;
     }
 
     int ird(int ifUnstated) {
-        return (irdField & DEPTH) == DEPTH ? ifUnstated : irdField & DEPTH;
+        int ird = (depths >>> IRD_SHIFT) & DEPTH_MASK;
+        return ird == UNSTATED ? ifUnstated : ird;
     }
 
     int ord(int ifUnstated) {
-        return (ordField & DEPTH) == DEPTH ? ifUnstated : ordField & DEPTH;
+        int ord = depths & DEPTH_MASK;
+        return ord == UNSTATED ? ifUnstated : ord;
     }
 
     /** Returns why this end cannot follow the frame, or null. */
@@ -143,31 +154,36 @@ record MpaFrame(boolean isReply, int flags, int revision, int irdField, int ordF
         return has(MARKERS) ? "it asks for MPA markers, which are not supported" : null;
     }
 
-    /** Makes a request, in peer-to-peer mode so that either end may send first. */
-    static MpaFrame request(Mpa.Terms terms, boolean crc) {
+    /** Makes a request. In peer-to-peer mode it lists every message that it can send (RFC 6581, section 9.2). */
+    static MpaFrame request(Mpa.Parameters own, MpaSettings settings) {
+        Set<ReadyMessage> offered = settings.peerToPeer() ? EnumSet.allOf(ReadyMessage.class) : Set.of();
         return new MpaFrame(
                 false,
-                ENHANCED | (crc ? CRC : 0),
+                ENHANCED | (settings.wantsCrc() ? CRC : 0),
                 2,
-                terms.responderResources() | PEER_TO_PEER,
-                terms.initiatorDepth() | READY_BY_WRITE,
-                terms.privateData());
+                depths(own.responderResources(), own.initiatorDepth(), offered),
+                own.privateData());
     }
 
-    /** Makes the reply to this request, in the request's own revision and mode. */
-    MpaFrame reply(Mpa.Terms terms, int extraFlags) {
-        int ird = terms.responderResources();
-        int ord = Math.min(terms.initiatorDepth(), ird(terms.initiatorDepth()));
-        if (isPeerToPeer()) {
-            ird |= PEER_TO_PEER;
-            int taggedKinds = ordField & (READY_BY_WRITE | READY_BY_READ);
-            if (taggedKinds == 0 && (irdField & READY_BY_SEND) != 0) {
-                ird |= READY_BY_SEND;
-            } else {
-                ord |= taggedKinds == READY_BY_READ ? READY_BY_READ : READY_BY_WRITE;
-            }
+    /**
+     * Makes the reply to this request, in the request's own revision and mode. By RFC 6581, section 9.1, its ORD is at
+     * most the request's IRD, and a depth that the request leaves unstated stays so. By section 9.2 it lists each
+     * offered ready-to-receive message that this end takes, and at least one.
+     */
+    MpaFrame reply(Mpa.Parameters own, int extraFlags) {
+        int ird = ord(UNSTATED) == UNSTATED ? UNSTATED : own.responderResources();
+        int ord = ird(UNSTATED) == UNSTATED ? UNSTATED : Math.min(own.initiatorDepth(), ird(0));
+        Set<ReadyMessage> taken = readyMessages();
+        if (isPeerToPeer() && taken.isEmpty()) {
+            taken.add(ReadyMessage.WRITE);
+        }
+        // Intel's adapters refuse a reply that lists the Read and has no room for it. Section 9.1 allows an IRD of 1.
+        if (ird == 0 && taken.equals(Set.of(ReadyMessage.READ))) {
+            ird = 1;
+        } else if (ird == 0) {
+            taken.remove(ReadyMessage.READ);
         }
         int replyFlags = (flags & CRC) | (isEnhanced() ? ENHANCED : 0) | extraFlags;
-        return new MpaFrame(true, replyFlags, revision == 1 ? 1 : 2, ird, ord, terms.privateData());
+        return new MpaFrame(true, replyFlags, revision == 1 ? 1 : 2, depths(ird, ord, taken), own.privateData());
     }
 }

@@ -6,97 +6,102 @@ import io.softverbs.provider.hca.Refusal;
 import io.softverbs.provider.hca.ReusableRing;
 import org.jspecify.annotations.Nullable;
 
-/** Checks the peer's reads and runs its atomics as they arrive, and answers them in that order. */
+/**
+ * Checks the peer's reads and runs its atomics as they arrive, and answers them in that order (RFC 5040, section 5.2.2;
+ * RFC 7306, section 5.4).
+ */
 final class ResponseQueue extends FrameSource {
-
-    private final IwarpTransport connection;
+    private final IwarpTransport transport;
     private final Qp qp;
-    private final ReusableRing<Reply> replies = new ReusableRing<>() {
+    private final ReusableRing<Response> responses = new ReusableRing<>() {
         @Override
-        protected Reply create() {
-            return new Reply(qp);
+        protected Response create() {
+            return new Response(qp);
         }
     };
     private int count;
     private int atomicSequence;
 
-    private static final class Reply extends ReadOrAtomic {
+    private static final class Response extends ReadOrAtomic {
         int requestSequence;
         int responseSequence;
         // For an atomic, the request's identifier.
         int sinkKey;
         long sinkAddress;
 
-        Reply(Qp qp) {
+        Response(Qp qp) {
             super(qp);
         }
     }
 
-    ResponseQueue(IwarpTransport connection, Qp qp) {
-        this.connection = connection;
+    ResponseQueue(IwarpTransport transport, Qp qp) {
+        super(0);
+        this.transport = transport;
         this.qp = qp;
     }
 
     @Override
     boolean hasWork() {
-        return next != count;
+        return next() != count;
     }
 
     /** Takes a Read Request or an Atomic Request, or refuses it. The ready-to-receive message needs no resources. */
     void accept(Fpdu request, boolean isReadyMessage) {
-        Reply reply = replies.vacant(next, count);
+        Response response = responses.vacant(next(), count);
         Refusal refusal = null;
         if (isReadyMessage) {
-            reply.acceptEmptyRead();
+            response.acceptEmptyRead();
         } else {
-            refusal = start(reply, request);
+            refusal = start(response, request);
         }
         if (refusal == null) {
-            reply.requestSequence = request.sequence;
-            reply.responseSequence = reply.isAtomic() ? ++atomicSequence : 0;
-            reply.sinkKey = reply.isAtomic() ? request.requestId : request.sinkKey;
-            reply.sinkAddress = request.sinkAddress;
+            response.requestSequence = request.sequence;
+            response.responseSequence = response.isAtomic() ? ++atomicSequence : 0;
+            response.sinkKey = response.isAtomic() ? request.requestId : request.sinkKey;
+            response.sinkAddress = request.sinkAddress;
             count++;
             qp.wake();
         } else if (refusal.kind() == Refusal.Kind.ACCESS_FAULT) {
-            connection.refuseAccess(request, reply.range().fault());
+            transport.refuseAccess(request, response.range().fault());
         } else {
-            Cause cause = refusal.kind() == Refusal.Kind.NO_RIGHT ? Cause.NO_RIGHT : Cause.BAD_REQUEST;
-            connection.refuse(cause, request, refusal.reason());
+            TerminateCause cause =
+                    refusal.kind() == Refusal.Kind.NO_RIGHT ? TerminateCause.NO_RIGHT : TerminateCause.BAD_REQUEST;
+            transport.refuse(cause, request, refusal.reason());
         }
     }
 
-    private @Nullable Refusal start(Reply reply, Fpdu request) {
+    private @Nullable Refusal start(Response response, Fpdu request) {
         int depth = qp.responderResources();
         // Linux rounds its ORD up to a power of two.
-        if (count - next >= (depth <= 1 ? depth : Integer.highestOneBit(depth - 1) << 1)) {
+        if (count - next() >= (depth <= 1 ? depth : Integer.highestOneBit(depth - 1) << 1)) {
             return Refusal.tooManyReads(qp, depth);
         }
         if (request.opcode != Fpdu.ATOMIC_REQUEST) {
-            return reply.acceptRead(qp.domain, request.sourceKey, request.sourceAddress, request.readLength);
+            return response.acceptRead(qp.domain, request.sourceKey, request.sourceAddress, request.readLength);
         }
         if (request.atomicOperation != Fpdu.FETCH_ADD && request.atomicOperation != Fpdu.COMPARE_SWAP) {
             return Refusal.invalid("the atomic operation " + request.atomicOperation + " is unknown");
         }
-        return runAtomic(reply, request);
+        return runAtomic(response, request);
     }
 
-    private @Nullable Refusal runAtomic(Reply reply, Fpdu request) {
+    private @Nullable Refusal runAtomic(Response response, Fpdu request) {
         boolean adds = request.atomicOperation == Fpdu.FETCH_ADD;
         int key = request.sourceKey;
         long address = request.sourceAddress;
         if (adds ? request.valueMask == 0 : (request.valueMask & request.compareMask) == -1) {
-            return reply.runAtomic(qp.domain, key, address, !adds, request.value, request.compare);
+            return response.runAtomic(qp.domain, key, address, !adds, request.value, request.compare);
         }
         // The processor has no masked atomics, so this repeats a compare-and-swap until it has guessed the old value.
-        for (long guess = 0; ; guess = reply.range().original()) {
-            Refusal refusal = reply.runAtomic(qp.domain, key, address, true, applyMasked(request, guess), guess);
-            if (refusal != null || reply.range().original() == guess) {
+        for (long guess = 0; ; guess = response.range().original()) {
+            Refusal refusal = response.runAtomic(qp.domain, key, address, true, applyMasked(request, guess), guess);
+            if (refusal != null || response.range().original() == guess) {
                 return refusal;
             }
         }
     }
 
+    /** Returns the new value of the word (RFC 7306, sections 5.1.1 and 5.1.2). */
     private static long applyMasked(Fpdu request, long original) {
         long mask = request.valueMask;
         if (request.atomicOperation == Fpdu.FETCH_ADD) {
@@ -108,24 +113,24 @@ final class ResponseQueue extends FrameSource {
     }
 
     @Override
-    boolean frame(Batch batch) {
+    boolean addFrame(FrameBatch batch) {
         if (!hasWork()) {
             return false;
         }
-        Reply reply = replies.at(next);
+        Response response = responses.at(next());
         Fpdu header = batch.header;
-        if (reply.isAtomic()) {
-            header.start(Fpdu.ATOMIC_RESPONSE, reply.responseSequence).requestId = reply.sinkKey;
-            header.value = reply.range().original();
+        if (response.isAtomic()) {
+            header.start(Fpdu.ATOMIC_RESPONSE, response.responseSequence).requestId = response.sinkKey;
+            header.value = response.range().original();
             batch.add();
         } else {
-            header.start(Fpdu.READ_RESPONSE, 0).key = reply.sinkKey;
-            header.offset = reply.sinkAddress + offset;
-            header.takeFrom(reply.range().length() - offset);
-            if (!batch.add(reply.range(), offset)) {
-                // The frames already gathered go out first, and the next turn leads back here.
+            header.start(Fpdu.READ_RESPONSE, 0).key = response.sinkKey;
+            header.offset = response.sinkAddress + offset();
+            batch.cutSegment(response.range().length() - offset());
+            if (!batch.add(response.range(), offset())) {
+                // The frames already gathered go out first, and the next batch finds the same fault.
                 if (batch.isEmpty()) {
-                    abandon(reply);
+                    abandon(response);
                 }
                 return false;
             }
@@ -135,14 +140,14 @@ final class ResponseQueue extends FrameSource {
     }
 
     /** Refuses a read whose memory was taken away after it had been accepted. */
-    private void abandon(Reply reply) {
-        Fpdu request = new Fpdu().start(Fpdu.READ_REQUEST, reply.requestSequence);
-        request.sinkKey = reply.sinkKey;
-        request.sinkAddress = reply.sinkAddress;
-        request.readLength = reply.range().length();
-        request.sourceKey = reply.range().key();
-        request.sourceAddress = reply.range().address();
-        count = next;
-        connection.refuseAccess(request, reply.range().fault());
+    private void abandon(Response response) {
+        Fpdu request = new Fpdu().start(Fpdu.READ_REQUEST, response.requestSequence);
+        request.sinkKey = response.sinkKey;
+        request.sinkAddress = response.sinkAddress;
+        request.readLength = response.range().length();
+        request.sourceKey = response.range().key();
+        request.sourceAddress = response.range().address();
+        count = next();
+        transport.refuseAccess(request, response.range().fault());
     }
 }

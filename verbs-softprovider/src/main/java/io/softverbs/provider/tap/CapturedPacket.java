@@ -3,6 +3,8 @@ package io.softverbs.provider.tap;
 import io.softverbs.api.Gid;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.iwarp.Fpdu;
+import io.softverbs.provider.iwarp.MpaFrame;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.Aeth;
 import io.softverbs.provider.roce.BthOpcode;
@@ -15,7 +17,7 @@ public record CapturedPacket(
         long timeNanos, Peer from, Peer to, boolean isOutgoing, Headers headers, WirePacket.Fate fate, byte[] data)
         implements WirePacket {
     private static final int MANAGEMENT_QP = 1;
-    private static final int TAGGED = 0x80;
+    // By RDMAP opcode.
     private static final Kind[] RDMAP_KINDS = {
         Kind.WRITE, Kind.READ_REQUEST, Kind.READ_RESPONSE, Kind.SEND, Kind.SEND, Kind.SEND, Kind.SEND, Kind.NAK,
         Kind.SEND, Kind.SEND, Kind.ATOMIC_REQUEST, Kind.ATOMIC_RESPONSE, Kind.OTHER, Kind.OTHER, Kind.OTHER, Kind.OTHER
@@ -56,19 +58,26 @@ public record CapturedPacket(
     /** Takes over a whole MPA request or reply, or a whole FPDU. */
     static CapturedPacket ofIwarp(long now, Peer from, Peer to, boolean outgoing, byte[] data, boolean handshake) {
         Headers headers = handshake
-                ? new Headers(true, Kind.CONNECTION, -1, 0, 0, data.length - MpaFramer.HANDSHAKE_HEADER)
+                ? new Headers(true, Kind.CONNECTION, -1, 0, 0, data.length - MpaFrame.HEADER_BYTES)
                 : headersOfFpdu(ByteBuffer.wrap(data));
         return new CapturedPacket(now, from, to, outgoing, headers, Fate.PASSED, data);
     }
 
     private static Headers headersOfFpdu(ByteBuffer fpdu) {
-        boolean tagged = (fpdu.get(2) & TAGGED) != 0;
-        int payload = fpdu.getChar(0) - (tagged ? 14 : 18);
-        if (payload < 0) {
+        Fpdu header = new Fpdu();
+        boolean hasHeader = fpdu.limit() >= Fpdu.UNTAGGED_HEADER_BYTES;
+        if (hasHeader) {
+            header.decode(fpdu, 0);
+        }
+        if (!hasHeader || header.payloadLength < 0) {
             return new Headers(true, Kind.OTHER, -1, 0, 0, fpdu.getChar(0));
         }
-        int opcode = fpdu.get(3) & 0xF;
-        return new Headers(true, RDMAP_KINDS[opcode], opcode, 0, tagged ? 0 : fpdu.getInt(12), payload);
+        int sequence = header.tagged ? 0 : header.sequence;
+        return new Headers(true, RDMAP_KINDS[header.opcode], header.opcode, 0, sequence, header.payloadLength);
+    }
+
+    boolean isMpaRequest() {
+        return headers.iwarp && kind() == Kind.CONNECTION && MpaFrame.isRequest(data);
     }
 
     public CapturedPacket with(Fate newFate) {

@@ -1,25 +1,23 @@
 package io.softverbs.provider.tap;
 
 import io.softverbs.api.Gid;
-import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.iwarp.Fpdu;
+import io.softverbs.provider.iwarp.MpaFrame;
 import io.softverbs.provider.link.Peer;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 
 /** Cuts one direction of a TCP connection into its MPA request or reply and the FPDUs that follow. */
 final class MpaFramer {
-    static final int HANDSHAKE_HEADER = 20;
-    private static final int LENGTH_BYTES = 2;
-    private static final int CRC_BYTES = 4;
-
     private final Engine engine;
     private final PacketObservers observers;
     private final Peer from;
     private final Peer to;
     private final boolean outgoing;
-    private ByteBuffer frame = ByteBuffer.allocate(HANDSHAKE_HEADER);
+    private ByteBuffer frame = ByteBuffer.allocate(MpaFrame.HEADER_BYTES);
     private boolean handshake = true;
+    // Until this is set, the buffer has room only for the part of the frame that tells its length.
     private boolean sized;
 
     MpaFramer(
@@ -31,11 +29,6 @@ final class MpaFramer {
         this.outgoing = outgoing;
     }
 
-    /** Tells "MPA ID Req Frame" from "MPA ID Rep Frame". */
-    static boolean isRequest(CapturedPacket frame) {
-        return frame.kind() == WirePacket.Kind.CONNECTION && frame.data()[9] == 'q';
-    }
-
     /** Takes the bytes between two indexes of a buffer. */
     void feed(ByteBuffer bytes, int start, int end) {
         for (int at = start; at < end; ) {
@@ -45,19 +38,15 @@ final class MpaFramer {
             at += step;
             if (!frame.hasRemaining() && !sized) {
                 sized = true;
-                frame = ByteBuffer.allocate(wholeLength()).put(frame.array());
+                frame = ByteBuffer.allocate(handshake ? MpaFrame.length(frame) : Fpdu.length(frame))
+                        .put(frame.array());
             }
             if (!frame.hasRemaining()) {
                 observers.show(CapturedPacket.ofIwarp(engine.now(), from, to, outgoing, frame.array(), handshake));
-                frame = ByteBuffer.allocate(LENGTH_BYTES);
+                frame = ByteBuffer.allocate(Fpdu.LENGTH_BYTES);
                 handshake = false;
                 sized = false;
             }
         }
-    }
-
-    private int wholeLength() {
-        int length = frame.getChar(frame.capacity() - LENGTH_BYTES);
-        return handshake ? HANDSHAKE_HEADER + length : (LENGTH_BYTES + length + 3 & -4) + CRC_BYTES;
     }
 }

@@ -91,51 +91,51 @@ public final class PcapWriter implements Consumer<CapturedPacket>, AutoCloseable
     }
 
     @Override
-    public void accept(CapturedPacket frame) {
-        if (!frame.isOutgoing() && !frame.fate().arrives()) {
+    public void accept(CapturedPacket captured) {
+        if (!captured.isOutgoing() && !captured.fate().arrives()) {
             return;
         }
-        if (frame.headers().iwarp()) {
-            writeTcp(frame);
+        if (captured.headers().iwarp()) {
+            writeTcp(captured);
         } else {
-            writeUdp(frame);
+            writeUdp(captured);
         }
     }
 
-    private void writeUdp(CapturedPacket frame) {
-        Peer to = new Peer(frame.destination(), Peer.ROCE_PORT);
+    private void writeUdp(CapturedPacket captured) {
+        Peer to = new Peer(captured.destination(), Peer.ROCE_PORT);
         // A loopback device with an IPv4 GID can send to an IPv6 group.
-        Peer from = to.gid().isIpv4() || !frame.source().isIpv4()
-                ? frame.from()
+        Peer from = to.gid().isIpv4() || !captured.source().isIpv4()
+                ? captured.from()
                 : new Peer(
-                        new Gid(0xFE80L << 48, frame.source().low()),
-                        frame.from().port());
-        byte[] packet = frame.data();
+                        new Gid(0xFE80L << 48, captured.source().low()),
+                        captured.from().port());
+        byte[] packet = captured.data();
         ByteBuffer udp = ByteBuffer.allocate(UDP_HEADER + packet.length + Icrc.BYTES);
         udp.putChar((char) from.port()).putChar((char) to.port());
         udp.putChar((char) udp.capacity()).putChar((char) 0).put(packet);
         if (packet.length >= Icrc.MIN_PACKET) {
             icrc.append(udp, UDP_HEADER, packet.length, from, to, 0);
         }
-        writeIp(frame.timeNanos(), from.gid(), to.gid(), UDP, udp);
+        writeIp(captured.timeNanos(), from.gid(), to.gid(), UDP, udp);
     }
 
-    private void writeTcp(CapturedPacket frame) {
-        Peer from = frame.from();
-        Peer to = frame.to();
-        byte[] data = frame.data();
-        if (!nextSequence.containsKey(List.of(from, to)) || MpaFramer.isRequest(frame)) {
+    private void writeTcp(CapturedPacket captured) {
+        Peer from = captured.from();
+        Peer to = captured.to();
+        byte[] data = captured.data();
+        if (!nextSequence.containsKey(List.of(from, to)) || captured.isMpaRequest()) {
             // A new first number keeps a connection that reuses its ports from looking like a retransmission.
             int first = ++connections * FIRST_SEQUENCE_STEP;
             nextSequence.put(List.of(from, to), first);
             nextSequence.put(List.of(to, from), first);
-            writeSegment(frame.timeNanos(), from, to, SYN, new byte[0]);
-            writeSegment(frame.timeNanos(), to, from, SYN | ACK, new byte[0]);
-            writeSegment(frame.timeNanos(), from, to, ACK, new byte[0]);
+            writeSegment(captured.timeNanos(), from, to, SYN, new byte[0]);
+            writeSegment(captured.timeNanos(), to, from, SYN | ACK, new byte[0]);
+            writeSegment(captured.timeNanos(), from, to, ACK, new byte[0]);
         }
         for (int at = 0; at < data.length; at += MAX_SEGMENT) {
             byte[] segment = Arrays.copyOfRange(data, at, Math.min(data.length, at + MAX_SEGMENT));
-            writeSegment(frame.timeNanos(), from, to, PUSH | ACK, segment);
+            writeSegment(captured.timeNanos(), from, to, PUSH | ACK, segment);
         }
     }
 

@@ -12,9 +12,11 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Errno;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.cm.ConnectionEvent;
+import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
@@ -48,9 +50,12 @@ class HandshakeTest {
         "00 02 0002 abcd,           00 02 0001 ee,           9, 8",
         "40 01 0002 abcd,           40 01 0001 ee,           9, 8",
         "10 02 0006 0003 0005 abcd, 10 02 0005 0009 0003 ee, 9, 3",
-        "10 02 0006 3fff 3fff abcd, 10 02 0005 0009 0008 ee, 9, 8",
-        "10 02 0006 c003 c005 abcd, 10 02 0005 8009 8003 ee, 9, 3",
-        "10 02 0006 c003 4005 abcd, 10 02 0005 8009 4003 ee, 9, 3",
+        "10 02 0006 3fff 3fff abcd, 10 02 0005 3fff 3fff ee, 9, 8",
+        "10 02 0006 0003 3fff abcd, 10 02 0005 3fff 0003 ee, 9, 3",
+        "10 02 0006 8003 8005 abcd, 10 02 0005 8009 8003 ee, 9, 3",
+        "10 02 0006 8003 0005 abcd, 10 02 0005 8009 8003 ee, 9, 3",
+        "10 02 0006 c003 c005 abcd, 10 02 0005 c009 c003 ee, 9, 3",
+        "10 02 0006 c003 4005 abcd, 10 02 0005 c009 4003 ee, 9, 3",
         "10 02 0006 c003 0005 abcd, 10 02 0005 c009 0003 ee, 9, 3"
     })
     void aReplyFollowsTheFormOfItsRequest(String request, String reply, int ird, int ord) {
@@ -70,7 +75,7 @@ class HandshakeTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"8000 8000, 0", "8000 4000, 1", "c000 0000, 3"})
+    @CsvSource({"8000 8000, 0", "8000 4000, 1", "c000 0000, 3", "c001 c001, 0", "c001 c001, 1", "c001 c001, 3"})
     void inPeerToPeerModeTheResponderWaitsForTheReadyMessage(String depths, int opcode) {
         ScriptedFixture.Peer peer = fixture.dial();
         peer.send(request("10 02 0004" + depths));
@@ -114,7 +119,7 @@ class HandshakeTest {
                 new ConnectionParameters().responderResources(2).initiatorDepth(7);
         ScriptedFixture.Peer peer = (ScriptedFixture.Peer)
                 fixture.connect(end, parameters.privateData(PING)).peer();
-        assertArrayEquals(request("10 02 0008 8002 8007 70696e67"), peer.readHandshake());
+        assertArrayEquals(request("10 02 0008 c002 c007 70696e67"), peer.readHandshake());
         peer.send(reply("10 02 0005 8003 8004 ee"));
         assertEquals(0, peer.drain().length);
         assertArrayEquals(bytes("ee"), fixture.expect(ESTABLISHED).parameters().privateData());
@@ -124,6 +129,35 @@ class HandshakeTest {
         fixture.advance(Duration.ofHours(1));
         assertArrayEquals(READY, peer.drain());
         assertEquals(QueuePairState.RTS, end.qp.state());
+    }
+
+    @Test
+    void aReplyThatCannotBeFromSiwGetsNoPauseAndNoReminder() {
+        ScriptedFixture.Peer peer = (ScriptedFixture.Peer)
+                fixture.connect(end, new ConnectionParameters()).peer();
+        peer.readHandshake();
+        peer.send(reply("10 02 0004 c003 c004"));
+        assertArrayEquals(READY, peer.drain());
+        fixture.expect(ESTABLISHED);
+        fixture.advance(Duration.ofHours(1));
+        assertEquals(0, peer.drain().length);
+    }
+
+    @Test
+    void aRefusedConnectKeepsThePortOfItsId() {
+        ConnectionId id = fixture.channel.createId();
+        id.bind(0);
+        fixture.route(id, fixture.listener.localAddress());
+        ConnectionParameters parameters = new ConnectionParameters().queuePairNumber(end.qp.number());
+        int held = fixture.openListeners();
+
+        fixture.setOutOfSockets(true);
+        Expect.assertRefused(Errno.EIO, () -> id.connect(parameters), "Too many open files");
+        assertEquals(held, fixture.openListeners());
+
+        fixture.setOutOfSockets(false);
+        id.connect(parameters);
+        assertEquals(held - 1, fixture.openListeners());
     }
 
     @ParameterizedTest
@@ -161,7 +195,7 @@ class HandshakeTest {
         "00 03 0000, revision 3, 0",
         "10 02 ffff, 65535 bytes, 0",
         "10 02 0004 0001 1000, 4096 reads, 0x2006",
-        "10 02 0004 8001 4001, ready-to-receive, 0x2007"
+        "10 02 0004 8001 0001, ready-to-receive, 0x2007"
     })
     void anInitiatorRefusesABadReply(String reply, String phrase, int code) {
         RawTcpPeer peer = fixture.connect(end, new ConnectionParameters()).peer();

@@ -90,7 +90,9 @@ final class IwarpFrames {
                 body.putInt(key).putLong(address).array());
     }
 
-    /** Returns an Atomic Request with identifier 0x77; the operands are the value, its mask, the compare and its mask. */
+    /**
+     * Returns an Atomic Request with identifier 0x77; the operands are the value, its mask, the compare and its mask.
+     */
     static byte[] atomic(int sequence, int operation, int key, long address, long... operands) {
         ByteBuffer body = ByteBuffer.allocate(52)
                 .putInt(operation)

@@ -3,6 +3,8 @@ package io.softverbs.provider.iwarp;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.ConnectionParameters;
@@ -32,14 +34,19 @@ final class ScriptedFixture extends ListenerFixture {
     private final Network network;
 
     ScriptedFixture(String options) {
-        this(DeviceOptions.parse("iwarp:127.0.0.1" + options), new SimulatedEngine());
+        this(options, Integer.MAX_VALUE);
     }
 
-    private ScriptedFixture(DeviceOptions options, SimulatedEngine engine) {
+    /** Opens the device on a network whose TCP segments hold this many bytes. */
+    ScriptedFixture(String options, int segmentBytes) {
+        this(DeviceOptions.parse("iwarp:127.0.0.1" + options), new SimulatedEngine(), segmentBytes);
+    }
+
+    private ScriptedFixture(DeviceOptions options, SimulatedEngine engine, int segmentBytes) {
         this(
                 new Assembly(options, engine, new SplittableRandom(1), new RefusalNotes(), new FabricAddresses()),
                 engine,
-                new Network(engine));
+                new Network(engine, segmentBytes));
     }
 
     private ScriptedFixture(Assembly assembly, SimulatedEngine engine, Network network) {
@@ -59,13 +66,33 @@ final class ScriptedFixture extends ListenerFixture {
         return peer;
     }
 
-    /** Makes the device connect an end, and returns the peer, which has yet to read the request. */
-    Tie connect(End end, ConnectionParameters parameters) {
-        ConnectionId id = channel.createId();
-        id.resolveAddress(ServiceAddress.of(HOST, 7));
+    Duration now() {
+        return Duration.ofNanos(engine.now());
+    }
+
+    ConnectionId route(ConnectionId id, ServiceAddress remote) {
+        id.resolveAddress(remote);
         expect(ConnectionEvent.Type.ADDR_RESOLVED);
         id.resolveRoute();
         expect(ConnectionEvent.Type.ROUTE_RESOLVED);
+        return id;
+    }
+
+    Peer latestPeer() {
+        return network.latest;
+    }
+
+    int openListeners() {
+        return network.openListeners;
+    }
+
+    void setOutOfSockets(boolean outOfSockets) {
+        network.outOfSockets = outOfSockets;
+    }
+
+    /** Makes the device connect an end, and returns the peer, which has yet to read the request. */
+    Tie connect(End end, ConnectionParameters parameters) {
+        ConnectionId id = route(channel.createId(), ServiceAddress.of(HOST, 7));
         id.connect(parameters.queuePairNumber(end.qp.number()));
         Peer peer = network.latest;
         peer.act(peer.handler::onConnected);
@@ -77,8 +104,12 @@ final class ScriptedFixture extends ListenerFixture {
         private Consumer<ByteStream> acceptor;
         private Peer latest;
         private int peers;
+        private final int segmentBytes;
+        private int openListeners;
+        private boolean outOfSockets;
 
-        Network(SimulatedEngine engine) {
+        Network(SimulatedEngine engine, int segmentBytes) {
+            this.segmentBytes = segmentBytes;
             this.engine = engine;
         }
 
@@ -95,11 +126,15 @@ final class ScriptedFixture extends ListenerFixture {
         @Override
         public StreamNetwork.Listener listen(int port, int backlog, Consumer<ByteStream> newAcceptor) {
             acceptor = newAcceptor;
+            openListeners++;
             return this;
         }
 
         @Override
         public ByteStream connect(int localPort, InetSocketAddress remote) {
+            if (outOfSockets) {
+                throw new VerbsException(Errno.EIO, "Too many open files");
+            }
             return newPeer();
         }
 
@@ -109,7 +144,14 @@ final class ScriptedFixture extends ListenerFixture {
         }
 
         @Override
-        public void close() {}
+        public int maxSegmentBytes() {
+            return segmentBytes;
+        }
+
+        @Override
+        public void close() {
+            openListeners--;
+        }
     }
 
     /** Both the stream that the device sees and the peer that a test plays. */
@@ -122,6 +164,7 @@ final class ScriptedFixture extends ListenerFixture {
         private ByteBuffer output = ByteBuffer.allocate(0);
         private long room = Long.MAX_VALUE;
         private int writes;
+        private int trafficClass;
         private boolean finished;
         private boolean closed;
 
@@ -166,6 +209,25 @@ final class ScriptedFixture extends ListenerFixture {
                     handler.onWritable();
                 }
             });
+        }
+
+        /** Has the device read before it runs any task, as a socket that is already readable can. */
+        void sendBeforeNextCycle(byte[] bytes) {
+            assertTrue(written.size() > 0, "the device has sent nothing to reply to");
+            send(bytes);
+        }
+
+        void refuse() {
+            act(() -> handler.onConnectFailed(Errno.ECONNREFUSED, "Connection refused"));
+        }
+
+        int trafficClass() {
+            return trafficClass;
+        }
+
+        @Override
+        public void setTrafficClass(int newClass) {
+            trafficClass = newClass;
         }
 
         int writes() {

@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * The frames of one write to a socket. Headers and small payloads are copied into one buffer; a large payload is
  * written from its region. A port has one batch, which holds no region's bytes once {@link #send} has returned.
  */
-final class Batch {
-    private static final int STAGE_BYTES = 256 * 1024 + Fpdu.MAX_BYTES;
+final class FrameBatch {
+    private static final int STAGING_BYTES = 256 * 1024 + Fpdu.MAX_BYTES;
     private static final int MAX_FRAMES = 1024;
     private static final int MAX_VIEWS = 32;
     private static final int MAX_BYTES = 1024 * 1024;
@@ -21,12 +21,13 @@ final class Batch {
     /** For the frame that is being added. */
     final Fpdu header = new Fpdu();
 
-    private final ByteBuffer stage = ByteBuffer.allocateDirect(STAGE_BYTES);
-    // Parts of the stage at even indexes, and views of regions between them.
+    private final int maxFrameBytes;
+    private final ByteBuffer staging = ByteBuffer.allocateDirect(STAGING_BYTES);
+    // Parts of the staging buffer at even indexes, and views of regions between them.
     private final ByteBuffer[] pieces = new ByteBuffer[2 * MAX_VIEWS + 1];
-    // Entry i is for the point after i frames: its place in the batch and in the outflow.
+    // Entry i is for the point after i frames: its index in the batch's bytes, and the position of the source.
     private final int[] ends = new int[MAX_FRAMES + 1];
-    private final int[] nexts = new int[MAX_FRAMES + 1];
+    private final int[] messages = new int[MAX_FRAMES + 1];
     private final long[] offsets = new long[MAX_FRAMES + 1];
     private @Nullable CRC32C crc;
     private int frames;
@@ -35,44 +36,45 @@ final class Batch {
     private int pieceStart;
     private int staged;
 
-    Batch() {
+    FrameBatch(int maxFrameBytes) {
+        this.maxFrameBytes = maxFrameBytes;
         for (int i = 0; i < pieces.length; i++) {
-            pieces[i] = i % 2 == 0 ? stage.duplicate() : stage;
+            pieces[i] = i % 2 == 0 ? staging.duplicate() : staging;
         }
     }
 
     /**
-     * Gathers frames from an outflow, writes them, and leaves the outflow after the last frame that the socket began.
+     * Gathers frames from a source, writes them, and leaves the source after the last frame that the socket began.
      *
-     * @param yields whether to stop at the end of a message that had begun, so that another outflow gets a turn
+     * @param yields whether to stop at the end of a message that had begun, so that another source gets a turn
      * @return how many frames that was
      */
-    int send(FrameSource outflow, Wire wire, @Nullable CRC32C newCrc, boolean yields) {
+    int send(FrameSource source, FrameStream stream, @Nullable CRC32C newCrc, boolean yields) {
         crc = newCrc;
         frames = 0;
         views = 0;
         bytes = 0;
         pieceStart = 0;
         staged = 0;
-        mark(outflow);
-        boolean stopsAtBoundary = yields && outflow.offset != 0;
-        while (hasRoom() && !(stopsAtBoundary && outflow.offset == 0) && outflow.frame(this)) {
+        mark(source);
+        boolean stopsAtBoundary = yields && source.isWithinMessage();
+        while (hasRoom() && !(stopsAtBoundary && !source.isWithinMessage()) && source.addFrame(this)) {
             frames++;
-            mark(outflow);
+            mark(source);
         }
         if (frames == 0) {
             return 0;
         }
         endPiece();
-        int written = (int) wire.write(pieces, 2 * views + 1, bytes);
+        int written = (int) stream.write(pieces, 2 * views + 1, bytes);
         int begun = frames;
         if (written == bytes) {
-            outflow.sent = outflow.next;
+            source.onAllSent();
         } else {
-            begun = rewind(outflow, wire, written);
+            begun = rewind(source, stream, written);
         }
         for (int i = 0; i < views; i++) {
-            pieces[2 * i + 1] = stage;
+            pieces[2 * i + 1] = staging;
         }
         return begun;
     }
@@ -82,13 +84,16 @@ final class Batch {
     }
 
     private boolean hasRoom() {
-        return frames < MAX_FRAMES && views < MAX_VIEWS && bytes < MAX_BYTES && staged <= STAGE_BYTES - Fpdu.MAX_BYTES;
+        return frames < MAX_FRAMES
+                && views < MAX_VIEWS
+                && bytes < MAX_BYTES
+                && staged <= STAGING_BYTES - Fpdu.MAX_BYTES;
     }
 
-    private void mark(FrameSource outflow) {
+    private void mark(FrameSource source) {
         ends[frames] = bytes;
-        nexts[frames] = outflow.next;
-        offsets[frames] = outflow.offset;
+        messages[frames] = source.next();
+        offsets[frames] = source.offset();
     }
 
     private void endPiece() {
@@ -96,32 +101,40 @@ final class Batch {
         pieceStart = staged;
     }
 
-    private int rewind(FrameSource outflow, Wire wire, int written) {
+    /**
+     * Moves the source back to the first frame of which the socket took nothing, has the stream keep the rest of the
+     * frame before that, and returns how many frames have begun.
+     */
+    private int rewind(FrameSource source, FrameStream stream, int written) {
         int found = Arrays.binarySearch(ends, 0, frames + 1, written);
         int begun = found >= 0 ? found : -found - 1;
-        outflow.sent = nexts[found >= 0 ? begun : begun - 1];
-        outflow.next = nexts[begun];
-        outflow.offset = offsets[begun];
+        source.onSentBefore(messages[found >= 0 ? begun : begun - 1]);
+        source.moveTo(messages[begun], offsets[begun]);
         int rest = ends[begun] - written;
         for (int i = 0; rest > 0; i++) {
             int length = Math.min(rest, pieces[i].remaining());
-            wire.keep(pieces[i], length);
+            stream.keep(pieces[i], length);
             rest -= length;
         }
         return begun;
     }
 
+    /** Makes {@link #header} the next segment of a message that has this many bytes left. */
+    void cutSegment(long remaining) {
+        header.cut(remaining, maxFrameBytes);
+    }
+
     /** Adds {@link #header} with its fixed body. */
     void add() {
-        int at = header.encode(stage, staged);
-        header.encodeBody(stage, at);
+        int at = header.encode(staging, staged);
+        header.encodeBody(staging, at);
         seal(at + header.payloadLength);
     }
 
     /** Adds {@link #header} with its payload from an offset, or returns false if the memory check refuses that. */
     boolean add(DmaRange payload, long offset) {
         int length = header.payloadLength;
-        int at = header.encode(stage, staged);
+        int at = header.encode(staging, staged);
         // A CRC must cover the bytes that are sent, so it needs a copy that the application cannot change.
         if (length >= SMALLEST_VIEW
                 && crc == null
@@ -137,7 +150,7 @@ final class Batch {
                 return true;
             }
         }
-        if (!payload.read(offset, stage, at, length)) {
+        if (!payload.read(offset, staging, at, length)) {
             return false;
         }
         seal(at + length);
@@ -145,7 +158,7 @@ final class Batch {
     }
 
     private void seal(int payloadEnd) {
-        staged = header.seal(stage, payloadEnd, crc);
+        staged = header.seal(staging, payloadEnd, crc);
         bytes += header.frameBytes();
     }
 }

@@ -9,33 +9,50 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A byte stream that is only ever left at the end of a frame: it keeps what the socket refuses of a frame that has
- * begun. Once finished it lingers until that has gone too.
+ * A TCP stream in which every frame that begins is completed: if the socket takes only the start of one, the rest is
+ * kept and goes before anything else. After {@link #finish} the stream stays open for a while, until that rest has gone
+ * too.
  */
-final class Wire extends Timer implements ByteStream.Handler {
+final class FrameStream implements ByteStream.Handler {
     private static final long LINGER_NANOS = 10_000_000_000L;
 
-    final ByteStream stream;
+    final ByteStream socket;
 
     private final IwarpPort port;
     private final ByteBuffer[] single = {ByteBuffer.allocate(0)};
-    private ByteStream.@Nullable Handler user;
-    private ByteBuffer backlog = single[0];
+    private final Timer lingerLimit = new Timer() {
+        @Override
+        protected void expire() {
+            close();
+        }
+    };
+    private @Nullable Handler handler;
+    private ByteBuffer unsent = single[0];
     private boolean full;
-
     private boolean closed;
     private @Nullable String failure;
 
-    Wire(IwarpPort port, ByteStream stream, ByteStream.Handler user) {
-        this.port = port;
-        this.stream = stream;
-        this.user = user;
-        port.wires.add(this);
-        stream.start(this);
+    /** The handshake, and then the queue pair's transport. The calls are those of {@link ByteStream.Handler}. */
+    interface Handler {
+        boolean onReadable();
+
+        default void onWritable() {}
+
+        default void onConnected() {}
+
+        default void onConnectFailed(Errno errno, String reason) {}
     }
 
-    void handTo(ByteStream.Handler newUser) {
-        user = newUser;
+    FrameStream(IwarpPort port, ByteStream socket, Handler handler) {
+        this.port = port;
+        this.socket = socket;
+        this.handler = handler;
+        port.onOpened(this);
+        socket.start(this);
+    }
+
+    void handTo(Handler newHandler) {
+        handler = newHandler;
     }
 
     /** Returns whether a write must wait. If not, the socket has taken all that was written. */
@@ -52,7 +69,7 @@ final class Wire extends Timer implements ByteStream.Handler {
     /** Reads as {@link ByteStream#read} does; a failure counts as the end. */
     long read(ByteBuffer[] targets, int count) {
         try {
-            return stream.read(targets, count);
+            return socket.read(targets, count);
         } catch (IOException | IllegalStateException e) {
             return fail(e);
         }
@@ -66,7 +83,7 @@ final class Wire extends Timer implements ByteStream.Handler {
     /** Writes buffers that hold {@code total} bytes, and returns how many of those the socket took. */
     long write(ByteBuffer[] sources, int count, long total) {
         try {
-            long written = stream.write(sources, count);
+            long written = socket.write(sources, count);
             full = written < total;
             return written;
         } catch (IOException | IllegalStateException e) {
@@ -96,25 +113,25 @@ final class Wire extends Timer implements ByteStream.Handler {
         if (length == 0) {
             return;
         }
-        int needed = backlog.remaining() + length;
-        if (needed > backlog.capacity()) {
-            int doubled = Math.min(2 * backlog.capacity(), Fpdu.MAX_BYTES);
-            backlog = ByteBuffer.allocate(Math.max(needed, doubled)).put(backlog);
+        int needed = unsent.remaining() + length;
+        if (needed > unsent.capacity()) {
+            int doubled = Math.min(2 * unsent.capacity(), Fpdu.MAX_BYTES);
+            unsent = ByteBuffer.allocate(Math.max(needed, doubled)).put(unsent);
         } else {
-            backlog.compact();
+            unsent.compact();
         }
-        backlog.put(backlog.position(), source, source.position(), length)
+        unsent.put(unsent.position(), source, source.position(), length)
                 .limit(needed)
                 .position(0);
     }
 
-    /** Closes once the socket has taken all that was sent. The user hears nothing more. */
+    /** Closes once the socket has taken all that was sent. The handler hears nothing more. */
     void finish() {
-        user = null;
-        if (!backlog.hasRemaining() || failure != null) {
+        handler = null;
+        if (!unsent.hasRemaining() || failure != null) {
             close();
-        } else if (!closed && !isArmed()) {
-            port.hca.engine().arm(this, LINGER_NANOS);
+        } else if (!closed && !lingerLimit.isArmed()) {
+            port.hca.engine().arm(lingerLimit, LINGER_NANOS);
             port.onLingering(this);
         }
     }
@@ -123,16 +140,18 @@ final class Wire extends Timer implements ByteStream.Handler {
     void close() {
         if (!closed) {
             closed = true;
-            user = null;
-            port.hca.engine().remove(this);
+            handler = null;
+            port.hca.engine().remove(lingerLimit);
             port.onClosed(this);
-            stream.close();
+            socket.close();
         }
     }
 
-    /** Reads on while it lingers, since the peer may be waiting for room too. */
+    /**
+     * Reads and drops what comes after {@link #finish}, since the peer may read only once it has been able to write.
+     */
     private boolean discard() {
-        long count = read(port.inbox().clear());
+        long count = read(port.readBuffer().clear());
         if (count < 0) {
             close();
         }
@@ -141,49 +160,44 @@ final class Wire extends Timer implements ByteStream.Handler {
 
     /** Goes on after the port was down. */
     void resume() {
-        stream.setReading(true);
+        socket.setReading(true);
         if (!full) {
             onWritable();
         }
     }
 
     @Override
-    protected void expire() {
-        close();
-    }
-
-    @Override
     public void onConnected() {
-        if (user != null) {
-            user.onConnected();
+        if (handler != null) {
+            handler.onConnected();
         }
     }
 
     @Override
     public void onConnectFailed(Errno errno, String reason) {
-        if (user != null) {
-            user.onConnectFailed(errno, reason);
+        if (handler != null) {
+            handler.onConnectFailed(errno, reason);
         }
     }
 
     @Override
     public boolean onReadable() {
         if (!port.hca.isUp()) {
-            stream.setReading(false);
+            socket.setReading(false);
             return false;
         }
-        return user != null ? user.onReadable() : discard();
+        return handler != null ? handler.onReadable() : discard();
     }
 
     @Override
     public void onWritable() {
         full = false;
-        if (backlog.hasRemaining() && !isBlocked()) {
-            single[0] = backlog;
-            write(single, 1, backlog.remaining());
+        if (unsent.hasRemaining() && !isBlocked()) {
+            single[0] = unsent;
+            write(single, 1, unsent.remaining());
         }
-        if (user != null) {
-            user.onWritable();
+        if (handler != null) {
+            handler.onWritable();
         } else {
             finish();
         }

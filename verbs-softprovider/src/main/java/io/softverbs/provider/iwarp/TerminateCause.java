@@ -2,8 +2,11 @@ package io.softverbs.provider.iwarp;
 
 import org.jspecify.annotations.Nullable;
 
-/** Why a stream is terminated: the layer, the error type and the code, as the first two bytes of a Terminate. */
-enum Cause {
+/**
+ * Why a stream is terminated: the layer, the error type and the code, as the first two bytes of a Terminate. Layer 0 is
+ * RDMAP (RFC 5040, section 4.8), 1 is DDP (RFC 5041, section 7.2), and 2 is MPA (RFC 5044, section 8, and RFC 6581).
+ */
+enum TerminateCause {
     LOCAL_FAILURE(0x0000, "it failed for a reason of its own"),
     BAD_KEY(0x0100, "the rkey is invalid"),
     OUT_OF_BOUNDS(0x0101, "the range is outside the region"),
@@ -33,16 +36,20 @@ enum Cause {
     TOO_FEW_READS(0x2006, "it cannot serve that many reads (from Linux, that it has no immediates or atomics)"),
     NO_READY_MESSAGE(0x2007, "the two ends have no ready-to-receive message in common");
 
+    private static final int TYPE_MASK = 0x0F00;
+    // A remote protection error in RDMAP, and a tagged buffer error in DDP.
+    private static final int PROTECTION_TYPE = 0x0100;
+
     final int code;
     final String meaning;
 
-    Cause(int code, String meaning) {
+    TerminateCause(int code, String meaning) {
         this.code = code;
         this.meaning = meaning;
     }
 
-    static @Nullable Cause of(int code) {
-        for (Cause cause : values()) {
+    static @Nullable TerminateCause of(int code) {
+        for (TerminateCause cause : values()) {
             if (cause.code == code) {
                 return cause;
             }
@@ -52,6 +59,6 @@ enum Cause {
 
     /** Returns whether the peer broke the rules of memory. */
     boolean isProtection() {
-        return (code & 0x0F00) == 0x0100 && this != TAGGED_BAD_VERSION;
+        return (code & TYPE_MASK) == PROTECTION_TYPE && this != TAGGED_BAD_VERSION;
     }
 }
