@@ -4,6 +4,7 @@ import io.softverbs.api.spi.VerbsProvider;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 
@@ -24,7 +25,8 @@ public final class Verbs {
      * Opens a device ({@code ibv_open_device}).
      *
      * @param spec {@code loop}, {@code roce:ADDRESS[:PORT]} or {@code iwarp:ADDRESS} for an emulated device, or
-     *     {@code ibv[:NAME[:PORT]]} for a real adapter; then any options as {@code ?name=value&...}
+     *     {@code ibv[:NAME[:PORT]]} for a real adapter; then any options as {@code ?name=value&...}. Case and
+     *     outer spaces do not matter, except for the case of a name that the user chose, such as a file's
      * @throws VerbsException ENODEV if no provider has that kind of device, EINVAL if the rest is wrong
      */
     public static Device open(String spec) {
@@ -32,12 +34,14 @@ public final class Verbs {
         while (end < spec.length() && spec.charAt(end) != ':' && spec.charAt(end) != '?') {
             end++;
         }
-        String kind = spec.substring(0, end);
+        String kind = spec.substring(0, end).strip().toLowerCase(Locale.ROOT);
         List<String> known = new ArrayList<>();
         List<String> failures = new ArrayList<>();
         for (VerbsProvider provider : providers(failures)) {
-            if (provider.kinds().contains(kind)) {
-                return provider.open(spec);
+            for (String offered : provider.kinds()) {
+                if (offered.equalsIgnoreCase(kind)) {
+                    return provider.open(offered + spec.substring(end).stripTrailing());
+                }
             }
             known.addAll(provider.kinds());
         }

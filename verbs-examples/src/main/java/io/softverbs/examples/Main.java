@@ -1,7 +1,9 @@
 package io.softverbs.examples;
 
 import io.softverbs.api.Mtu;
+import io.softverbs.examples.cli.ByteSize;
 import io.softverbs.examples.cli.Failure;
+import io.softverbs.examples.cli.Spelling;
 import io.softverbs.examples.example.ExampleCommand;
 import io.softverbs.examples.perf.PerfCommand;
 import io.softverbs.examples.pingpong.RcPingPong;
@@ -90,7 +92,7 @@ public final class Main {
             return ExitCode.USAGE;
         }
         try {
-            return commands.execute(args);
+            return commands.execute(respell(commands, args));
         } catch (OutOfMemoryError e) {
             return report(
                     commands,
@@ -102,16 +104,36 @@ public final class Main {
     /** Reading every command's annotations is a good part of the start-up time, so read only the one that is named. */
     private static CommandLine commandsFor(String[] args) {
         for (Class<?> command : Main.class.getAnnotation(Command.class).subcommands()) {
-            if (args.length > 0 && command.getAnnotation(Command.class).name().equals(args[0])) {
+            if (args.length > 0 && command.getAnnotation(Command.class).name().equals(Spelling.plain(args[0]))) {
                 return new CommandLine(new Root()).addSubcommand(command);
             }
         }
         return new CommandLine(new Main());
     }
 
+    /** Replaces the command and its long flags by the spellings that it declares, so that - and _ both do. */
+    private static String[] respell(CommandLine commands, String[] args) {
+        CommandLine command = commands.getSubcommands().get(Spelling.plain(args[0]));
+        if (command == null) {
+            return args;
+        }
+        String[] respelled = args.clone();
+        respelled[0] = command.getCommandName();
+        for (int i = 1; i < args.length; i++) {
+            String flag = args[i].split("=", 2)[0];
+            for (String declared : command.getCommandSpec().optionsMap().keySet()) {
+                if (flag.startsWith("--") && Spelling.plain(declared).equals(Spelling.plain(flag))) {
+                    respelled[i] = declared + args[i].substring(flag.length());
+                }
+            }
+        }
+        return respelled;
+    }
+
     private static Mtu mtu(String text) {
+        long bytes = new ByteSize().convert(text);
         return Arrays.stream(Mtu.values())
-                .filter(mtu -> text.equals(String.valueOf(mtu.bytes())))
+                .filter(mtu -> mtu.bytes() == bytes)
                 .findFirst()
                 .orElseThrow(() -> new TypeConversionException("'" + text + "' is not 256, 512, 1024, 2048 or 4096"));
     }

@@ -77,6 +77,10 @@ class MainTest {
             perf                              | TEST
             perf send                         | no test 'send'; the tests are send-lat
             perf send-lat -s 0                | -s is 0; it must be from 1
+            perf send-lat -s 4G               | '4G' is out of range
+            perf send-lat -s 1.5K             | '1.5K' is not a whole number of bytes
+            perf send-lat -i 2                | -i is 2; it must be 1
+            perf send-lat -c UD               | measures only RC
             perf send-lat -n 0                | -n is 0; it must be from 1
             perf send-lat -n 5 -D 1           | give one of them
             perf send-lat -D NaN              | -D is NaN
@@ -99,6 +103,32 @@ class MainTest {
             """)
     void wrongUsageGetsOneLineAndStatus2(String arguments, String expected) {
         assertContains(Run.error(2, arguments), expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            perf write_bw -d LOOP -n 20 --warmup 0 -s 64K -F -i 1 -x 3 -c rc -S 0 -N | ' 65536 '
+            perf ib_send_bw -d loop -n 20 --warmup 0 --size=1MiB --post-list 2       | ' 1048576 '
+            PERF Send-Lat -d loop -n 20 --warmup 0 -m 1k --TX_DEPTH 8 --cpu-freq     | MTU 1024, TX depth 8
+            ibv_rc_pingpong -d loop -n 10 -s 2k                                      | 40960 bytes
+            rc-pingpong --pair -d RoCE:LocalHost:0 -n 10                             | 10 iters
+            ibv_devinfo -d Loop?lateDma=TRUE                                         | max_qp_wr
+            example Read_Write                                                       | ok
+            """)
+    void spellingsOfLinuxsToolsAreUnderstood(String arguments, String expected) {
+        assertContains(Run.output(arguments), expected);
+    }
+
+    @Test
+    void reportGbitsChangesTheUnitOfTheTable() {
+        String shown = Run.output("perf write-bw -d loop -n 200 --warmup 0 --report_gbits --json");
+        Matcher figures = Pattern.compile("(?s)Gb/sec.*\\n 65536 +200 +(\\S+).*\"mib_per_s\":([0-9.]+)")
+                .matcher(shown);
+        assertTrue(figures.find(), shown);
+        assertEquals(
+                Double.parseDouble(figures.group(2)) * 1_048_576 * 8 / 1e9,
+                Double.parseDouble(figures.group(1)),
+                0.006);
     }
 
     @Test

@@ -68,7 +68,7 @@ public final class DeviceOptions {
 
     private static boolean flagProperty(String name) {
         String value = System.getProperty(name);
-        return value != null && SpecParser.parseFlag("the system property " + name, value);
+        return value != null && Values.flag("the system property " + name, value);
     }
 
     /** Starts the options of an in-process device. */
@@ -92,7 +92,7 @@ public final class DeviceOptions {
             throw new VerbsException(
                     Errno.EINVAL,
                     "a device needs one address of this host, such as 127.0.0.1, which becomes its GID; "
-                            + address.getHostString() + " is not one");
+                            + address.getHostString() + " is not one, and " + LocalAddresses.choices());
         }
         return address;
     }
@@ -182,7 +182,8 @@ public final class DeviceOptions {
     public DeviceOptions loss(double share) {
         require(kind != Kind.IWARP, "loss", "loop and roce");
         if (!(share >= 0 && share <= 1)) {
-            throw new VerbsException(Errno.EINVAL, "loss is " + share + "; it must be from 0 to 1");
+            throw new VerbsException(
+                    Errno.EINVAL, "loss is " + share + "; it must be from 0 to 1, or in a spec up to 100%");
         }
         loss = share;
         return this;

@@ -5,6 +5,7 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Objects;
 import java.util.Set;
@@ -18,12 +19,14 @@ public final class Profile {
     private final int[] limits;
     private final Set<Capability> capabilities;
     private final boolean equalKeys;
+    private final String warning;
 
-    private Profile(String name, int[] limits, Set<Capability> capabilities, boolean equalKeys) {
+    private Profile(String name, int[] limits, Set<Capability> capabilities, boolean equalKeys, String warning) {
         this.name = name;
         this.limits = limits;
         this.capabilities = capabilities;
         this.equalKeys = equalKeys;
+        this.warning = warning;
     }
 
     private static Profile createDefault() {
@@ -31,7 +34,7 @@ public final class Profile {
         for (Limit limit : Limit.values()) {
             limits[limit.ordinal()] = defaultOf(limit);
         }
-        return new Profile("default", limits, EnumSet.allOf(Capability.class), false);
+        return new Profile("default", limits, EnumSet.allOf(Capability.class), false, "");
     }
 
     private static int defaultOf(Limit limit) {
@@ -49,7 +52,7 @@ public final class Profile {
     }
 
     /** The most that the rings, the tables and the wire formats have room for. */
-    private static int ceilingOf(Limit limit) {
+    static int ceilingOf(Limit limit) {
         return switch (limit) {
             case MAX_QP_WR -> 1 << 20;
             case MAX_CQE -> (1 << 22) - 1;
@@ -61,7 +64,7 @@ public final class Profile {
         };
     }
 
-    /** Returns a built-in profile, or throws EINVAL: {@code default}, or Linux's {@code rxe} or {@code siw}. */
+    /** Returns a built-in profile, or throws EINVAL: {@code default}, {@code rxe}, {@code siw} or {@code connectx6}. */
     public static Profile named(String name) {
         return ProfileParser.builtIn(name);
     }
@@ -70,6 +73,9 @@ public final class Profile {
      * Reads a file of lines such as {@code max_qp_wr = 16} and {@code atomics = false}, or throws EINVAL naming the line
      * at fault. The names are those of {@link Limit} and {@link Capability}, and {@code equal_keys}. They change the
      * default profile, or the one that a first line such as {@code base = rxe} names.
+     *
+     * <p>The file may also be the output of {@code ibv_devinfo -v}, with or without such lines. Limits in it that are
+     * above the emulator's most are capped, which {@link #warning} tells.
      */
     public static Profile read(Path file) {
         return ProfileParser.read(file);
@@ -95,9 +101,24 @@ public final class Profile {
         return equalKeys;
     }
 
+    /** Returns where it departs from the listing that it was read from, or "". A device logs this when it opens. */
+    public String warning() {
+        return warning;
+    }
+
+    Profile withWarning(String text) {
+        return new Profile(name, limits, capabilities, equalKeys, text);
+    }
+
+    /** Returns whether both model the same adapter. The number of completion vectors depends on the host too. */
+    boolean isLike(Profile other) {
+        Profile same = other.withLimit(Limit.NUM_COMP_VECTORS, limit(Limit.NUM_COMP_VECTORS));
+        return Arrays.equals(limits, same.limits) && capabilities.equals(same.capabilities);
+    }
+
     /** Returns a copy with another name. */
     public Profile withName(String newName) {
-        return new Profile(Objects.requireNonNull(newName), limits, capabilities, equalKeys);
+        return new Profile(Objects.requireNonNull(newName), limits, capabilities, equalKeys, warning);
     }
 
     /** Returns a copy with one limit changed, or throws EINVAL if the emulator cannot hold that much. */
@@ -108,7 +129,7 @@ public final class Profile {
         }
         int[] changed = limits.clone();
         changed[limit.ordinal()] = value;
-        return new Profile(name, changed, capabilities, equalKeys);
+        return new Profile(name, changed, capabilities, equalKeys, warning);
     }
 
     /** Returns a copy that has or lacks a capability. */
@@ -120,12 +141,12 @@ public final class Profile {
         } else {
             changed.remove(capability);
         }
-        return new Profile(name, limits, changed, equalKeys);
+        return new Profile(name, limits, changed, equalKeys, warning);
     }
 
     /** Returns a copy whose regions have equal or different keys. */
     public Profile withEqualKeys(boolean equal) {
-        return new Profile(name, limits, capabilities, equal);
+        return new Profile(name, limits, capabilities, equal, warning);
     }
 
     @Override

@@ -1,22 +1,18 @@
 package io.softverbs.provider;
 
-import io.softverbs.api.Errno;
-import io.softverbs.api.Gid;
+import static io.softverbs.provider.Values.invalid;
+
 import io.softverbs.api.Mtu;
-import io.softverbs.api.VerbsException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.UnknownHostException;
-import java.nio.file.InvalidPathException;
-import java.nio.file.Path;
 import java.util.HashSet;
-import java.util.Locale;
 import java.util.Set;
 
-/** Reads device specs. It takes address literals and {@code localhost} only, so it never asks a name server. */
+/** Reads device specs. Only the names of files and fabrics keep their case. */
 final class SpecParser {
     private static final int ROCE_PORT = 4791;
     private static final String FORMS = "loop, roce:ADDRESS[:PORT] or iwarp:ADDRESS";
+    private static final String WRONG_SEPARATORS = ",;?:|+ \t\r\n";
     private static final String OPTIONS =
             "profile, mtu, fabric, pcap, loss, seed, check, latedma, rfc7306, crc, p2p, mss, io, rcvbuf";
 
@@ -24,39 +20,63 @@ final class SpecParser {
 
     static DeviceOptions parse(String spec) {
         int question = spec.indexOf('?');
-        DeviceOptions options = parseDevice(question < 0 ? spec : spec.substring(0, question));
+        DeviceOptions options = parseDevice((question < 0 ? spec : spec.substring(0, question)).strip());
         if (question >= 0) {
             Set<String> seen = new HashSet<>();
             for (String option : spec.substring(question + 1).split("&", -1)) {
                 int equals = option.indexOf('=');
-                if (equals <= 0 || equals == option.length() - 1) {
+                String name = Values.word(option.substring(0, Math.max(0, equals)));
+                String value = option.substring(equals + 1).strip();
+                if (name.isEmpty() || value.isEmpty()) {
                     throw invalid("the option '" + option + "' is not of the form name=value");
                 }
-                if (!seen.add(option.substring(0, equals))) {
-                    throw invalid("the option " + option.substring(0, equals) + " is given twice");
+                if (!seen.add(name)) {
+                    throw invalid("the option " + name + " is given twice");
                 }
-                set(options, option.substring(0, equals), option.substring(equals + 1));
+                refuseSwallowedOption(name, value);
+                set(options, name, value);
             }
         }
         return options;
     }
 
+    /** A file or fabric can have any name, so {@code pcap=a.pcap,loss=0.1} would otherwise open with no loss. */
+    private static void refuseSwallowedOption(String name, String value) {
+        for (int equals = value.indexOf('='); equals >= 0; equals = value.indexOf('=', equals + 1)) {
+            String before = Values.word(value.substring(0, equals));
+            for (String other : OPTIONS.split(", ", -1)) {
+                int separator = before.length() - other.length() - 1;
+                if (separator >= 0
+                        && before.endsWith(other)
+                        && WRONG_SEPARATORS.indexOf(before.charAt(separator)) >= 0) {
+                    throw invalid(name + " is '" + value + "', which has the option " + other
+                            + " in it; put & between options, and quote the spec in a shell");
+                }
+            }
+        }
+    }
+
     private static DeviceOptions parseDevice(String device) {
-        if (device.equals("loop")) {
+        if (device.equalsIgnoreCase("loop")) {
             return DeviceOptions.loop();
         }
-        boolean roce = device.startsWith("roce:");
-        if (!roce && !device.startsWith("iwarp:")) {
-            throw invalid("'" + device + "' is not " + FORMS);
+        if (device.indexOf('=') >= 0) {
+            throw invalid("'" + device + "' has an option in it; the first option follows a question mark");
         }
-        String rest = device.substring(device.indexOf(':') + 1);
+        int kindEnd = device.indexOf(':');
+        String kind = Values.word(device.substring(0, Math.max(0, kindEnd)));
+        if (!kind.equals("roce") && !kind.equals("iwarp")) {
+            throw invalid("'" + device + "' is not " + FORMS + "; " + LocalAddresses.choices());
+        }
+        String rest = device.substring(kindEnd + 1).strip();
         int colon = rest.indexOf(':', rest.startsWith("[") ? Math.max(0, rest.indexOf(']')) : 0);
         if (colon >= 0 && colon != rest.lastIndexOf(':')) {
             throw invalid("'" + rest + "' is not ADDRESS[:PORT]; an IPv6 address goes in brackets, as in [::1]");
         }
-        InetAddress host = parseHost(colon < 0 ? rest : rest.substring(0, colon));
-        if (roce) {
-            long port = colon < 0 ? ROCE_PORT : parseNumber("the port", rest.substring(colon + 1), 0, 0xFFFF);
+        InetAddress host = LocalAddresses.resolve(
+                colon < 0 ? rest : rest.substring(0, colon).strip());
+        if (kind.equals("roce")) {
+            long port = colon < 0 ? ROCE_PORT : Values.number("the port", rest.substring(colon + 1), 0, 0xFFFF);
             return DeviceOptions.roce(new InetSocketAddress(host, (int) port));
         }
         if (colon >= 0) {
@@ -65,92 +85,32 @@ final class SpecParser {
         return DeviceOptions.iwarp(host);
     }
 
-    private static InetAddress parseHost(String text) {
-        if (text.equals("localhost")) {
-            return InetAddress.getLoopbackAddress();
-        }
-        try {
-            // In brackets the JDK takes a literal or fails, and keeps the scope of a link-local address.
-            return text.startsWith("[")
-                    ? InetAddress.getByName(text)
-                    : Gid.parse(text).toInetAddress();
-        } catch (UnknownHostException | IllegalArgumentException | VerbsException e) {
-            throw invalid("'" + text + "' is not an IPv4 address, an IPv6 address in brackets, or localhost");
-        }
-    }
-
     private static void set(DeviceOptions options, String name, String value) {
         switch (name) {
-            case "profile" -> options.profile(parseProfile(value));
-            case "mtu" -> options.mtu(Mtu.ofBytes((int) parseNumber(name, value, 256, 4096)));
+            case "profile" -> options.profile(ProfileParser.nameOrFile(value));
+            case "mtu" -> options.mtu(Mtu.ofBytes(Values.size(name, value, 256, 4096)));
             case "fabric" -> options.fabric(value);
-            case "pcap" -> options.pcap(parsePath(name, value));
-            case "loss" -> options.loss(parseShare(value));
-            case "seed" -> options.seed(parseNumber(name, value, Long.MIN_VALUE, Long.MAX_VALUE));
-            case "check" -> options.check(parseFlag(name, value));
-            case "latedma" -> options.lateDma(parseFlag(name, value));
-            case "rfc7306" -> options.rfc7306(parseFlag(name, value));
-            case "crc" -> options.crc(parseFlag(name, value));
-            case "p2p" -> options.peerToPeer(parseFlag(name, value));
-            case "mss" -> options.maxSegmentSize((int) parseNumber(name, value, 0, Integer.MAX_VALUE));
+            case "pcap" -> options.pcap(Values.path(name, value));
+            case "loss" -> options.loss(Values.share(name, value));
+            case "seed" -> options.seed(Values.number(name, value, Long.MIN_VALUE, Long.MAX_VALUE));
+            case "check" -> options.check(Values.flag(name, value));
+            case "latedma" -> options.lateDma(Values.flag(name, value));
+            case "rfc7306" -> options.rfc7306(Values.flag(name, value));
+            case "crc" -> options.crc(Values.flag(name, value));
+            case "p2p" -> options.peerToPeer(Values.flag(name, value));
+            case "mss" -> options.maxSegmentSize(Values.size(name, value, 0, Integer.MAX_VALUE));
             case "io" -> options.io(parseIo(value));
-            case "rcvbuf" -> options.receiveBuffer((int) parseNumber(name, value, 0, Integer.MAX_VALUE));
+            case "rcvbuf" -> options.receiveBuffer(Values.size(name, value, 0, Integer.MAX_VALUE));
             default -> throw invalid("there is no option '" + name + "'; the options are " + OPTIONS);
-        }
-    }
-
-    private static Profile parseProfile(String value) {
-        return ProfileParser.BUILT_IN.contains(value)
-                ? Profile.named(value)
-                : Profile.read(parsePath("profile", value));
-    }
-
-    static long parseNumber(String name, String value, long least, long most) {
-        long number;
-        try {
-            number = Long.parseLong(value);
-        } catch (NumberFormatException e) {
-            throw invalid(name + " is '" + value + "'; it must be a whole number");
-        }
-        if (number < least || number > most) {
-            throw invalid(name + " is " + number + "; it must be from " + least + " to " + most);
-        }
-        return number;
-    }
-
-    private static double parseShare(String value) {
-        try {
-            return Double.parseDouble(value);
-        } catch (NumberFormatException e) {
-            throw invalid("loss is '" + value + "'; it must be a number from 0 to 1");
-        }
-    }
-
-    static boolean parseFlag(String name, String value) {
-        if (!value.equals("true") && !value.equals("false")) {
-            throw invalid(name + " is '" + value + "'; it must be true or false");
-        }
-        return value.equals("true");
-    }
-
-    private static Path parsePath(String name, String value) {
-        try {
-            return Path.of(value);
-        } catch (InvalidPathException e) {
-            throw invalid(name + " is '" + value + "', which is no file name: " + e.getReason());
         }
     }
 
     private static DeviceOptions.Io parseIo(String value) {
         for (DeviceOptions.Io io : DeviceOptions.Io.values()) {
-            if (io.name().toLowerCase(Locale.ROOT).equals(value)) {
+            if (io.name().equalsIgnoreCase(value)) {
                 return io;
             }
         }
         throw invalid("io is '" + value + "'; it must be auto, nio or epoll");
-    }
-
-    private static VerbsException invalid(String explanation) {
-        return new VerbsException(Errno.EINVAL, explanation);
     }
 }

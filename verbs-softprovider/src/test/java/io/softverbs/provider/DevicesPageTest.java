@@ -48,7 +48,7 @@ class DevicesPageTest {
         String page = page();
         for (Limit limit : Limit.values()) {
             StringBuilder row = new StringBuilder("| `" + limit.name().toLowerCase(Locale.ROOT) + "` | ");
-            for (String profile : List.of("default", "rxe", "siw")) {
+            for (String profile : List.of("default", "rxe", "siw", "connectx6")) {
                 try (Device device = Verbs.open("loop?profile=" + profile)) {
                     row.append(device.limit(limit)).append(" | ");
                 }

@@ -127,7 +127,7 @@ class ProfileTest {
         assertRefused(Errno.EINVAL, () -> Verbs.open("loop?profile=mlx5"), "mlx5", "default, rxe, siw");
         assertRefused(Errno.EINVAL, () -> Profile.named("mlx5"), "mlx5", "default, rxe, siw");
         assertRefused(Errno.EINVAL, () -> Profile.read(directory), "cannot be read");
-        String huge = specWith("#".repeat(70_000));
+        String huge = specWith("#".repeat(1_100_000));
         assertRefused(Errno.EINVAL, () -> Verbs.open(huge), "longer than");
     }
 }

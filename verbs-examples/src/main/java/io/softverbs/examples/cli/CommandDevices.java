@@ -71,11 +71,11 @@ public final class CommandDevices {
     /** Returns the spec of another device that can reach this one: on a free port, and recording nothing. */
     public static String sibling(String spec) {
         String[] parts = spec.split("\\?", 2);
-        String base = parts[0].replaceFirst("^(roce:(?:\\[.*]|[^:]*))(?::\\d+)?$", "$1:0");
+        String base = parts[0].strip().replaceFirst("(?i)^(roce\\s*:\\s*(?:\\[.*]|[^:]*))(?:\\s*:\\s*\\w+)?$", "$1:0");
         StringJoiner options = new StringJoiner("&", "?", "").setEmptyValue("");
         if (parts.length == 2) {
             Arrays.stream(parts[1].split("&", -1))
-                    .filter(option -> !option.startsWith("pcap="))
+                    .filter(option -> !option.matches("(?is)\\s*pcap\\s*=.*"))
                     .forEach(options::add);
         }
         return base + options;
@@ -83,7 +83,7 @@ public final class CommandDevices {
 
     /** Returns whether a spec names a device that only this process can reach. */
     public static boolean isLoop(String spec) {
-        return spec.equals("loop") || spec.startsWith("loop?");
+        return spec.matches("(?is)\\s*loop\\s*(\\?.*)?");
     }
 
     /** Returns whether only this process can reach a device. */

@@ -111,7 +111,7 @@ public final class EndOptions {
 
     /** Reads {@code HOST} or {@code HOST@LID}. */
     private static ServiceAddress resolve(String host, int port) {
-        Matcher parts = Pattern.compile("([^@]+)(?:@(\\d{1,5}))?").matcher(host);
+        Matcher parts = Pattern.compile("([^@]+)(?:@(\\d{1,5}))?").matcher(host.strip());
         if (!parts.matches()) {
             throw Failure.usage("'" + host + "' is not HOST or HOST@UDP_PORT");
         }

@@ -2,6 +2,7 @@ package io.softverbs.examples.example;
 
 import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.examples.cli.Failure;
+import io.softverbs.examples.cli.Spelling;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.List;
@@ -82,8 +83,9 @@ public final class ExampleCommand implements Callable<Integer> {
             entries().forEach(entry -> out.printf("%-14s %s%n", entry.name(), entry.summary()));
             return 0;
         }
+        String wanted = Spelling.plain(name);
         Entry chosen = entries().stream()
-                .filter(entry -> entry.name().equals(name))
+                .filter(entry -> entry.name().equals(wanted))
                 .findFirst()
                 .orElseThrow(() -> Failure.usage("there is no example '" + name + "'; the examples are "
                         + entries().stream().map(Entry::name).collect(Collectors.joining(", "))));

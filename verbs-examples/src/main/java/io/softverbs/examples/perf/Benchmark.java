@@ -2,6 +2,7 @@ package io.softverbs.examples.perf;
 
 import io.softverbs.api.Opcode;
 import io.softverbs.examples.cli.Failure;
+import io.softverbs.examples.cli.Spelling;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -26,7 +27,7 @@ enum Benchmark {
 
     static Benchmark named(String name) {
         return Arrays.stream(values())
-                .filter(benchmark -> benchmark.toString().equals(name))
+                .filter(benchmark -> benchmark.toString().equals(Spelling.plain(name)))
                 .findFirst()
                 .orElseThrow(() -> Failure.usage("there is no test '" + name + "'; the tests are "
                         + Arrays.stream(values()).map(Benchmark::toString).collect(Collectors.joining(", "))));

@@ -4,6 +4,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Limit;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.Opcode;
+import io.softverbs.examples.cli.ByteSize;
 import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
 import io.softverbs.examples.cli.EndOptions;
@@ -53,8 +54,10 @@ public final class PerfCommand implements Callable<Integer> {
 
     @Option(
             names = {"-s", "--size"},
+            converter = ByteSize.OfMessage.class,
             paramLabel = "BYTES",
-            description = "The size of a message. Default: 2 for latency, 8 for atomics, 65536 for bandwidth.")
+            description =
+                    "The size of a message, such as 512 or 64K. Default: 2 for latency, 8 for atomics, 65536 for bandwidth.")
     @Nullable
     Integer size;
 
@@ -125,6 +128,7 @@ public final class PerfCommand implements Callable<Integer> {
 
     @Option(
             names = {"-I", "--inline_size"},
+            converter = ByteSize.OfMessage.class,
             paramLabel = "BYTES",
             description = "Post messages up to this size inline. Default: 128, or the device's limit if lower.")
     @Nullable
@@ -174,6 +178,40 @@ public final class PerfCommand implements Callable<Integer> {
             description = "Accepted; a device has one GID.")
     int gidIndex;
 
+    @Option(
+            names = {"-i", "--ib-port"},
+            paramLabel = "PORT",
+            description = "Accepted if it is 1; a device has one port.")
+    int devicePort = 1;
+
+    @Option(
+            names = {"-c", "--connection"},
+            paramLabel = "TYPE",
+            description = "Accepted if it is RC.")
+    String connection = "RC";
+
+    @Option(
+            names = {"-S", "--sl"},
+            paramLabel = "LEVEL",
+            description = "Accepted; a device has no service levels.")
+    int serviceLevel;
+
+    @Option(
+            names = {"-F", "--CPU-freq"},
+            description = "Accepted; time is not measured in processor cycles.")
+    boolean ignoreCpuFrequency;
+
+    @Option(
+            names = {"-N", "--noPeak"},
+            description = "Accepted; there is no peak bandwidth in the report.")
+    boolean noPeak;
+
+    @Option(names = "--perform_warm_up", description = "Accepted; every run warms up, unless --warmup is 0.")
+    boolean warmUp;
+
+    @Option(names = "--report_gbits", description = "Show bandwidth in the table as Gb/sec (10^9 bits), not MiB/sec.")
+    boolean gigabits;
+
     /** Creates the command. */
     public PerfCommand() {}
 
@@ -197,7 +235,7 @@ public final class PerfCommand implements Callable<Integer> {
         refuse(
                 perftest && throughManager,
                 "--perftest exchanges addresses over TCP, so it goes with neither -R nor iwarp");
-        Report report = new Report(end, json);
+        Report report = new Report(end, json, gigabits);
         try (Control control = Control.open(end, throughManager)) {
             if (perftest) {
                 new PerftestSession(end, control, plan, report).run(schedule);
@@ -224,7 +262,10 @@ public final class PerfCommand implements Callable<Integer> {
         refuse(
                 perftest && (notice != Plan.Notice.NONE || idleQueuePairs != 0),
                 "--perftest goes with neither --notify nor --idle-qps");
+        refuse(!connection.strip().equalsIgnoreCase("RC"), "-c is " + connection + ", but perf measures only RC");
         Failure.requireRange("-x", gidIndex, 0, 255);
+        Failure.requireRange("-i", devicePort, 1, 1);
+        Failure.requireRange("-S", serviceLevel, 0, 15);
         if (iterations != null) {
             Failure.requireRange("-n", iterations, 1, 1L << 40);
         }

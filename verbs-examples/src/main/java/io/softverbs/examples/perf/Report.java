@@ -10,14 +10,17 @@ import java.util.StringJoiner;
 /** Prints results as a table like perftest's, then, if asked, as lines of JSON. */
 final class Report {
     private static final String RULE = "-".repeat(110);
+    private static final double GIGABITS_PER_MIB = (8 << 20) / 1e9;
 
     private final CommandEnd end;
     private final boolean json;
+    private final boolean gigabits;
     private final List<String> jsonLines = new ArrayList<>();
 
-    Report(CommandEnd end, boolean json) {
+    Report(CommandEnd end, boolean json, boolean gigabits) {
         this.end = end;
         this.json = json;
+        this.gigabits = gigabits;
     }
 
     void begin(PerfQueues queues) {
@@ -51,7 +54,12 @@ final class Report {
                     "99%[usec]",
                     "99.9%[usec]");
         } else {
-            row("#bytes", "#iterations", "BW average[MiB/sec]", "MsgRate[Mpps]", "retransmits");
+            row(
+                    "#bytes",
+                    "#iterations",
+                    gigabits ? "BW average[Gb/sec]" : "BW average[MiB/sec]",
+                    "MsgRate[Mpps]",
+                    "retransmits");
         }
     }
 
@@ -80,7 +88,7 @@ final class Report {
             row(
                     r.size(),
                     r.messages(),
-                    fixed(r.mibPerSecond(), 2),
+                    fixed(gigabits ? r.mibPerSecond() * GIGABITS_PER_MIB : r.mibPerSecond(), 2),
                     fixed(r.messagesPerSecond() / 1e6, 6),
                     r.retransmits());
         }

@@ -4,6 +4,7 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
+import io.softverbs.examples.cli.ByteSize;
 import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.EndOptions;
 import io.softverbs.examples.cli.Failure;
@@ -34,6 +35,7 @@ abstract class PingPongCommand implements Callable<Integer> {
 
     @Option(
             names = {"-s", "--size"},
+            converter = ByteSize.OfMessage.class,
             paramLabel = "BYTES",
             description = "The size of a message. Default: ${DEFAULT-VALUE}.")
     int size = 4096;

@@ -4,6 +4,7 @@ import io.softverbs.api.cm.Connection;
 import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.examples.cli.ByteSize;
 import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.EndOptions;
 import io.softverbs.examples.cli.Failure;
@@ -62,6 +63,7 @@ public final class Rping implements Callable<Integer> {
 
     @Option(
             names = "-S",
+            converter = ByteSize.OfMessage.class,
             paramLabel = "BYTES",
             description = "The size of a ping; a server's must be no less. Default: 64.")
     int size = 64;

@@ -14,6 +14,7 @@ class DevicesTest {
         "loop?pcap=a.pcap, loop",
         "roce:127.0.0.1, roce:127.0.0.1:0",
         "roce:127.0.0.1:5000?loss=0.1&pcap=a.pcap&seed=3, roce:127.0.0.1:0?loss=0.1&seed=3",
+        "' RoCE: lo : 5000 ? PCAP = a.pcap&seed=3', RoCE: lo :0?seed=3",
         "roce:[::1], roce:[::1]:0",
         "roce:[::1]:5000, roce:[::1]:0",
         "iwarp:127.0.0.1?rfc7306=true, iwarp:127.0.0.1?rfc7306=true"

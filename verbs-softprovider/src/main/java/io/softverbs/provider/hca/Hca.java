@@ -56,6 +56,9 @@ public final class Hca {
         this.random = random;
         this.profile = profile;
         log = new Log(engine, name);
+        if (!profile.warning().isEmpty()) {
+            log.warn("in the profile '" + profile + "', " + profile.warning());
+        }
         // The "locally administered" bit, since no vendor assigned it.
         guid = random.nextLong() >>> 8 | 0x02L << 56;
         keys = new KeyTable(random, profile.hasEqualKeys());

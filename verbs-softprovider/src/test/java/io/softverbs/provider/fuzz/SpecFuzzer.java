@@ -27,9 +27,11 @@ public final class SpecFuzzer {
     private static final String[] WORDS = ("loop? roce:127.0.0.1? iwarp:[::1]? loop roce: iwarp: 127.0.0.1 localhost "
                     + "[fe80::1%1] ::ffff: :4791 & / profile=rxe profile=siw mtu=256 mtu= 1024 fabric= pcap= loss= 0.5 "
                     + "NaN seed= check= latedma= rfc7306= crc= true false io= nio rcvbuf= 65536 9223372036854775808 -1 "
-                    + "é ::1/1/2/3/256 \n \nbase=rxe \nmax_qp_wr= \nmax_sge= \nmax_cqe= \natomics= \nequal_keys=")
+                    + "é ::1/1/2/3/256 \n \nbase=rxe \nmax_qp_wr= \nmax_sge= \nmax_cqe= \natomics= \nequal_keys="
+                    + " K % , \nhca_id: \nmax_qp: \nmax_sge: \nmax_sge_rd: \ndevice_cap_flags: 0x")
             .split(" ");
-    private static final Pattern NAMES_A_FILE = Pattern.compile("profile=(?!(default|rxe|siw)(&|\\z))");
+    private static final Pattern NAMES_A_FILE = Pattern.compile("(?i:profile)(?!=(default|rxe|siw)(&|\\z))");
+    private static final Pattern NAMES_A_HOST = Pattern.compile("^[^:?]*:(?!localhost([:?]|\\z))[^\\[:?]*\\p{L}");
 
     private SpecFuzzer() {}
 
@@ -42,8 +44,10 @@ public final class SpecFuzzer {
         String[] parts = text.toString().split("\n", 2);
         assertRoundTrip(Gid::parse, parts[0]);
         assertRoundTrip(Endpoint::parse, parts[0]);
-        // No input may make it read or overwrite a file of the input's choice.
-        DeviceOptions options = NAMES_A_FILE.matcher(parts[0]).find() ? null : parse(DeviceOptions::parse, parts[0]);
+        // No input may make it read or overwrite a file of the input's choice, or ask a name server.
+        boolean reachesOut = NAMES_A_FILE.matcher(parts[0]).find()
+                || NAMES_A_HOST.matcher(parts[0]).find();
+        DeviceOptions options = reachesOut ? null : parse(DeviceOptions::parse, parts[0]);
         if (options != null && options.pcap() == null) {
             assertWorks(options.kind() == DeviceOptions.Kind.IWARP ? options : options.loss(0));
         }
