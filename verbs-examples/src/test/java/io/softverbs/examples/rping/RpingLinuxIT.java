@@ -1,13 +1,16 @@
 package io.softverbs.examples.rping;
 
 import static io.softverbs.examples.testing.Run.assertContains;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.examples.testing.AgainstLinux;
 import io.softverbs.examples.testing.LinuxPeer;
 import io.softverbs.examples.testing.Run;
+import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -48,6 +51,25 @@ class RpingLinuxIT {
         String spec = linux.spec().replace(LinuxPeer.HOST, "[" + LinuxPeer.HOST_V6 + "]");
         ping(linux, spec, linux.addressV6(), 9001);
         serve(linux, spec, LinuxPeer.HOST_V6, 9001);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"p2p=false", "mss=128", "mss=65535", "crc=true"})
+    void withEachSettingOfMpa(String option) {
+        LinuxPeer linux = LinuxPeer.siw();
+        ping(linux, linux.spec() + "?" + option, linux.address(), 9001);
+    }
+
+    @Test
+    void framesFitTheSegmentOfTheInterface(@TempDir Path directory) {
+        LinuxPeer linux = LinuxPeer.siw();
+        Path capture = directory.resolve("rping.pcap");
+        ping(linux, linux.spec() + "?pcap=" + capture, linux.address(), 65_535);
+        // A capture shows each frame as a segment of its own. The bridge's MTU is 4,200.
+        String longest = linux.host("tshark -r " + capture + " -Y ip.src==" + LinuxPeer.HOST
+                        + " -T fields -e tcp.len 2>/dev/null | sort -n | tail -n 1")
+                .expectSuccess();
+        assertEquals("4148", longest.strip());
     }
 
     @Test
