@@ -8,11 +8,17 @@ import org.jspecify.annotations.Nullable;
  * an exception, so check {@link WorkCompletion#isSuccess}. A queue that overflows fails for good: make it as large as
  * all the requests that can report to it.
  */
-public interface CompletionQueue extends AutoCloseable {
+public interface CompletionQueue extends Labeled, AutoCloseable {
+    /** Returns the device. */
+    default Device device() {
+        throw VerbsException.notProvided(this, "device");
+    }
+
     /** Returns how many completions it holds, which is at least what was asked ({@code cqe}). */
     int capacity();
 
-    /** Returns the object given at creation ({@code cq_context}). */
+    /** Returns the object given at creation, or set since ({@code cq_context}). */
+    @Override
     @Nullable
     Object context();
 

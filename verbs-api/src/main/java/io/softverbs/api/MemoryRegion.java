@@ -1,18 +1,24 @@
 package io.softverbs.api;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Set;
 
 /**
  * Memory that the device may reach ({@code ibv_mr}). It is the buffer that was registered, not a copy, so a program can
- * use that buffer or the accessors here. A peer needs the {@link #address} and the {@link #remoteKey}; send them in a
+ * use that buffer or the accessors here. A peer needs its {@link #remoteBuffer}; send that in a
  * message, or as the {@linkplain io.softverbs.api.cm.ConnectionParameters#privateData(byte[]) private data} of a
  * connection.
  *
- * <p>The {@code long} accessors use the machine's <b>native byte order</b>, as atomics do, whereas a new
+ * <p>The {@code int} and {@code long} accessors use the machine's <b>native byte order</b>, as atomics do, whereas a new
  * {@link ByteBuffer} is big-endian. An offset outside the region throws {@link IndexOutOfBoundsException}.
  */
-public interface MemoryRegion extends AutoCloseable {
+public interface MemoryRegion extends Labeled, AutoCloseable {
+    /** Returns the device. */
+    default Device device() {
+        return protectionDomain().device();
+    }
+
     /** Returns the domain. */
     ProtectionDomain protectionDomain();
 
@@ -27,6 +33,20 @@ public interface MemoryRegion extends AutoCloseable {
 
     /** Returns the key to give to peers ({@code rkey}). It need not equal the local key. */
     int remoteKey();
+
+    /** Returns the address, remote key and length, which a peer needs in order to read or write the region. */
+    default RemoteBuffer remoteBuffer() {
+        return new RemoteBuffer(address(), remoteKey(), length());
+    }
+
+    /**
+     * Returns a new big-endian view of the region, whose index 0 is the region's first byte.
+     *
+     * @throws VerbsException EOPNOTSUPP if no one buffer can hold the region, such as one made of several
+     */
+    default ByteBuffer buffer() {
+        throw VerbsException.notProvided(this, "buffer");
+    }
 
     /** Returns what may be done to the region. */
     Set<Access> access();
@@ -46,6 +66,37 @@ public interface MemoryRegion extends AutoCloseable {
 
     /** Copies bytes into the region. */
     void put(long offset, byte[] source, int sourceOffset, int length);
+
+    /** Copies bytes out of the region, filling a buffer from its position, which advances, to its limit. */
+    default void get(long offset, ByteBuffer target) {
+        byte[] bytes = new byte[target.remaining()];
+        get(offset, bytes);
+        target.put(bytes);
+    }
+
+    /** Copies a buffer into the region, from its position, which advances, to its limit. */
+    default void put(long offset, ByteBuffer source) {
+        byte[] bytes = new byte[source.remaining()];
+        source.get(source.position(), bytes);
+        put(offset, bytes);
+        source.position(source.limit());
+    }
+
+    /** Reads four bytes in native order. */
+    default int getInt(long offset) {
+        ByteBuffer bytes = ByteBuffer.allocate(Integer.BYTES).order(ByteOrder.nativeOrder());
+        get(offset, bytes);
+        return bytes.getInt(0);
+    }
+
+    /** Writes four bytes in native order. */
+    default void putInt(long offset, int value) {
+        put(
+                offset,
+                ByteBuffer.allocate(Integer.BYTES)
+                        .order(ByteOrder.nativeOrder())
+                        .putInt(0, value));
+    }
 
     /** Reads eight bytes in native order. */
     long getLong(long offset);

@@ -13,14 +13,20 @@ public interface ProtectionDomain extends AutoCloseable {
      * Direct and mapped buffers work everywhere, and heap buffers with {@link Capability#HEAP_MEMORY}.
      * The region keeps the memory alive and ignores later changes to the
      * buffer's position and limit. With no rights it can still be the source of sends and writes.
+     *
+     * <p>Keeping the buffer reachable protects only memory that the garbage collector frees. Java cannot see memory being
+     * freed in another way, such as by {@code release} on a Netty {@code ByteBuf} or by {@code Unsafe.invokeCleaner}. A
+     * request or a peer that then reaches the region <b>corrupts other data or crashes the JVM</b>. So close the region
+     * first: {@code retain} a {@code ByteBuf} before registering and {@code release} it after {@link MemoryRegion#close},
+     * and close the shared {@code Arena} of a {@code MemorySegment} only after its regions.
      */
     default MemoryRegion register(ByteBuffer buffer, Access... access) {
         return register(List.of(buffer), access);
     }
 
     /**
-     * Registers a buffer whose first byte is to have the given address ({@code ibv_reg_mr_iova}). On a real adapter
-     * that address must lie as far into its page as the byte really does.
+     * Registers a buffer whose first byte is to have the given <b>address</b>, which is no length
+     * ({@code ibv_reg_mr_iova}). On a real adapter that address must lie as far into its page as the byte really does.
      */
     default MemoryRegion register(ByteBuffer buffer, long address, Access... access) {
         return register(List.of(buffer), address, access);

@@ -92,6 +92,11 @@ public final class SendRequest extends SendFields {
         return chooseRemote(Opcode.RDMA_WRITE, remoteAddress, remoteKey);
     }
 
+    /** As {@link #write(long, int)}, to an offset in a remote buffer. */
+    public SendRequest write(RemoteBuffer remote, long offset) {
+        return write(remote.address() + offset, remote.key());
+    }
+
     /**
      * Fills the entries from the peer's memory, which is named as for {@link #write} ({@code IBV_WR_RDMA_READ}). The
      * peer's region needs {@link Access#REMOTE_READ}, and the entries {@link Access#LOCAL_WRITE}. A read that races
@@ -99,6 +104,11 @@ public final class SendRequest extends SendFields {
      */
     public SendRequest read(long remoteAddress, int remoteKey) {
         return chooseRemote(Opcode.RDMA_READ, remoteAddress, remoteKey);
+    }
+
+    /** As {@link #read(long, int)}, from an offset in a remote buffer. */
+    public SendRequest read(RemoteBuffer remote, long offset) {
+        return read(remote.address() + offset, remote.key());
     }
 
     /**
@@ -111,6 +121,11 @@ public final class SendRequest extends SendFields {
         return chooseRemote(Opcode.COMPARE_AND_SWAP, remoteAddress, remoteKey);
     }
 
+    /** As {@link #compareAndSwap(long, int, long, long)}, at an offset in a remote buffer. */
+    public SendRequest compareAndSwap(RemoteBuffer remote, long offset, long compare, long swap) {
+        return compareAndSwap(remote.address() + offset, remote.key(), compare, swap);
+    }
+
     /**
      * Adds to a remote 64-bit word ({@code IBV_WR_ATOMIC_FETCH_AND_ADD}). Its address is a multiple of 8, in a region
      * with {@link Access#REMOTE_ATOMIC}. The old value lands in the request's one entry, of 8 bytes with
@@ -120,6 +135,11 @@ public final class SendRequest extends SendFields {
     public SendRequest fetchAndAdd(long remoteAddress, int remoteKey, long add) {
         this.compareOrAdd = add;
         return chooseRemote(Opcode.FETCH_AND_ADD, remoteAddress, remoteKey);
+    }
+
+    /** As {@link #fetchAndAdd(long, int, long)}, at an offset in a remote buffer. */
+    public SendRequest fetchAndAdd(RemoteBuffer remote, long offset, long add) {
+        return fetchAndAdd(remote.address() + offset, remote.key(), add);
     }
 
     /** Unbinds the local type 2 window that has this key ({@code IBV_WR_LOCAL_INV}). */
@@ -262,9 +282,14 @@ public final class SendRequest extends SendFields {
     }
 
     /**
-     * Sets {@code IBV_SEND_INLINE} for entries added with {@code addSge}. The key of a raw address is then ignored, and
-     * the address must lie in exactly one region of the queue pair's domain.
+     * Sets the flag {@code IBV_SEND_INLINE}, so that the entries added with {@code addSge} are copied at post. The key of
+     * a raw address is then ignored, and the address must lie in exactly one region of the queue pair's domain.
      */
+    public SendRequest inlined() {
+        return inline(true);
+    }
+
+    /** Sets or clears {@link #inlined()}. */
     public SendRequest inline(boolean inline) {
         this.inline = inline;
         return this;

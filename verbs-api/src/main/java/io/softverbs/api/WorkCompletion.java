@@ -58,6 +58,14 @@ public final class WorkCompletion {
         return status == 0;
     }
 
+    /** Returns this completion if it is a success, and otherwise throws {@link RequestFailedException}. */
+    public WorkCompletion orThrow() {
+        if (!isSuccess()) {
+            throw new RequestFailedException(this);
+        }
+        return this;
+    }
+
     /** Returns why the request failed, as a sentence; empty after success. */
     public String explanation() {
         return explanation == null ? "" : explanation;
@@ -126,7 +134,7 @@ public final class WorkCompletion {
         return sourceLid;
     }
 
-    /** Returns the device's clock at completion if the queue was created with timestamps, else 0. */
+    /** Returns {@link Device#clockNanos} at completion if the queue was created with timestamps, else 0. */
     public long timestampNanos() {
         return timestampNanos;
     }

@@ -107,7 +107,7 @@ final class AllreduceExample implements Example {
                 plan.add(new PostTask(master, new SendRequest().enableSends(partner, 1)));
                 plan.add(new PostTask(master, new SendRequest().waitFor(arrivals.get(round), 1)));
             }
-            SendRequest store = new SendRequest().write(region.address() + TOTAL, region.remoteKey());
+            SendRequest store = new SendRequest().write(region.remoteBuffer(), TOTAL);
             plan.add(new PostTask(master, sum(store, 1 + ROUNDS)));
             node.device().postTasks(plan);
         }

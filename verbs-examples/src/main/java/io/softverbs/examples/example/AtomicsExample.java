@@ -31,7 +31,7 @@ final class AtomicsExample implements Example {
         MemoryRegion shared = server.register(16, Access.LOCAL_WRITE, Access.REMOTE_ATOMIC);
         List<Client> clients = List.of(connect(devices, server), connect(devices, server));
 
-        SendRequest takeTicket = new SendRequest().fetchAndAdd(shared.address() + COUNTER, shared.remoteKey(), 1);
+        SendRequest takeTicket = new SendRequest().fetchAndAdd(shared.remoteBuffer(), COUNTER, 1);
         for (int turn = 0; turn < 4; turn++) {
             long ticket = clients.get(turn % 2).run(takeTicket);
             devices.say("FETCH_AND_ADD: client %d takes ticket %d", turn % 2 + 1, ticket);
@@ -52,7 +52,7 @@ final class AtomicsExample implements Example {
     }
 
     private static SendRequest swapLock(MemoryRegion shared, long from, long to) {
-        return new SendRequest().compareAndSwap(shared.address() + LOCK, shared.remoteKey(), from, to);
+        return new SendRequest().compareAndSwap(shared.remoteBuffer(), LOCK, from, to);
     }
 
     private static Client connect(ExampleDevices devices, Node server) throws InterruptedException {

@@ -22,12 +22,13 @@ final class ErrorsExample implements Example {
         Node server = devices.node();
         MemoryRegion local = client.register(256, Access.LOCAL_WRITE);
         MemoryRegion remote = server.register(100, Access.REMOTE_READ);
+        remote.setName("table");
 
         devices.say("Refused calls throw, and change nothing.");
         QueuePair qp = client.pd()
                 .createQueuePair(QueuePairConfig.reliable(client.cq()).maxSendRequests(4));
-        SendRequest read =
-                new SendRequest().read(remote.address(), remote.remoteKey()).sge(local, 0, 100);
+        qp.setName("to the server");
+        SendRequest read = new SendRequest().read(remote.remoteBuffer(), 0).sge(local, 0, 100);
         refused(devices, "a post before connecting", Errno.EINVAL, () -> qp.postSend(read));
         LocalConnection.open(qp, server.reliable());
         SendRequest tooLong =
@@ -42,13 +43,13 @@ final class ErrorsExample implements Example {
         qp.close();
 
         devices.say("%nFailed requests complete with an error, and end their connection.");
-        read.read(remote.address() + 1, remote.remoteKey());
+        read.read(remote.remoteBuffer(), 1);
         failed(
                 devices,
                 "reading one byte past a region",
                 CompletionStatus.REM_ACCESS_ERR,
                 attempt(client, server, read));
-        read.read(remote.address(), remote.remoteKey()).sge(client.register(100), 0, 100);
+        read.read(remote.remoteBuffer(), 0).sge(client.register(100), 0, 100);
         failed(
                 devices,
                 "reading into a region without LOCAL_WRITE",

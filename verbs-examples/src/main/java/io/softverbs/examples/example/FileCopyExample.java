@@ -9,6 +9,7 @@ import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
+import io.softverbs.api.RemoteBuffer;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.cm.Connection;
@@ -76,8 +77,8 @@ final class FileCopyExample implements Example {
                 FileChannel file = FileChannel.open(path, StandardOpenOption.WRITE)) {
             QueuePair qp = connection.createQueuePair(node.pd(), QueuePairConfig.reliable(node.cq()));
             postReceives(qp, SLOTS);
-            ByteBuffer offer = ByteBuffer.allocate(12).putLong(region.address()).putInt(region.remoteKey());
-            connection.accept(new ConnectionParameters().privateData(offer.array()));
+            connection.accept(
+                    new ConnectionParameters().privateData(region.remoteBuffer().toBytes()));
 
             int chunks = 0;
             for (int length = -1; length != 0; ) {
@@ -125,17 +126,15 @@ final class FileCopyExample implements Example {
                 QueuePair qp = connection.createQueuePair(node.pd(), QueuePairConfig.reliable(node.cq()));
                 postReceives(qp, SLOTS);
                 connection.connect(receiver);
-                ByteBuffer offer = ByteBuffer.wrap(connection.remoteParameters().privateData());
-                long address = offer.getLong();
-                int key = offer.getInt();
+                RemoteBuffer slots =
+                        RemoteBuffer.fromBytes(connection.remoteParameters().privateData());
 
                 SendRequest write = new SendRequest().signaled();
                 for (int length = -1; length != 0; posted++) {
                     awaitBusySlots(qp, SLOTS - 1);
                     int offset = offsetOf(posted);
                     length = Math.max(0, file.read(ring.slice(offset, SLOT_BYTES)));
-                    qp.postSend(
-                            write.write(address + offset, key).immediate(posted).sge(region, offset, length));
+                    qp.postSend(write.write(slots, offset).immediate(posted).sge(region, offset, length));
                 }
                 // On iWARP a write completes before it arrives, so only the last credit proves the copy.
                 awaitBusySlots(qp, 0);

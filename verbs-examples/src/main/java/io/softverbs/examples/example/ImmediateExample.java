@@ -32,7 +32,7 @@ final class ImmediateExample implements Example {
         peer.postReceive(new ReceiveRequest().id(1));
         int offset = 1024;
         qp.postSend(new SendRequest()
-                .write(inbox.address() + offset, inbox.remoteKey())
+                .write(inbox.remoteBuffer(), offset)
                 .immediate(offset)
                 .sge(outbox, 0, 7));
         WorkCompletion written = receiver.awaitSuccess();

@@ -8,6 +8,7 @@ import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
+import io.softverbs.api.RemoteBuffer;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.cm.LocalConnection;
@@ -53,7 +54,7 @@ final class KeyValueExample implements Example {
             Node node = devices.node();
             QueuePair qp = node.reliable();
             LocalConnection.open(qp, server.reliable());
-            clients.add(new Client(node, qp, store.address(), store.remoteKey(), i));
+            clients.add(new Client(node, qp, store.remoteBuffer(), i));
         }
         putAndGet(devices, clients.get(0), clients.get(1));
         loseARace(devices, clients.get(0), clients.get(1));
@@ -114,17 +115,15 @@ final class KeyValueExample implements Example {
 
         private final Node node;
         private final QueuePair qp;
-        private final long address;
-        private final int remoteKey;
+        private final RemoteBuffer store;
         private final MemoryRegion local;
         private final long areaEnd;
         private long nextRecord;
 
-        Client(Node node, QueuePair qp, long address, int remoteKey, int index) {
+        Client(Node node, QueuePair qp, RemoteBuffer store, int index) {
             this.node = node;
             this.qp = qp;
-            this.address = address;
-            this.remoteKey = remoteKey;
+            this.store = store;
             local = node.register(RECORD_BYTES + Long.BYTES, Access.LOCAL_WRITE);
             nextRecord = TABLE_BYTES + (long) index * RECORDS_EACH * RECORD_BYTES;
             areaEnd = nextRecord + (long) RECORDS_EACH * RECORD_BYTES;
@@ -156,10 +155,9 @@ final class KeyValueExample implements Example {
             local.put(0, Arrays.copyOf(record, RECORD_BYTES));
 
             // The server runs these in order, so the record is whole before anyone can find it.
-            SendRequest write =
-                    new SendRequest().write(address + nextRecord, remoteKey).sge(local, 0, RECORD_BYTES);
+            SendRequest write = new SendRequest().write(store, nextRecord).sge(local, 0, RECORD_BYTES);
             SendRequest swap = new SendRequest()
-                    .compareAndSwap(address + (long) seen.slot() * Long.BYTES, remoteKey, seen.word(), nextRecord)
+                    .compareAndSwap(store, (long) seen.slot() * Long.BYTES, seen.word(), nextRecord)
                     .sge(local, WORD, Long.BYTES)
                     .signaled();
             qp.postSend(write.next(swap));
@@ -185,7 +183,7 @@ final class KeyValueExample implements Example {
 
         private void read(long storeOffset, long localOffset, int length) throws InterruptedException {
             qp.postSend(new SendRequest()
-                    .read(address + storeOffset, remoteKey)
+                    .read(store, storeOffset)
                     .sge(local, localOffset, length)
                     .signaled());
             node.awaitSuccess();

@@ -8,6 +8,7 @@ import io.softverbs.api.Access;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.RemoteBuffer;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.cm.LocalConnection;
@@ -23,21 +24,20 @@ final class ReadWriteExample implements Example {
                 .createQueuePair(QueuePairConfig.reliable(client.cq()).maxSendSges(2));
         LocalConnection.open(qp, server.reliable());
 
-        // All that the client needs is an address and a key; a real server would send them in a message.
+        // All that the client needs is an address and a key; a real server would send remote.toBytes().
         MemoryRegion shared = server.register(4096, Access.LOCAL_WRITE, Access.REMOTE_WRITE, Access.REMOTE_READ);
-        long address = shared.address();
-        int key = shared.remoteKey();
-        devices.say("the server offers 4096 bytes at 0x%x with rkey 0x%x", address, key);
+        RemoteBuffer remote = shared.remoteBuffer();
+        devices.say("the server offers 4096 bytes at 0x%x with rkey 0x%x", remote.address(), remote.key());
 
         MemoryRegion local = client.register(4096, Access.LOCAL_WRITE);
         local.put(0, bytes("remote "));
         local.put(100, bytes("memory"));
         SendRequest write =
-                new SendRequest().id(1).write(address, key).addSge(local, 0, 7).addSge(local, 100, 6);
+                new SendRequest().id(1).write(remote, 0).addSge(local, 0, 7).addSge(local, 100, 6);
 
         // A queue runs in order, so the read sees the write, and its completion stands for both.
         SendRequest read =
-                new SendRequest().id(2).read(address, key).sge(local, 1000, 13).signaled();
+                new SendRequest().id(2).read(remote, 0).sge(local, 1000, 13).signaled();
         qp.postSend(write.next(read));
         WorkCompletion done = client.awaitSuccess();
 

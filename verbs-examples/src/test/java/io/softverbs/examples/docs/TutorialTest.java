@@ -12,11 +12,14 @@ import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
+import io.softverbs.api.RemoteBuffer;
+import io.softverbs.api.RequestFailedException;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.Verbs;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.cm.Connection;
 import io.softverbs.api.cm.Listener;
+import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.api.cm.ServiceAddress;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -34,10 +37,7 @@ class TutorialTest {
         if (completion == null) {
             throw new IllegalStateException("nothing completed");
         }
-        if (!completion.isSuccess()) {
-            throw new IllegalStateException(completion.toString());
-        }
-        return completion;
+        return completion.orThrow();
     }
 
     @Test
@@ -48,8 +48,7 @@ class TutorialTest {
             CompletionQueue serverCq = device.createCompletionQueue(64);
             QueuePair client = pd.createQueuePair(QueuePairConfig.reliable(clientCq));
             QueuePair server = pd.createQueuePair(QueuePairConfig.reliable(serverCq));
-            client.connect(server.endpoint());
-            server.connect(client.endpoint());
+            LocalConnection.open(client, server);
 
             MemoryRegion local = pd.register(ByteBuffer.allocateDirect(4096), Access.LOCAL_WRITE);
             MemoryRegion remote = pd.register(
@@ -67,25 +66,27 @@ class TutorialTest {
             await(clientCq); // now the bytes of local may change again
             assertEquals(5, received);
 
-            long address = remote.address() + 2048;
-            int key = remote.remoteKey();
+            byte[] offer = remote.remoteBuffer().toBytes();
+            RemoteBuffer shared = RemoteBuffer.fromBytes(offer); // at the peer
 
             local.putLong(0, 40);
-            client.postSend(new SendRequest().write(address, key).sge(local, 0, 8));
-            client.postSend(new SendRequest().fetchAndAdd(address, key, 2).sge(local, 8, 8));
+            client.postSend(new SendRequest().write(shared, 2048).sge(local, 0, 8));
+            client.postSend(new SendRequest().fetchAndAdd(shared, 2048, 2).sge(local, 8, 8));
             client.postSend(
-                    new SendRequest().read(address, key).sge(local, 16, 8).signaled());
+                    new SendRequest().read(shared, 2048).sge(local, 16, 8).signaled());
             await(clientCq);
 
             long before = local.getLong(8); // 40
             long after = local.getLong(16); // 42
             assertEquals(List.of(40L, 42L), List.of(before, after));
 
-            client.postSend(
-                    new SendRequest().id(3).write(remote.address() + 4090, key).sge(local, 0, 8));
-            String failure = assertThrows(IllegalStateException.class, () -> await(clientCq))
+            client.setName("client");
+            remote.setName("counters");
+            client.postSend(new SendRequest().id(3).write(shared, 4090).sge(local, 0, 8));
+            String failure = assertThrows(RequestFailedException.class, () -> await(clientCq))
                     .getMessage();
-            assertTrue(failure.contains("REM_ACCESS_ERR") && failure.contains("ends 2 bytes past the end"), failure);
+            assertTrue(failure.contains("REM_ACCESS_ERR") && failure.contains("\"client\""), failure);
+            assertTrue(failure.contains("ends 2 bytes past the end of the region \"counters\""), failure);
         }
     }
 

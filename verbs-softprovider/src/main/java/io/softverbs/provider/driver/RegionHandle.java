@@ -2,9 +2,11 @@ package io.softverbs.provider.driver;
 
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
+import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Region;
@@ -82,6 +84,36 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     public void put(long offset, byte[] source, int sourceOffset, int length) {
         openPages().put(offset, source, sourceOffset, length);
+    }
+
+    @Override
+    public ByteBuffer buffer() {
+        Pages open = openPages();
+        if (open.count() > 1) {
+            throw new VerbsException(
+                    Errno.EOPNOTSUPP, this + " is made of " + open.count() + " buffers; copy with get and put instead");
+        }
+        return open.count() == 0 ? ByteBuffer.allocate(0) : open.buffer(0).slice();
+    }
+
+    @Override
+    public void get(long offset, ByteBuffer target) {
+        openPages().copy(offset, target, false);
+    }
+
+    @Override
+    public void put(long offset, ByteBuffer source) {
+        openPages().copy(offset, source, true);
+    }
+
+    @Override
+    public int getInt(long offset) {
+        return openPages().getInt(offset);
+    }
+
+    @Override
+    public void putInt(long offset, int value) {
+        openPages().putInt(offset, value);
     }
 
     @Override

@@ -136,20 +136,57 @@ public final class Pages {
         }
     }
 
+    /** Copies what remains of a buffer into these pages, or from them, and advances its position. */
+    public void copy(long offset, ByteBuffer other, boolean put) {
+        Objects.checkFromIndexSize(offset, other.remaining(), length);
+        for (long at = offset; other.hasRemaining(); ) {
+            int which = find(at);
+            int index = indexIn(which, at);
+            int step = Math.min(other.remaining(), buffers[which].capacity() - index);
+            if (put) {
+                buffers[which].put(index, other, other.position(), step);
+            } else {
+                other.put(other.position(), buffers[which], index, step);
+            }
+            other.position(other.position() + step);
+            at += step;
+        }
+    }
+
+    /** Returns how many buffers it is made of. */
+    public int count() {
+        return buffers.length;
+    }
+
     public byte getByte(long offset) {
         int which = find(Objects.checkIndex(offset, length));
         return buffers[which].get(indexIn(which, offset));
     }
 
+    public int getInt(long offset) {
+        int which = find(Objects.checkFromIndexSize(offset, Integer.BYTES, length));
+        int index = indexIn(which, offset);
+        return index <= buffers[which].capacity() - Integer.BYTES
+                ? buffers[which].getInt(index)
+                : getStraddling(offset, Integer.BYTES).getInt(0);
+    }
+
+    public void putInt(long offset, int value) {
+        int which = find(Objects.checkFromIndexSize(offset, Integer.BYTES, length));
+        int index = indexIn(which, offset);
+        if (index <= buffers[which].capacity() - Integer.BYTES) {
+            buffers[which].putInt(index, value);
+        } else {
+            copy(offset, nativeOrder(Integer.BYTES).putInt(0, value), true);
+        }
+    }
+
     public long getLong(long offset) {
         int which = find(Objects.checkFromIndexSize(offset, Long.BYTES, length));
         int index = indexIn(which, offset);
-        if (index <= buffers[which].capacity() - Long.BYTES) {
-            return buffers[which].getLong(index);
-        }
-        byte[] straddling = new byte[Long.BYTES];
-        get(offset, straddling, 0, Long.BYTES);
-        return ByteBuffer.wrap(straddling).order(ByteOrder.nativeOrder()).getLong();
+        return index <= buffers[which].capacity() - Long.BYTES
+                ? buffers[which].getLong(index)
+                : getStraddling(offset, Long.BYTES).getLong(0);
     }
 
     public void putLong(long offset, long value) {
@@ -158,8 +195,17 @@ public final class Pages {
         if (index <= buffers[which].capacity() - Long.BYTES) {
             buffers[which].putLong(index, value);
         } else {
-            ByteBuffer straddling = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
-            put(offset, straddling.putLong(value).array(), 0, Long.BYTES);
+            copy(offset, nativeOrder(Long.BYTES).putLong(0, value), true);
         }
+    }
+
+    private ByteBuffer getStraddling(long offset, int count) {
+        ByteBuffer bytes = nativeOrder(count);
+        copy(offset, bytes, false);
+        return bytes;
+    }
+
+    private static ByteBuffer nativeOrder(int count) {
+        return ByteBuffer.allocate(count).order(ByteOrder.nativeOrder());
     }
 }
