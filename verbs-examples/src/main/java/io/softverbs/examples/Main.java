@@ -5,6 +5,7 @@ import io.softverbs.examples.cli.ByteSize;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.Spelling;
 import io.softverbs.examples.example.ExampleCommand;
+import io.softverbs.examples.nvme.NvmeTargetCommand;
 import io.softverbs.examples.perf.PerfCommand;
 import io.softverbs.examples.pingpong.RcPingPong;
 import io.softverbs.examples.pingpong.SrqPingPong;
@@ -45,6 +46,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             XrcPingPong.class,
             Rping.class,
             PerfCommand.class,
+            NvmeTargetCommand.class,
             ExampleCommand.class,
             Simulate.class,
         })
