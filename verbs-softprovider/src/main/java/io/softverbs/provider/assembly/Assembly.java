@@ -19,25 +19,26 @@ import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
 import java.util.random.RandomGenerator;
 
-/** Builds one device on an engine. Its links count into {@link #counters}. */
+/** Builds one device on an engine. */
 public final class Assembly {
-    public final Counters counters = new Counters();
-
+    private final Counters counters;
     private final DeviceOptions options;
     private final Engine engine;
     private final RandomGenerator random;
     private final RefusalNotes directory;
     private final NetworkAddresses addresses;
 
-    /** The directory and the addresses are shared by the devices that can reach each other. */
+    /** The counters are those that its links count into. The directory and the addresses are shared by the devices that can reach each other. */
     public Assembly(
             DeviceOptions options,
             Engine engine,
+            Counters counters,
             RandomGenerator random,
             RefusalNotes directory,
             NetworkAddresses addresses) {
         this.options = options;
         this.engine = engine;
+        this.counters = counters;
         this.random = random;
         this.directory = directory;
         this.addresses = addresses;

@@ -1,42 +1,43 @@
 package io.softverbs.provider.assembly;
 
 import io.softverbs.api.Device;
-import io.softverbs.api.Gid;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.cm.FabricAddresses;
-import io.softverbs.provider.engine.ThreadedEngine;
+import io.softverbs.provider.driver.DeviceHandle;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.FabricThread;
+import io.softverbs.provider.engine.MemoryRunner;
 import io.softverbs.provider.hca.RefusalNotes;
+import io.softverbs.provider.link.LoopLink;
 import io.softverbs.provider.link.LoopNetwork;
-import io.softverbs.provider.link.Peer;
+import io.softverbs.provider.link.PacketRing;
+import io.softverbs.provider.ring.RingMemory;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
 
-/** The loopback devices that can reach each other, and the engine that they share. As a runnable, it sees one off. */
-final class LoopFabric implements Runnable {
-    // 127.64.0.0/10 as GIDs. They name devices and never reach a socket.
-    private static final long FIRST_GID = 0xFFFF_7F40_0000L;
-    private static final int GID_MASK = (1 << 22) - 1;
+/** The loopback devices that can reach each other. Each has its own engine, and all share one background thread. */
+final class LoopFabric {
 
     // Guarded by itself, as is each fabric's count of devices.
     private static final Map<String, LoopFabric> OPEN = new HashMap<>();
 
     private final String name;
-    private final ThreadedEngine engine;
-    private final LoopNetwork network;
-    private final RefusalNotes directory = new RefusalNotes();
+    private final FabricThread thread;
+    private final LoopNetwork network = new LoopNetwork();
+    private final RefusalNotes notes = new RefusalNotes();
     private final FabricAddresses addresses = new FabricAddresses();
     private int devices;
-    private int opened;
 
     private LoopFabric(String name) {
         this.name = name;
-        engine = new ThreadedEngine(name.isEmpty() ? "loop" : "loop " + name, null);
-        network = new LoopNetwork(engine);
+        thread = FabricThread.start(name.isEmpty() ? "loop" : "loop " + name);
     }
 
     static Device open(DeviceOptions options) {
+        ByteBuffer ring = RingMemory.allocate(PacketRing.BYTES);
         LoopFabric fabric;
         synchronized (OPEN) {
             fabric = OPEN.get(options.fabric());
@@ -46,37 +47,45 @@ final class LoopFabric implements Runnable {
             }
             fabric.devices++;
         }
+        return fabric.attach(options, ring);
+    }
+
+    private Device attach(DeviceOptions options, ByteBuffer ring) {
+        Counters counters = new Counters();
+        LoopLink link = new LoopLink(network, thread, ring, counters);
+        MemoryRunner runner = link.runner();
+        Detachment detachment = new Detachment(runner);
         try {
-            return fabric.attach(options);
+            RandomGenerator random = new SplittableRandom(options.seed() * 1_000_003 + link.ordinal() + 1);
+            DeviceHandle device = new Assembly(options, runner.engine(), counters, random, notes, addresses)
+                    .roce("loop" + link.ordinal(), link, detachment);
+            runner.onFailure(new DeviceFailure(device));
+            return device;
         } catch (RuntimeException e) {
-            fabric.run();
+            detachment.run();
             throw e;
         }
     }
 
-    private Device attach(DeviceOptions options) {
-        engine.lock();
-        try {
-            Peer address;
-            do {
-                address = new Peer(new Gid(0, FIRST_GID + (++opened & GID_MASK)), Peer.ROCE_PORT);
-            } while (directory.contains(address));
-            RandomGenerator random = new SplittableRandom(options.seed() * 1_000_003 + opened);
-            Assembly assembly = new Assembly(options, engine, random, directory, addresses);
-            return assembly.roce("loop" + (opened - 1), network.attach(address, assembly.counters), this);
-        } finally {
-            engine.unlock();
-        }
-    }
+    /** Takes a closed device out of the fabric, and ends the fabric with its last device. */
+    private final class Detachment implements Runnable {
 
-    @Override
-    public void run() {
-        synchronized (OPEN) {
-            if (--devices > 0) {
-                return;
-            }
-            OPEN.remove(name);
+        private final MemoryRunner runner;
+
+        Detachment(MemoryRunner runner) {
+            this.runner = runner;
         }
-        engine.close();
+
+        @Override
+        public void run() {
+            runner.close();
+            synchronized (OPEN) {
+                if (--devices > 0) {
+                    return;
+                }
+                OPEN.remove(name);
+            }
+            thread.close();
+        }
     }
 }

@@ -6,7 +6,9 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.cm.SocketAddresses;
 import io.softverbs.provider.driver.DeviceHandle;
-import io.softverbs.provider.engine.ThreadedEngine;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.SocketRunner;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.netty.NettyIo;
@@ -25,9 +27,9 @@ final class NetworkDevices {
 
     static Device roce(DeviceOptions options) {
         InetSocketAddress address = Objects.requireNonNull(options.address());
-        return open(options, options.io(), (assembly, io, engine) -> {
-            PacketLink link = io.openUdp(address, options.receiveBuffer(), assembly.counters);
-            return assembly.roce("roce:" + link.address(), link, engine::close);
+        return open(options, options.io(), (assembly, io, runner, counters) -> {
+            PacketLink link = io.openUdp(address, options.receiveBuffer(), runner.engine(), counters);
+            return assembly.roce("roce:" + link.address(), link, runner::close);
         });
     }
 
@@ -41,32 +43,37 @@ final class NetworkDevices {
         return open(
                 options,
                 DeviceOptions.Io.NIO,
-                (assembly, io, engine) -> assembly.iwarp("iwarp:" + host, io.openTcp(address, engine), engine::close));
+                (assembly, io, runner, counters) ->
+                        assembly.iwarp("iwarp:" + host, io.openTcp(address, runner.engine()), runner::close));
     }
 
     private static Device open(DeviceOptions options, DeviceOptions.Io transport, Wiring wiring) {
         NettyIo io = NettyIo.open(transport);
-        ThreadedEngine engine = new ThreadedEngine(options.kind().name().toLowerCase(Locale.ROOT), io);
+        SocketRunner runner = new SocketRunner(options.kind().name().toLowerCase(Locale.ROOT), io);
+        Engine engine = runner.engine();
+        Counters counters = new Counters();
         try {
             engine.lock();
             try {
                 DeviceHandle device = wiring.wire(
-                        new Assembly(options, engine, new SecureRandom(), DIRECTORY, new SocketAddresses()),
+                        new Assembly(options, engine, counters, new SecureRandom(), DIRECTORY, new SocketAddresses()),
                         io,
-                        engine);
+                        runner,
+                        counters);
+                runner.onFailure(new DeviceFailure(device));
                 io.reportTo(device.hca().log());
                 return device;
             } finally {
                 engine.unlock();
             }
         } catch (RuntimeException e) {
-            engine.close();
+            runner.close();
             throw e;
         }
     }
 
     /** Opens a device's sockets and builds it on them, under the engine's lock. */
     private interface Wiring {
-        DeviceHandle wire(Assembly assembly, NettyIo io, ThreadedEngine engine);
+        DeviceHandle wire(Assembly assembly, NettyIo io, SocketRunner runner, Counters counters);
     }
 }

@@ -6,7 +6,6 @@ import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.Fault;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.driver.Traffic;
-import io.softverbs.provider.engine.SimulatedEngine;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.StreamNetwork;
@@ -54,11 +53,8 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
             hca.log().warn("it records nothing, because another open device records in " + file);
             return;
         }
-        long epoch = hca.engine() instanceof SimulatedEngine
-                ? 0
-                : System.currentTimeMillis() * 1000 - hca.engine().now() / 1000;
         try {
-            pcap = PcapWriter.create(file, epoch);
+            pcap = PcapWriter.create(file, hca.engine().epochMicros());
         } catch (RuntimeException e) {
             RECORDING.remove(absolute);
             throw e;

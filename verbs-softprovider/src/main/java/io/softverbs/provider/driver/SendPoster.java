@@ -54,7 +54,7 @@ final class SendPoster {
         encoder = new WqeEncoder(qp, domain, sizes, config.has(QueuePairConfig.Flag.SIGNAL_ALL));
         crossChannel = config.has(QueuePairConfig.Flag.CROSS_CHANNEL);
         checker = owner.device.checker;
-        gathers = engine.hasSockets();
+        gathers = qp.port.traits().gathers();
         maxEntries = sizes.maxSendSges();
         int readLimit = owner.device.limit(Limit.MAX_SGE_RD);
         maxReadEntries = readLimit < owner.device.limit(Limit.MAX_SGE) ? Math.min(readLimit, maxEntries) : maxEntries;

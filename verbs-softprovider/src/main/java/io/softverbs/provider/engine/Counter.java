@@ -30,6 +30,7 @@ public enum Counter {
     READ_REPLAYS,
     ATOMIC_REPLAYS,
     PSN_WRAPS,
+    CNPS_RECEIVED,
 
     DC_CONNECTS,
     DC_DISCONNECTS,

@@ -1,72 +1,34 @@
 package io.softverbs.provider.engine;
 
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.LinkedHashSet;
-import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs the duty cycle of one device, or of all the devices of a fabric. Whoever holds its lock owns all device state;
- * methods need the lock unless they say that any thread may call them.
+ * What a device knows of time and threads: a lock, a clock, tasks and timers. Whoever holds the lock owns all the
+ * device's state; methods need it unless they say that any thread may call them. A {@link Runner} decides which thread
+ * runs the work.
  */
-public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
+public final class Engine {
+
     /** The timeout of a wait that has none. */
     public static final long FOREVER = Long.MAX_VALUE;
 
-    // Bounds one cycle, so that a poll returns soon however much is queued.
-    private static final int TASKS_PER_CYCLE = 64;
-    static final int TIMERS_PER_CYCLE = 256;
+    final EngineLock lock = new EngineLock();
+    final DutyCycle cycle;
 
-    // Fair, so that the background thread cannot starve a verb. Pollers use tryLock, which is not.
-    final ReentrantLock lock = new ReentrantLock(true);
-    final Turn turn = new Turn();
-    final TimerHeap timers = new TimerHeap();
-    private final AtomicReference<@Nullable Task> signals = new AtomicReference<>();
-    private final java.util.Queue<Runnable> callBacks = new java.util.concurrent.ConcurrentLinkedQueue<>();
-    private volatile @Nullable Set<Task> awaitingPoll;
+    private final Runner runner;
+    private final Queue<Runnable> callBacks = new ArrayDeque<>(0);
+    private final List<Task> awaitingPoll = new ArrayList<>(0);
 
-    private @Nullable Map<Class<?>, Object> shared;
-
-    Engine() {}
-
-    /** Returns the one object of a type that all its devices share, creating it at first use. */
-    public final <T> T shared(Class<T> type, Supplier<T> factory) {
-        if (shared == null) {
-            shared = new HashMap<>();
-        }
-        return type.cast(shared.computeIfAbsent(type, key -> factory.get()));
+    Engine(Runner runner, IoDriver io) {
+        this.runner = runner;
+        cycle = new DutyCycle(io);
     }
-
-    /** Returns the time in nanoseconds, which starts near 0 and stands still during a cycle. */
-    public abstract long now();
-
-    /** Takes the lock for a control verb. Any thread may call it, and calls may nest. */
-    public abstract void lock();
-
-    /** Starts the work that the verb scheduled, and releases the lock. */
-    public abstract void unlock();
-
-    /** Rings a doorbell: the task runs at once if the engine is free, and soon otherwise. Any thread may call it. */
-    public abstract void submit(Task task);
-
-    /** Runs one cycle unless another thread is doing so. Any thread may call it. */
-    public abstract void progress();
-
-    /**
-     * Blocks, without the lock, until {@code ready} holds or the time passes, and returns whether it holds.
-     * {@code ready} is asked under the lock; whatever makes it true must call {@link Waiters#wake}.
-     */
-    public abstract boolean await(Waiters waiters, BooleanSupplier ready, long timeoutNanos)
-            throws InterruptedException;
-
-    /** Returns whether packets cost system calls, so that it pays to gather them. Any thread may call it. */
-    public abstract boolean hasSockets();
 
     /** Converts a user's timeout, however large or negative. */
     public static long nanos(Duration timeout) {
@@ -76,152 +38,121 @@ public abstract sealed class Engine permits ThreadedEngine, SimulatedEngine {
         return timeout.toSeconds() >= FOREVER / 4_000_000_000L ? FOREVER / 4 : timeout.toNanos();
     }
 
-    /** Asks for a task to run in the next cycle, without running one. Any thread may call it. */
-    public void signal(Task task) {
-        if (Task.SIGNALED.getAndSet(task, 1) == 0) {
-            Task head;
-            do {
-                head = signals.get();
-                task.nextSignaled = head;
-            } while (!signals.compareAndSet(head, task));
+    /** Returns the time in nanoseconds, which starts near 0 and stands still while the lock is held. */
+    public long now() {
+        return runner.now();
+    }
+
+    /** Returns the time of day at which {@link #now} was 0, in microseconds since 1970. */
+    public long epochMicros() {
+        return runner.epochMicros();
+    }
+
+    /** Takes the lock for a control verb. Any thread may call it, and calls may nest. */
+    public void lock() {
+        lock.lock();
+    }
+
+    /** Runs the tasks that the verb scheduled, and releases the lock. */
+    public void unlock() {
+        if (lock.isNested()) {
+            lock.unlock();
+        } else {
+            runner.finishVerb();
         }
+    }
+
+    /** Rings a doorbell: the task runs at once if the engine is free, and soon otherwise. Any thread may call it. */
+    public void submit(Task task) {
+        runner.submit(task);
+    }
+
+    /** Rings a doorbell that the next cycle serves, so that posts can gather until then. Any thread may call it. */
+    public void signal(Task task) {
+        runner.signal(task);
+    }
+
+    /** Runs a cycle for an application that has polled in vain, unless another thread is doing so. It takes the lock. */
+    public void progress() {
+        runner.progress();
+    }
+
+    /**
+     * As {@link #progress}, for an application that will next wait for an event, and so cannot be relied on to poll again.
+     */
+    public void progressAndRest() {
+        runner.progressAndRest();
+    }
+
+    /**
+     * Blocks, without the lock, until {@code ready} holds or the time passes, and returns whether it holds.
+     * {@code ready} is asked under the lock; whatever makes it true must call {@link Waiters#wake}.
+     */
+    public boolean await(Waiters waiters, BooleanSupplier ready, long timeoutNanos) throws InterruptedException {
+        return runner.await(waiters, ready, timeoutNanos);
     }
 
     /** Asks for a task to run, after those already scheduled. */
-    public final void schedule(Task task) {
-        if (task.scheduled) {
-            return;
-        }
-        task.scheduled = true;
-        if (turn.last == null) {
-            turn.first = task;
-        } else {
-            turn.last.next = task;
-        }
-        turn.last = task;
+    public void schedule(Task task) {
+        cycle.schedule(task);
     }
 
-    /** Asks for a task to run in the next cycle, so that the application can first answer what it was just given. */
+    /** Asks for a task to run in the next cycle, once the links have been read and the application has had a turn. */
     public void defer(Task task) {
-        if (!task.deferred) {
-            task.deferred = true;
-            task.nextDeferred = turn.firstDeferred;
-            turn.firstDeferred = task;
-        }
+        cycle.defer(task);
     }
 
-    /** Asks for a task to run when the application next polls or waits. */
-    public final void scheduleAtPoll(Task task) {
-        Set<Task> tasks = awaitingPoll;
-        if (tasks == null) {
-            tasks = new LinkedHashSet<>();
-            awaitingPoll = tasks;
+    /** Asks for a task to run when the application next polls or waits, on this device or one that shares its thread. */
+    public void scheduleAtPoll(Task task) {
+        if (!awaitingPoll.contains(task)) {
+            awaitingPoll.add(task);
         }
-        tasks.add(task);
+        runner.expectPoll();
     }
 
-    /** The application polls or waits. Any thread may call it. */
-    final void notePoll() {
-        if (awaitingPoll != null) {
-            admitAwaitingPoll();
-        }
-    }
-
-    private void admitAwaitingPoll() {
+    /** Runs what {@link #scheduleAtPoll} was given. It takes the lock. */
+    void onPoll() {
         lock();
         try {
-            Set<Task> tasks = awaitingPoll;
-            awaitingPoll = null;
-            if (tasks != null) {
-                tasks.forEach(this::schedule);
+            for (int i = 0; i < awaitingPoll.size(); i++) {
+                schedule(awaitingPoll.get(i));
             }
+            awaitingPoll.clear();
         } finally {
             unlock();
         }
     }
 
+    /** Makes a timer fire that long from now, replacing any earlier deadline. */
+    public void arm(Timer timer, long delayNanos) {
+        cycle.timers.arm(timer, now() + delayNanos);
+    }
+
+    /** Disarms a timer and forgets it. */
+    public void remove(Timer timer) {
+        cycle.timers.remove(timer);
+    }
+
     /** Runs a call back once the lock is released, so that it may be the application's code and use any verb. */
-    public final void afterUnlock(Runnable callBack) {
+    public void afterUnlock(Runnable callBack) {
         callBacks.add(callBack);
     }
 
-    final void runCallBacks() {
-        if (!callBacks.isEmpty() && !lock.isHeldByCurrentThread()) {
-            for (Runnable callBack = callBacks.poll(); callBack != null; callBack = callBacks.poll()) {
-                callBack.run();
-            }
+    /** Releases the lock, and makes the calls back that have become due. */
+    void release() {
+        CallBacks due = releaseAndTakeCallBacks();
+        if (due != null) {
+            due.run();
         }
     }
 
-    /** Makes a timer fire that long from now, replacing any earlier deadline. */
-    public final void arm(Timer timer, long delayNanos) {
-        timers.arm(timer, now() + delayNanos);
-    }
-
-    /** Stops polling the doorbell of a task that has ended, and forgets it. */
-    public void unwatch(Task task) {}
-
-    /** Disarms a timer and forgets it. */
-    public final void remove(Timer timer) {
-        timers.remove(timer);
-    }
-
-    final boolean hasSignals() {
-        return signals.get() != null;
-    }
-
-    final boolean hasTasks() {
-        return turn.first != null || turn.firstDeferred != null;
-    }
-
-    /** Schedules what other threads signaled, then what the last cycle deferred. */
-    final void admit() {
-        if (hasSignals()) {
-            admitSignals();
+    /** Releases the lock. If calls back have become due, it returns them for the caller to run. */
+    @Nullable
+    CallBacks releaseAndTakeCallBacks() {
+        try {
+            return callBacks.isEmpty() || lock.isNested() ? null : CallBacks.takeOver(callBacks);
+        } finally {
+            lock.unlock();
         }
-        for (Task task = turn.firstDeferred; task != null; task = turn.firstDeferred) {
-            turn.firstDeferred = task.nextDeferred;
-            task.nextDeferred = null;
-            task.deferred = false;
-            schedule(task);
-        }
-    }
-
-    private void admitSignals() {
-        // The stack is newest first; doorbells are served in the order they rang.
-        Task oldest = null;
-        Task task = signals.getAndSet(null);
-        while (task != null) {
-            Task older = task.nextSignaled;
-            task.nextSignaled = oldest;
-            oldest = task;
-            task = older;
-        }
-        while (oldest != null) {
-            Task newer = oldest.nextSignaled;
-            oldest.nextSignaled = null;
-            oldest.signaled = 0;
-            schedule(oldest);
-            onSignaled(oldest);
-            oldest = newer;
-        }
-    }
-
-    void onSignaled(Task task) {}
-
-    final int runTasks() {
-        int ran = 0;
-        for (Task task = turn.first; task != null && ran < TASKS_PER_CYCLE; task = turn.first) {
-            turn.first = task.next;
-            if (turn.first == null) {
-                turn.last = null;
-            } else {
-                task.next = null;
-            }
-            task.scheduled = false;
-            ran++;
-            task.run();
-        }
-        return ran;
     }
 }

@@ -30,26 +30,31 @@ public final class NumberTable<T> {
         }
         while (true) {
             int number = random.nextInt() & 0xFFFFFF;
-            if (number >= LOWEST && number <= HIGHEST && values[number & numbers.length - 1] == null) {
+            if (number >= LOWEST && number <= HIGHEST && values[slotOf(number)] == null) {
                 return number;
             }
         }
     }
 
+    /** Stores a value under a number that this table picked, or that another picked and still holds. */
     public void put(int number, T value) {
-        values[number & numbers.length - 1] = value;
-        numbers[number & numbers.length - 1] = number;
+        // Two numbers that the other table tells apart differ in the low bits of a table no larger than that one.
+        while (values[slotOf(number)] != null) {
+            grow();
+        }
+        values[slotOf(number)] = value;
+        numbers[slotOf(number)] = number;
         size++;
     }
 
     @SuppressWarnings("unchecked") // only put stores values
     public @Nullable T get(int number) {
-        int slot = number & numbers.length - 1;
+        int slot = slotOf(number);
         return numbers[slot] == number ? (T) values[slot] : null;
     }
 
     public void remove(int number) {
-        values[number & numbers.length - 1] = null;
+        values[slotOf(number)] = null;
         size--;
     }
 
@@ -69,6 +74,10 @@ public final class NumberTable<T> {
         return all;
     }
 
+    private int slotOf(int number) {
+        return number & (numbers.length - 1);
+    }
+
     private void grow() {
         @Nullable Object[] oldValues = values;
         int[] oldNumbers = numbers;
@@ -76,7 +85,7 @@ public final class NumberTable<T> {
         numbers = new int[2 * oldNumbers.length];
         for (int i = 0; i < oldNumbers.length; i++) {
             if (oldValues[i] != null) {
-                int slot = oldNumbers[i] & numbers.length - 1;
+                int slot = slotOf(oldNumbers[i]);
                 values[slot] = oldValues[i];
                 numbers[slot] = oldNumbers[i];
             }

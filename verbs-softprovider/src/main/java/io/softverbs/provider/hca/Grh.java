@@ -10,23 +10,24 @@ public final class Grh {
     public static final int BYTES = 40;
 
     private static final int UDP = 17;
-    // A socket does not show the real one.
-    private static final int HOP_LIMIT = 64;
     private static final int UDP_AND_ICRC_BYTES = 12;
 
     private Grh() {}
 
     /** Writes the header of a datagram whose RoCE packet has this length. */
-    public static void write(ByteBuffer header, Gid source, Gid destination, int packetLength) {
+    public static void write(
+            ByteBuffer header, Gid source, Gid destination, int packetLength, int trafficClass, int hopLimit) {
         int udpLength = packetLength + UDP_AND_ICRC_BYTES;
         if (!source.isIpv4()) {
-            header.putInt(0, 6 << 28).putInt(4, udpLength << 16 | UDP << 8 | HOP_LIMIT);
+            header.putInt(0, (6 << 28) | (trafficClass << 20)).putInt(4, (udpLength << 16) | (UDP << 8) | hopLimit);
             header.putLong(8, source.high()).putLong(16, source.low());
             header.putLong(24, destination.high()).putLong(32, destination.low());
             return;
         }
         header.putLong(0, 0).putLong(8, 0).putInt(16, 0);
-        header.putInt(20, 0x45 << 24 | 20 + udpLength).putInt(24, 0x4000).putInt(28, HOP_LIMIT << 24 | UDP << 16);
+        header.putInt(20, (0x45 << 24) | (trafficClass << 16) | (20 + udpLength))
+                .putInt(24, 0x4000)
+                .putInt(28, (hopLimit << 24) | (UDP << 16));
         header.putInt(32, (int) source.low()).putInt(36, (int) destination.low());
         header.putChar(30, InternetChecksum.of(InternetChecksum.sum(header, 20, BYTES)));
     }

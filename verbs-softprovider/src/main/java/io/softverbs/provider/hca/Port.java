@@ -4,6 +4,7 @@ import io.softverbs.api.Capability;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.TransportType;
+import io.softverbs.provider.link.LinkTraits;
 import org.jspecify.annotations.Nullable;
 
 /** The protocol behind a device's port. */
@@ -15,6 +16,8 @@ public interface Port {
     int lid();
 
     Mtu mtu();
+
+    LinkTraits traits();
 
     /** Returns why the protocol lacks a capability and how to get it if there is a way, or null if it has it. */
     @Nullable

@@ -14,6 +14,7 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.RefusalNotes;
+import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.link.StreamNetwork;
 import java.net.InetAddress;
@@ -72,6 +73,11 @@ public final class IwarpPort implements Port, Mpa {
     @Override
     public int lid() {
         return 0;
+    }
+
+    @Override
+    public LinkTraits traits() {
+        return network.traits();
     }
 
     @Override

@@ -12,20 +12,32 @@ public interface PacketLink {
     /** The longest packet: the most headers, and 4096 bytes of payload. */
     int MAX_PACKET = 4096 + 64;
 
+    /** The most that a link adds to a packet in its queue. */
+    int PACKET_OVERHEAD = 32;
+
+    /** What {@link #receivedMarking} returns if the link cannot tell. */
+    int UNKNOWN_MARKING = -1;
+
     /** Returns where peers reach this link. */
     Peer address();
 
     /** Returns the largest MTU that it carries. */
     Mtu mtu();
 
-    /** Returns how many bytes of kernel memory a socket like this one queues before it drops packets. */
-    int receiveCapacity();
+    LinkTraits traits();
+
+    /** Returns whether it can send to an address, given its IP version. */
+    boolean reaches(Gid destination);
 
     /** Starts handing over packets, or replaces their receiver. They never arrive during a call to this link. */
     void start(PacketReceiver receiver);
 
-    /** Returns whether to send more now. A sender that is told no tries again later; a packet sent anyway may be lost. */
-    boolean hasRoom();
+    /**
+     * Returns how many more bytes it takes for a destination now; the last packet may go beyond that. A packet counts as
+     * its length and {@link #PACKET_OVERHEAD}. If the answer is 0, {@link PacketReceiver#onRoom} follows. A small packet
+     * may be sent without asking, at a slight risk of being lost.
+     */
+    int room(Peer destination);
 
     /**
      * Returns a big-endian buffer with room for a packet of exactly that length at its position. Use absolute access
@@ -34,10 +46,13 @@ public interface PacketLink {
     ByteBuffer claim(Peer destination, int length);
 
     /**
-     * Sets the IP fields of the packets claimed from now on, where the link has them: the traffic class in bits 8 to 15,
-     * and below it the hop limit of multicast, of which 0 counts as 1. It starts as 0.
+     * Sets the IP fields of the packets claimed from now on: the traffic class in bits 8 to 15, and the hop limit below
+     * it. It starts as 0.
      */
-    default void mark(int marking) {}
+    void mark(int marking);
+
+    /** Returns the sender's {@link #mark} of the packet that is being handed over, or {@link #UNKNOWN_MARKING}. */
+    int receivedMarking();
 
     /** Sends the claimed packet, at the latest when the engine's cycle ends. */
     void commit();

@@ -11,4 +11,7 @@ public interface PacketReceiver {
      * @param destination the link's own address, or a multicast group
      */
     void onPacket(ByteBuffer buffer, int offset, int length, Peer source, Gid destination);
+
+    /** The link may have room again, after {@link PacketLink#room} said that it had none. */
+    void onRoom();
 }

@@ -9,6 +9,10 @@ public interface StreamNetwork {
     /** Returns the address that it binds. */
     InetAddress address();
 
+    default LinkTraits traits() {
+        return LinkTraits.LOSSLESS;
+    }
+
     /** Returns how many bytes of a stream one TCP segment carries. A network that is not IP has no such limit. */
     default int maxSegmentBytes() {
         return Integer.MAX_VALUE;

@@ -52,6 +52,10 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
         inbox.length = 0;
         inbox.segmentSize = 0;
         Objects.requireNonNull(channelHandle).handle(null, READABLE);
+        if (failure instanceof OutOfMemoryError) {
+            // Netty allocates for each read. While the heap is full that loses packets, which the protocol resends.
+            return null;
+        }
         if (failure != null) {
             throw new IOException(failure.getMessage(), failure);
         }
@@ -88,7 +92,7 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
 
         @Override
         public void handle(IoRegistration registration, IoEvent event) {
-            io.mark(owner, SocketOwner.READABLE);
+            io.onSelected(owner, SocketOwner.READABLE);
         }
 
         @Override

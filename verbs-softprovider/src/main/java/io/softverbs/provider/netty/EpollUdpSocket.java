@@ -43,6 +43,7 @@ final class EpollUdpSocket implements UdpSocket {
     private final int port;
     private final int receiveCapacity;
     private final int maxSegments;
+    private final boolean receivesRuns;
 
     /** The socket's UDP_SEGMENT: what is longer gets cut, and 0 cuts nothing. */
     private int cutAt;
@@ -56,7 +57,8 @@ final class EpollUdpSocket implements UdpSocket {
         socket = (Socket) channel.fd();
         configure(socket, settings);
         maxSegments = trySet(socket, UDP_SEGMENT, 0) ? MAX_SEGMENTS : 1;
-        if (trySet(socket, UDP_GRO, 1)) {
+        receivesRuns = trySet(socket, UDP_GRO, 1);
+        if (receivesRuns) {
             channel.config().setUdpGro(true);
         }
         reader = new EpollReader(io, channel, inbox, owner);
@@ -75,6 +77,7 @@ final class EpollUdpSocket implements UdpSocket {
 
     static UdpSocket open(NettyIo io, Settings settings, Datagram inbox, SocketOwner owner) throws IOException {
         EpollDatagramChannel channel = null;
+        io.loop.lockSelector();
         try {
             channel = new EpollDatagramChannel(
                     settings.isIpv4() ? SocketProtocolFamily.INET : SocketProtocolFamily.INET6);
@@ -84,6 +87,8 @@ final class EpollUdpSocket implements UdpSocket {
                 close(io, channel);
             }
             throw e instanceof IOException cause ? cause : new IOException(e.getMessage(), e);
+        } finally {
+            io.loop.unlockSelector();
         }
     }
 
@@ -128,6 +133,11 @@ final class EpollUdpSocket implements UdpSocket {
     @Override
     public int maxSegments() {
         return maxSegments;
+    }
+
+    @Override
+    public boolean receivesRuns() {
+        return receivesRuns;
     }
 
     @Override
@@ -176,8 +186,13 @@ final class EpollUdpSocket implements UdpSocket {
 
     private static void close(NettyIo io, EpollDatagramChannel channel) {
         if (channel.isRegistered()) {
-            channel.unsafe().close(channel.voidPromise());
-            io.loop.runTasks();
+            io.loop.lockSelector();
+            try {
+                channel.unsafe().close(channel.voidPromise());
+                io.loop.runTasks();
+            } finally {
+                io.loop.unlockSelector();
+            }
         } else {
             channel.unsafe().closeForcibly();
         }

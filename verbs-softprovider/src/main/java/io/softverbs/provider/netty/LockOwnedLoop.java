@@ -18,12 +18,16 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An event loop with no thread: it belongs to whoever holds the engine's lock. Netty's own loops keep one owner for
  * life, and handing a packet to that owner costs several times the packet's way through the kernel.
+ *
+ * <p>Only the background thread uses it without that lock, to sleep in the selector. So the selector has a lock of its
+ * own, and a thread that needs the selector wakes the sleeper.
  */
 final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
     private static final long LONGEST_WAIT_NANOS = TimeUnit.HOURS.toNanos(1);
@@ -32,9 +36,11 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
     private final Promise<Boolean> termination = newPromise();
     private final Wait wait = new Wait();
     private final IoHandler handler;
+    private final ReentrantLock selector = new ReentrantLock();
+    private boolean sleeping;
     private UnaryOperator<IoHandle> interceptor = UnaryOperator.identity();
 
-    /** The thread inside {@link #wakeup}, which is the only way in without the lock. Threads compare it to themselves. */
+    /** The thread inside {@link #wakeup}, which Netty must take for a stranger. Threads compare it to themselves. */
     private @Nullable Thread waker;
 
     private volatile boolean woken;
@@ -44,17 +50,51 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
         handler.initialize();
     }
 
-    /** Tells each ready handle so. Given a timeout above 0, it first waits for one, or for {@link #wakeup}. */
-    void select(long timeoutNanos) {
-        wait.blocking = timeoutNanos > 0;
-        if (wait.blocking) {
-            wait.deadline = System.nanoTime() + Math.min(timeoutNanos, LONGEST_WAIT_NANOS);
+    /** Tells each ready handle so, unless the background thread is in the selector, which then wakes for them. */
+    void selectNow() {
+        if (selector.tryLock()) {
+            try {
+                wait.blocking = false;
+                handler.run(wait);
+            } finally {
+                selector.unlock();
+            }
+            runTasks();
         }
-        handler.run(wait);
-        if (wait.blocking) {
+    }
+
+    /** Waits until a handle is ready, {@link #wakeup} is called or the time passes. It needs no other lock. */
+    void sleep(long timeoutNanos) {
+        selector.lock();
+        try {
+            if (!termination.isDone()) {
+                sleeping = true;
+                wait.blocking = true;
+                wait.deadline = System.nanoTime() + Math.min(timeoutNanos, LONGEST_WAIT_NANOS);
+                handler.run(wait);
+            }
+        } finally {
             woken = false;
+            sleeping = false;
+            selector.unlock();
         }
-        runTasks();
+    }
+
+    /** Tells a handle whether its event came to {@link #sleep}. It must then do nothing, and will be told again. */
+    boolean isSleeping() {
+        return sleeping;
+    }
+
+    /** Takes the selector, in order to change what it watches. */
+    void lockSelector() {
+        if (!selector.tryLock()) {
+            wakeup();
+            selector.lock();
+        }
+    }
+
+    void unlockSelector() {
+        selector.unlock();
     }
 
     /** Ends the present wait, or else the next. The monitor keeps it from writing to a descriptor that is being closed. */
@@ -97,10 +137,13 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
 
     @Override
     public Future<IoRegistration> register(IoHandle handle) {
+        lockSelector();
         try {
             return newSucceededFuture(handler.register(interceptor.apply(handle)));
         } catch (Exception e) {
             return newFailedFuture(e);
+        } finally {
+            unlockSelector();
         }
     }
 
@@ -148,11 +191,18 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
     }
 
     /** Closes every handle that is still registered, and the selector. */
-    synchronized void close() {
-        if (termination.trySuccess(true)) {
-            handler.prepareToDestroy();
-            runTasks();
-            handler.destroy();
+    void close() {
+        lockSelector();
+        try {
+            synchronized (this) {
+                if (termination.trySuccess(true)) {
+                    handler.prepareToDestroy();
+                    runTasks();
+                    handler.destroy();
+                }
+            }
+        } finally {
+            unlockSelector();
         }
     }
 

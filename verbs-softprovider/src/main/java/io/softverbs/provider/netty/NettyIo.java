@@ -8,8 +8,8 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
-import io.softverbs.provider.engine.IoDriver;
 import io.softverbs.provider.engine.Log;
+import io.softverbs.provider.engine.SocketDriver;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.StreamNetwork;
 import java.io.IOException;
@@ -24,16 +24,12 @@ import org.jspecify.annotations.Nullable;
  * The sockets of one device. Asking the selector before each read would double the system calls on a message's way,
  * so the socket that last had data is simply read, and the selector is asked about the others now and then.
  */
-public final class NettyIo implements IoDriver {
+public final class NettyIo implements SocketDriver {
     private static final long SELECT_INTERVAL_NANOS = 50_000;
 
     // For this long after two sockets took turns, the selector is asked in every cycle.
     private static final long CROWDED_NANOS = 1_000_000;
 
-    // For this long after an arrival the background thread keeps reading, since waking it costs more than that.
-    private static final long LINGER_NANOS = 50_000;
-
-    private static final long BLOCKED_RETRY_NANOS = 1_000_000;
     private static final int SOURCES_PER_POLL = 256;
 
     final LockOwnedLoop loop;
@@ -41,11 +37,13 @@ public final class NettyIo implements IoDriver {
     private final boolean epoll;
     private final Queue<SocketOwner> ready = new ArrayDeque<>();
     private @Nullable SocketOwner busiest;
-    private @Nullable Outbox outbox;
+    private @Nullable UdpLink udp;
     private @Nullable Log log;
     private long nextSelect = System.nanoTime();
     private long crowdedUntil = nextSelect;
-    private long lingerUntil = nextSelect;
+
+    /** Whether the background thread has woken for a socket that no poll has asked the selector about yet. */
+    private volatile boolean selectDue;
 
     private NettyIo(boolean epoll) {
         this.epoll = epoll;
@@ -87,10 +85,9 @@ public final class NettyIo implements IoDriver {
      * @param receiveBuffer the socket's, as the kernel reports it, or 0 for as much as is useful
      * @throws VerbsException such as EADDRINUSE
      */
-    public PacketLink openUdp(InetSocketAddress address, int receiveBuffer, Counters counters) {
-        UdpLink link = new UdpLink(this, address, receiveBuffer, counters);
-        outbox = link.outbox;
-        return link;
+    public PacketLink openUdp(InetSocketAddress address, int receiveBuffer, Engine engine, Counters counters) {
+        udp = new UdpLink(this, address, receiveBuffer, engine, counters);
+        return udp;
     }
 
     /**
@@ -119,6 +116,15 @@ public final class NettyIo implements IoDriver {
                 : new NioUdpSocket(this, settings, inbox, owner);
     }
 
+    /** Takes what the selector says of a socket. */
+    void onSelected(SocketOwner source, int events) {
+        if (loop.isSleeping()) {
+            selectDue = true;
+        } else {
+            mark(source, events);
+        }
+    }
+
     /** Has a source told of these events in a coming poll. */
     void mark(SocketOwner source, int events) {
         if (source.pending == 0) {
@@ -130,8 +136,11 @@ public final class NettyIo implements IoDriver {
     @Override
     public int poll() {
         long now = System.nanoTime();
-        if (busiest == null || now - nextSelect >= 0 || now - crowdedUntil < 0) {
-            loop.select(0);
+        if (selectDue || busiest == null || now - nextSelect >= 0 || now - crowdedUntil < 0) {
+            if (selectDue) {
+                selectDue = false;
+            }
+            loop.selectNow();
             nextSelect = now + SELECT_INTERVAL_NANOS;
         }
         if (busiest != null) {
@@ -141,10 +150,7 @@ public final class NettyIo implements IoDriver {
         for (int left = Math.min(ready.size(), SOURCES_PER_POLL); left > 0; left--) {
             work += serve(ready.remove(), now);
         }
-        if (work > 0) {
-            lingerUntil = now + LINGER_NANOS;
-        }
-        return work;
+        return udp == null ? work : work + udp.offerRoom();
     }
 
     private int serve(SocketOwner source, long now) {
@@ -170,18 +176,19 @@ public final class NettyIo implements IoDriver {
 
     @Override
     public void flush() {
-        if (outbox != null) {
-            outbox.flush();
+        if (udp != null) {
+            udp.flush();
         }
     }
 
     @Override
+    public boolean hasInput() {
+        return !ready.isEmpty() || (udp != null && udp.hasRoomToOffer());
+    }
+
+    @Override
     public void await(long timeoutNanos) {
-        if (ready.isEmpty() && System.nanoTime() - lingerUntil >= 0) {
-            boolean blocked = outbox != null && !outbox.isEmpty();
-            loop.select(blocked ? Math.min(timeoutNanos, BLOCKED_RETRY_NANOS) : timeoutNanos);
-            nextSelect = System.nanoTime() + SELECT_INTERVAL_NANOS;
-        }
+        loop.sleep(timeoutNanos);
     }
 
     @Override
@@ -194,6 +201,6 @@ public final class NettyIo implements IoDriver {
         loop.close();
         ready.clear();
         busiest = null;
-        outbox = null;
+        udp = null;
     }
 }

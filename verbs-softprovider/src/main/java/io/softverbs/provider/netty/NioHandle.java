@@ -33,7 +33,12 @@ final class NioHandle implements NioIoHandle {
         int next = wanted ? interest | operation : interest & ~operation;
         if (next != interest) {
             interest = next;
-            registration.submit(NioIoOps.valueOf(next));
+            io.loop.lockSelector();
+            try {
+                registration.submit(NioIoOps.valueOf(next));
+            } finally {
+                io.loop.unlockSelector();
+            }
         }
     }
 
@@ -46,23 +51,28 @@ final class NioHandle implements NioIoHandle {
     public void handle(IoRegistration unused, IoEvent event) {
         int ready = ((NioIoEvent) event).ops().value();
         if ((ready & SelectionKey.OP_READ) != 0) {
-            io.mark(owner, SocketOwner.READABLE);
+            io.onSelected(owner, SocketOwner.READABLE);
         }
         if ((ready & ~SelectionKey.OP_READ) != 0) {
-            io.mark(owner, SocketOwner.OTHERWISE_READY);
+            io.onSelected(owner, SocketOwner.OTHERWISE_READY);
         }
     }
 
     /** Closes the channel. The JDK keeps its descriptor, and so its port, until the next selection. */
     @Override
     public void close() {
-        registration.cancel();
-        Sockets.discard(channel);
+        io.loop.lockSelector();
+        try {
+            registration.cancel();
+            Sockets.discard(channel);
+        } finally {
+            io.loop.unlockSelector();
+        }
     }
 
     /** Closes the channel, and frees its port before returning. */
     void closeNow() {
         close();
-        io.loop.select(0);
+        io.loop.selectNow();
     }
 }

@@ -19,12 +19,13 @@ final class Outbox {
     private static final int MAX_RUN_BYTES = 65_507;
     private static final int CAPACITY = 2 * MAX_RUN_BYTES;
     private static final int MAX_RUNS = 128;
+    private static final int HOP_LIMIT_MASK = 0xFF;
     private static final int REFUSALS_TO_GIVE_UP_GSO = 8;
 
     private final ByteBuffer buffer = ByteBuffer.allocateDirect(CAPACITY + PacketLink.MAX_PACKET + Icrc.BYTES);
     private final Run[] runs = new Run[MAX_RUNS];
     private final Icrc icrc = new Icrc();
-    private final UdpSocket socket;
+    private UdpSocket socket;
     private final Peer source;
     private final Routes routes;
     private final Counters counters;
@@ -35,11 +36,13 @@ final class Outbox {
     private int sent;
     private int used;
     private boolean blocked;
+    private long runsSent;
     private int marking;
     private int socketMarking;
 
     private Peer claimedDestination;
     private int claimedSize;
+    private int claimedMarking;
     private boolean claimJoins;
 
     Outbox(NettyIo io, UdpSocket socket, Peer source, Routes routes, Counters counters) {
@@ -54,12 +57,20 @@ final class Outbox {
         Arrays.setAll(runs, i -> new Run(anywhere));
     }
 
-    boolean isEmpty() {
-        return queued == 0;
+    /** Returns whether the socket has refused a run, which waits for the next {@link #flush}. */
+    boolean isBlocked() {
+        return blocked;
     }
 
-    boolean hasRoom() {
-        return !blocked;
+    /** Returns how many runs the socket has taken. */
+    long runsSent() {
+        return runsSent;
+    }
+
+    /** Sends on a new socket, which has the same address as the old one. */
+    void replaceSocket(UdpSocket fresh) {
+        socket = fresh;
+        socketMarking = 0;
     }
 
     void mark(int newMarking) {
@@ -69,10 +80,12 @@ final class Outbox {
     ByteBuffer claim(Peer destination, int length) {
         claimedSize = length + Icrc.BYTES;
         claimedDestination = destination;
+        // Linux's rxe too gives unicast the hop limit of the route, and changing the socket's costs a system call.
+        claimedMarking = destination.gid().isMulticast() ? marking : marking & ~HOP_LIMIT_MASK;
         claimJoins = queued > 0
-                && runs[queued - 1].marking == marking
+                && runs[queued - 1].marking == claimedMarking
                 && runs[queued - 1].accepts(destination, claimedSize, maxSegments);
-        if (!claimJoins && !blocked) {
+        if (!claimJoins && !blocked && !(queued == 1 && mayTrail(runs[0]))) {
             flush();
         }
         return buffer.position(used);
@@ -84,16 +97,38 @@ final class Outbox {
             return;
         }
         if (!claimJoins) {
-            runs[queued++].start(routes.to(claimedDestination), used, claimedSize, marking);
+            runs[queued++].start(routes.to(claimedDestination), used, claimedSize, claimedMarking);
         }
         Run run = runs[queued - 1];
         icrc.append(buffer, used, claimedSize - Icrc.BYTES, source, run.route.peer(), run.packets++);
+
         used += claimedSize;
         run.end = used;
     }
 
+    private boolean mayTrail(Run run) {
+        return run.route.takesTrailingAck() && TrailingAck.isAck(buffer, run.start, run.end - run.start);
+    }
+
+    /** Moves a lone acknowledgement to the end of the run that follows it, if that has a place for it. */
+    private void trailAck(Run ack, Run reply) {
+        if (mayTrail(ack)
+                && ack.marking == reply.marking
+                && reply.accepts(ack.route.peer(), TrailingAck.BYTES, maxSegments)) {
+            buffer.put(used, buffer, ack.start, TrailingAck.BYTES);
+            TrailingAck.addFlag(buffer, used, TrailingAck.COMES_FIRST);
+            icrc.append(buffer, used, TrailingAck.BYTES - Icrc.BYTES, source, reply.route.peer(), reply.packets++);
+            used += TrailingAck.BYTES;
+            reply.end = used;
+            sent++;
+        }
+    }
+
     void flush() {
-        for (; sent < queued; sent++) {
+        if (queued == 2 && sent == 0) {
+            trailAck(runs[0], runs[1]);
+        }
+        for (; sent < queued; sent++, runsSent++) {
             if (!send(runs[sent])) {
                 blocked = true;
                 return;
@@ -107,9 +142,13 @@ final class Outbox {
 
     /** Returns false if the run has to wait for room. */
     private boolean send(Run run) {
+        int last = run.start + (run.packets - 1) * run.segmentSize;
+        if (TrailingAck.isAck(buffer, last, run.end - last) && socket.receivesRuns() && run.route.isLoopback()) {
+            TrailingAck.addFlag(buffer, last, TrailingAck.OFFERED);
+        }
         try {
             if (run.marking != socketMarking) {
-                socket.mark(run.marking >>> 8, Math.max(1, run.marking & 0xFF));
+                socket.mark(run.marking >>> 8, Math.max(1, run.marking & HOP_LIMIT_MASK));
                 socketMarking = run.marking;
             }
             boolean taken = socket.send(buffer, run.start, run.end, run.segmentSize, run.route.address());

@@ -15,7 +15,39 @@ final class Routes {
     private final @Nullable Route[] incoming = new Route[SLOTS];
 
     /** A peer, and the same as a socket takes it. */
-    record Route(Peer peer, InetSocketAddress address) {}
+    static final class Route {
+        private final Peer peer;
+        private final InetSocketAddress address;
+        private final boolean loopback;
+        private boolean takesTrailingAck;
+
+        Route(Peer peer, InetSocketAddress address) {
+            this.peer = peer;
+            this.address = address;
+            loopback = address.getAddress().isLoopbackAddress();
+        }
+
+        Peer peer() {
+            return peer;
+        }
+
+        InetSocketAddress address() {
+            return address;
+        }
+
+        boolean isLoopback() {
+            return loopback;
+        }
+
+        /** See {@link TrailingAck}. */
+        boolean takesTrailingAck() {
+            return takesTrailingAck;
+        }
+
+        void setTakesTrailingAck(boolean takes) {
+            takesTrailingAck = takes && loopback;
+        }
+    }
 
     Routes(NetworkInterface link) {
         this.link = link;

@@ -3,6 +3,7 @@ package io.softverbs.provider.netty;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.link.ByteStream;
+import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.StreamNetwork;
 import java.io.IOException;
 import java.net.Inet4Address;
@@ -76,6 +77,11 @@ final class TcpNetwork implements StreamNetwork {
     @Override
     public int maxSegmentBytes() {
         return maxSegmentBytes;
+    }
+
+    @Override
+    public LinkTraits traits() {
+        return new LinkTraits(false, true, LinkTraits.UNLIMITED);
     }
 
     @Override
@@ -177,7 +183,7 @@ final class TcpNetwork implements StreamNetwork {
     public void close() {
         List.copyOf(listeners).forEach(TcpListener::close);
         List.copyOf(streams).forEach(TcpStream::closeNow);
-        io.loop.select(0);
+        io.loop.selectNow();
     }
 
     private final class TcpListener extends SocketOwner implements Listener {

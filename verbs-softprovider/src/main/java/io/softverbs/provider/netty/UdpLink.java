@@ -6,11 +6,15 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.link.Icrc;
+import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.nio.ByteBuffer;
@@ -30,7 +34,14 @@ final class UdpLink implements PacketLink {
     private static final int TURNS_PER_BUFFER = 32;
     private static final int PACKETS_PER_TURN = 64;
 
-    final Outbox outbox;
+    // After this much the sockets are read, so that sending cannot starve receiving.
+    private static final int BYTES_PER_CYCLE = 512 * 1024;
+    private static final long RETRY_NANOS = 1_000_000;
+    private static final long STUCK_NANOS = 10_000_000;
+    private static final long STUCK_AGAIN_WITHIN_NANOS = 100_000_000;
+
+    private final Outbox outbox;
+    private final Engine engine;
 
     private final NettyIo io;
     private final Counters counters;
@@ -41,11 +52,26 @@ final class UdpLink implements PacketLink {
     private final Datagram inbox = new Datagram();
     private final Icrc icrc = new Icrc();
     private final Map<Gid, Inlet> groups = new HashMap<>();
-    private final Inlet own;
+    private final Peer address;
+    private final LinkTraits traits;
+    private final Timer retry = new Timer() {
+        @Override
+        protected void expire() {
+            retryBlockedSocket();
+        }
+    };
+
+    private Inlet own;
+    private int roomInCycle = BYTES_PER_CYCLE;
+    private boolean refusedRoom;
+    private long runsSentAtRetry = -1;
+    private long stuckSince;
+    private long replacedAt = -STUCK_AGAIN_WITHIN_NANOS;
     private @Nullable PacketReceiver receiver;
 
-    UdpLink(NettyIo io, InetSocketAddress address, int receiveBuffer, Counters counters) {
+    UdpLink(NettyIo io, InetSocketAddress address, int receiveBuffer, Engine engine, Counters counters) {
         this.io = io;
+        this.engine = engine;
         this.counters = counters;
         this.receiveBuffer = receiveBuffer == 0 ? UdpSocket.USEFUL_BUFFER_BYTES : receiveBuffer;
         link = Sockets.interfaceOf(address.getAddress());
@@ -58,6 +84,8 @@ final class UdpLink implements PacketLink {
             throw Sockets.refusal(
                     "UDP", address, e, "use :0 for any free port, as in roce:" + new Peer(wanted.gid(), 0));
         }
+        this.address = own.address;
+        traits = new LinkTraits(true, true, own.socket.receiveCapacity());
         outbox = new Outbox(io, own.socket, own.address, routes, counters);
     }
 
@@ -74,7 +102,7 @@ final class UdpLink implements PacketLink {
 
     @Override
     public Peer address() {
-        return own.address;
+        return address;
     }
 
     @Override
@@ -83,8 +111,18 @@ final class UdpLink implements PacketLink {
     }
 
     @Override
-    public int receiveCapacity() {
-        return own.socket.receiveCapacity();
+    public LinkTraits traits() {
+        return traits;
+    }
+
+    @Override
+    public boolean reaches(Gid destination) {
+        return destination.isIpv4() == address.gid().isIpv4();
+    }
+
+    @Override
+    public int receivedMarking() {
+        return UNKNOWN_MARKING;
     }
 
     @Override
@@ -93,12 +131,68 @@ final class UdpLink implements PacketLink {
     }
 
     @Override
-    public boolean hasRoom() {
-        return outbox.hasRoom();
+    public int room(Peer destination) {
+        int room = outbox.isBlocked() ? 0 : Math.max(0, roomInCycle);
+        refusedRoom |= room == 0;
+        return room;
+    }
+
+    boolean hasRoomToOffer() {
+        return refusedRoom && !outbox.isBlocked();
+    }
+
+    /** The sockets have been read, so senders may go on. Returns 1 if any was waiting. */
+    int offerRoom() {
+        roomInCycle = BYTES_PER_CYCLE;
+        if (!hasRoomToOffer() || receiver == null) {
+            return 0;
+        }
+        refusedRoom = false;
+        receiver.onRoom();
+        return 1;
+    }
+
+    void flush() {
+        outbox.flush();
+        if (outbox.isBlocked() && !retry.isArmed() && !own.closed) {
+            engine.arm(retry, RETRY_NANOS);
+        }
+    }
+
+    /**
+     * Linux charges the socket for packets that wait for a neighbour to answer ARP, for three seconds if it never does.
+     * A few silent neighbours thus block all peers. So a socket that takes nothing is replaced, and keeps those packets.
+     */
+    private void retryBlockedSocket() {
+        outbox.flush();
+        long now = engine.now();
+        if (!outbox.isBlocked() || outbox.runsSent() != runsSentAtRetry) {
+            runsSentAtRetry = outbox.runsSent();
+            stuckSince = now;
+        }
+        if (outbox.isBlocked() && (now - stuckSince >= STUCK_NANOS || now - replacedAt < STUCK_AGAIN_WITHIN_NANOS)) {
+            replacedAt = now;
+            replaceSocket();
+        }
+    }
+
+    private void replaceSocket() {
+        // What the old socket has received would be lost with it.
+        for (int turn = 0; turn < TURNS_PER_BUFFER && own.read() > 0; turn++) {
+            outbox.flush();
+        }
+        own.close();
+        try {
+            own = new Inlet(address);
+        } catch (IOException e) {
+            throw new UncheckedIOException("the socket " + address + " could not be opened again", e);
+        }
+        outbox.replaceSocket(own.socket);
     }
 
     @Override
     public ByteBuffer claim(Peer destination, int length) {
+        roomInCycle -= length + PACKET_OVERHEAD;
         return outbox.claim(destination, length);
     }
 
@@ -141,6 +235,7 @@ final class UdpLink implements PacketLink {
 
     @Override
     public void close() {
+        engine.remove(retry);
         if (!own.closed) {
             outbox.flush();
             groups.values().forEach(Inlet::close);
@@ -184,15 +279,25 @@ final class UdpLink implements PacketLink {
             return packets;
         }
 
+        /** Hands over the packets of one read, and returns how many they were. */
         private int deliver(Peer source) {
-            int index = 0;
-            int offset = 0;
-            do {
-                int size = Math.min(inbox.segmentSize, inbox.length - offset);
-                deliver(offset, size - Icrc.BYTES, source, index++);
-                offset += size;
-            } while (offset < inbox.length && !closed);
-            return index;
+            int segment = Math.max(1, inbox.segmentSize);
+            int last = Math.max(0, inbox.length - 1) / segment;
+            int lastOffset = last * segment;
+            int remaining = last + 1;
+            if (TrailingAck.isAck(inbox.buffer, lastOffset, inbox.length - lastOffset)) {
+                int flags = TrailingAck.takeFlags(inbox.buffer, lastOffset);
+                routes.to(source).setTakesTrailingAck((flags & TrailingAck.OFFERED) != 0);
+                if ((flags & TrailingAck.COMES_FIRST) != 0) {
+                    deliver(lastOffset, TrailingAck.BYTES - Icrc.BYTES, source, last);
+                    remaining--;
+                }
+            }
+            for (int index = 0; index < remaining && !closed; index++) {
+                int offset = index * segment;
+                deliver(offset, Math.min(segment, inbox.length - offset) - Icrc.BYTES, source, index);
+            }
+            return last + 1;
         }
 
         private void deliver(int offset, int length, Peer source, int index) {

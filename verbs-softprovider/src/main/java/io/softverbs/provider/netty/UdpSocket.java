@@ -38,6 +38,11 @@ interface UdpSocket {
     /** Returns how many packets one {@link #send} can take. */
     int maxSegments();
 
+    /** Returns whether one {@link #receive} can bring all the packets of one send (GRO). */
+    default boolean receivesRuns() {
+        return false;
+    }
+
     /** Sets these fields of the IP header for what is sent from now on. */
     void mark(int trafficClass, int multicastHops) throws IOException;
 

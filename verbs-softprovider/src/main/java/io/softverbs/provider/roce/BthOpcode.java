@@ -12,6 +12,9 @@ public final class BthOpcode {
     /** In the range that is left to manufacturers. */
     public static final int DC = 0xC0;
 
+    /** RoCEv2's congestion notification packet (CNP), which belongs to no service. Its 16 bytes are reserved. */
+    public static final int CONGESTION_NOTIFICATION = 0x81;
+
     // A SEND or WRITE packet is its family plus its place.
     public static final int SEND = 0x00;
     public static final int WRITE = 0x06;
@@ -80,8 +83,9 @@ public final class BthOpcode {
                 define(UC | operation, traits);
             }
         }
+        define(CONGESTION_NOTIFICATION, PAYLOAD);
         define(UD | ONLY, DETH | traitsOf(ONLY));
-        define(UD | ONLY + WITH_IMMEDIATE, DETH | traitsOf(ONLY + WITH_IMMEDIATE));
+        define(UD | (ONLY + WITH_IMMEDIATE), DETH | traitsOf(ONLY + WITH_IMMEDIATE));
     }
 
     private BthOpcode() {}
@@ -112,7 +116,7 @@ public final class BthOpcode {
         TRAITS[opcode] = traits;
         HEADER_BYTES[opcode] = BTH_BYTES;
         for (int header = 0; header < HEADER_SIZES.length; header++) {
-            HEADER_BYTES[opcode] += (traits & DETH << header) != 0 ? HEADER_SIZES[header] : 0;
+            HEADER_BYTES[opcode] += (traits & (DETH << header)) != 0 ? HEADER_SIZES[header] : 0;
         }
     }
 

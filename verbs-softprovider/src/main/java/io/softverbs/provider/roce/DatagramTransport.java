@@ -10,17 +10,23 @@ import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReceiveCursor;
 import io.softverbs.provider.hca.SendQueue;
+import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.memory.DmaRange;
 import io.softverbs.provider.ring.Cqe;
 import java.nio.ByteBuffer;
 
 /** A UD queue pair: each message is one packet, to the destination that its request names. */
-final class DatagramTransport implements RoceTransport {
+final class DatagramTransport implements RoceTransport, Sender {
+    /** Traffic class 0 and hop limit 64, for a link that does not show the real ones. */
+    private static final int USUAL_MARKING = 64;
+
     private final RocePort port;
     private final Qp qp;
     private final ReceiveCursor landing;
     private final ByteBuffer grh = ByteBuffer.allocate(Grh.BYTES);
+    private final Transmitter.Place place = new Transmitter.Place();
+    private boolean stopped;
     private int queueKey;
     private int sendPsn;
 
@@ -29,6 +35,11 @@ final class DatagramTransport implements RoceTransport {
         this.qp = qp;
         landing = new ReceiveCursor(qp);
         queueKey = qp.attributes().queueKey();
+    }
+
+    @Override
+    public Qp queuePair() {
+        return qp;
     }
 
     @Override
@@ -46,9 +57,23 @@ final class DatagramTransport implements RoceTransport {
 
     @Override
     public void transmit() {
+        takeTurn();
+    }
+
+    @Override
+    public Transmitter.Place place() {
+        return place;
+    }
+
+    @Override
+    public void takeTurn() {
         SendQueue queue = qp.sendQueue;
-        for (int sent = 0; sent < PACKETS_PER_TURN && port.hasRoom(); sent++) {
-            Message message = queue.fetch();
+        for (int sent = 0; sent < Transmitter.QUANTUM; sent += port.transmitter.sentBytes()) {
+            if (stopped || qp.transport() == null) {
+                return;
+            }
+            // A datagram that found no room stays in flight until the next turn.
+            Message message = queue.head() != queue.tail() ? queue.at(queue.head()) : queue.fetch();
             if (message == null) {
                 return;
             }
@@ -59,7 +84,11 @@ final class DatagramTransport implements RoceTransport {
                                 + port.mtu().bytes());
                 return;
             }
-            if (!send(message)) {
+            Peer destination = port.destinationOf(message);
+            if (port.transmitter.admit(this, destination) == 0) {
+                return;
+            }
+            if (!send(message, destination)) {
                 queue.fail(CompletionStatus.LOC_PROT_ERR, message.explainFault());
                 return;
             }
@@ -68,7 +97,7 @@ final class DatagramTransport implements RoceTransport {
         qp.wake();
     }
 
-    private boolean send(Message message) {
+    private boolean send(Message message, Peer destination) {
         Packet packet = port.startDatagram(
                 BthOpcode.of(message.operation(), true, true),
                 message.destination().queuePair(),
@@ -80,11 +109,9 @@ final class DatagramTransport implements RoceTransport {
         packet.sourceQueuePair = qp.number;
         packet.immediate = message.immediate();
         packet.payloadLength = (int) message.length();
-        Peer destination = port.destinationOf(message);
-        // Linux too replaces the hop limit of unicast with the route's.
-        packet.marking = message.destination().trafficClass() << 8
-                | (destination.gid().isMulticast() ? message.destination().hopLimit() : 0);
-        return port.send(qp.counters, destination, packet, message.payload(), 0);
+        packet.marking = (message.destination().trafficClass() << 8)
+                | message.destination().hopLimit();
+        return port.transmitter.send(qp.counters, destination, message.payload(), 0);
     }
 
     @Override
@@ -109,7 +136,9 @@ final class DatagramTransport implements RoceTransport {
             }
         } else {
             landing.take();
-            Grh.write(grh, source.gid(), destination, packet.length());
+            int marking = port.transmitter.link().receivedMarking();
+            marking = marking == PacketLink.UNKNOWN_MARKING ? USUAL_MARKING : marking;
+            Grh.write(grh, source.gid(), destination, packet.length(), marking >>> 8, marking & 0xFF);
             deliver(packet, buffer, packet.fromOwnPort ? source.lid() : 0);
         }
     }
@@ -130,6 +159,7 @@ final class DatagramTransport implements RoceTransport {
 
     @Override
     public void stop() {
-        // A datagram holds its receive only while it is delivered.
+        stopped = true;
+        port.forget(qp);
     }
 }

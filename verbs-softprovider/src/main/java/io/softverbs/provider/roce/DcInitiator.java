@@ -55,6 +55,11 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
     }
 
     @Override
+    public Qp queuePair() {
+        return qp;
+    }
+
+    @Override
     public int service() {
         return service;
     }
@@ -71,7 +76,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
 
     @Override
     public void transmit() {
-        requester().transmit();
+        requester().takeTurn();
     }
 
     @Override
@@ -92,14 +97,12 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
         if (same && phase == Phase.OPEN) {
             return true;
         }
-        if (oldest && !port.hasRoom()) {
-            qp.wake();
-        } else if (oldest) {
+        if (oldest && port.transmitter.admit(requester(), target) > 0) {
             disconnect();
             peer = target;
             remoteQueuePair = message.destination().queuePair();
             accessKey = message.destination().key();
-            requester().changePath();
+            requester().changePeer();
             attempt = port.nextDcSerial();
             backoffNanos = FIRST_BACKOFF_NANOS;
             startConnecting();
@@ -122,7 +125,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
         packet.setting = mtu << 16 | qp.initiatorDepth();
         packet.leaseMillis =
                 patience == 0 ? Integer.MAX_VALUE : (int) Math.min(Integer.MAX_VALUE, patience / 1_000_000);
-        send(packet);
+        send();
         tries++;
         if (patience != 0) {
             qp.engine().arm(timer, retries.timeoutNanos());
@@ -166,7 +169,8 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
 
     private void disconnect() {
         if (phase == Phase.OPEN || phase == Phase.LINGERING) {
-            send(control(BthOpcode.DC_DISCONNECT));
+            control(BthOpcode.DC_DISCONNECT);
+            send();
             qp.counters.increment(Counter.DC_DISCONNECTS);
         }
         phase = Phase.CLOSED;
@@ -225,7 +229,15 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
     }
 
     @Override
+    public void onCongestionNotification(Gid source) {
+        if (requester != null && source.equals(peer.gid())) {
+            requester.onCongestionNotification();
+        }
+    }
+
+    @Override
     public void stop() {
+        port.forget(qp);
         if (requester != null) {
             disconnect();
             requester.stop();

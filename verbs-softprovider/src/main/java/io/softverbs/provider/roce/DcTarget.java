@@ -42,6 +42,11 @@ final class DcTarget implements RoceTransport {
     }
 
     @Override
+    public Qp queuePair() {
+        return qp;
+    }
+
+    @Override
     public int service() {
         return BthOpcode.DC;
     }
@@ -131,18 +136,19 @@ final class DcTarget implements RoceTransport {
     }
 
     private void answer(Packet request, Peer source, int operation, long id, int reason) {
-        Packet packet = port.outgoing.start(BthOpcode.DC | operation, request.sourceQueuePair, request.psn);
+        Packet packet = port.transmitter.packet.start(BthOpcode.DC | operation, request.sourceQueuePair, request.psn);
         packet.connectionId = id;
         packet.sourceQueuePair = qp.number;
         packet.attempt = request.has(BthOpcode.DC_CONTROL) ? request.attempt : 0;
         packet.accessKey = 0;
         packet.setting = reason;
         packet.leaseMillis = 0;
-        port.send(qp.counters, source, packet);
+        port.transmitter.send(qp.counters, source);
     }
 
     @Override
     public void stop() {
+        port.forget(qp);
         for (Session session : sessions) {
             session.responder.stop();
             qp.engine().remove(session.lease);

@@ -1,11 +1,15 @@
 package io.softverbs.provider.roce;
 
+import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.ring.Cqe;
 import java.nio.ByteBuffer;
 
 /** The headers of a RoCE packet, from the BTH on. One object is reused; only the fields of its opcode mean anything. */
 public final class Packet {
     public static final int DEFAULT_PARTITION = 0xFFFF;
+
+    /** The most that a packet counts for in a link's room, beyond its payload. */
+    static final int MOST_OVERHEAD = PacketLink.MAX_PACKET - 4096 + PacketLink.PACKET_OVERHEAD;
 
     private static final int SOLICITED = 0x80;
     private static final int MIGRATED = 0x40;

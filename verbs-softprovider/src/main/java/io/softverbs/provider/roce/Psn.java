@@ -10,7 +10,11 @@ final class Psn {
 
     /** Returns how far one is ahead of another, the short way round. Bits above the 24th are ignored. */
     static int ahead(int psn, int reference) {
-        return psn - reference << 8 >> 8;
+        return signExtend24(psn - reference);
+    }
+
+    private static int signExtend24(int value) {
+        return (value << Byte.SIZE) >> Byte.SIZE;
     }
 
     static int packets(long length, int mtu) {

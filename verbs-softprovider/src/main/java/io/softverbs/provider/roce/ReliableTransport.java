@@ -26,6 +26,11 @@ final class ReliableTransport extends RoceConnection implements RoceTransport {
     }
 
     @Override
+    public Qp queuePair() {
+        return qp;
+    }
+
+    @Override
     public int service() {
         return service;
     }
@@ -38,7 +43,7 @@ final class ReliableTransport extends RoceConnection implements RoceTransport {
             readPeer();
             if (requester != null) {
                 requester.retries().readAttributes();
-                requester.changePath();
+                requester.changePeer();
             }
         }
     }
@@ -46,7 +51,7 @@ final class ReliableTransport extends RoceConnection implements RoceTransport {
     @Override
     public void transmit() {
         if (requester != null) {
-            requester.transmit();
+            requester.takeTurn();
         }
     }
 
@@ -66,7 +71,15 @@ final class ReliableTransport extends RoceConnection implements RoceTransport {
     }
 
     @Override
+    public void onCongestionNotification(Gid source) {
+        if (requester != null && source.equals(peer.gid())) {
+            requester.onCongestionNotification();
+        }
+    }
+
+    @Override
     public void stop() {
+        port.forget(qp);
         if (requester != null) {
             requester.stop();
         }

@@ -12,30 +12,33 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The sending half of a reliable connection. It numbers packets, completes what is acknowledged, and goes back to the
- * oldest unacknowledged packet after a loss. PSNs count on in 32 bits here; packets carry the low 24.
+ * oldest unacknowledged packet after a loss (go-back-N, as InfiniBand's reliable service demands).
  */
-final class Requester {
+final class Requester implements Sender {
     private static final int ACK_REQUEST_INTERVAL = 16;
-
-    // The path's record of this requester.
-    int charged;
-    int epoch;
-    boolean waiting;
 
     private final RoceConnection connection;
     private final Qp qp;
     private final SendQueue queue;
+    private final Transmitter transmitter;
+    private final Transmitter.Place place = new Transmitter.Place();
     private final Retries retries;
-    private CongestionWindow path;
+    private CongestionWindow.Share share;
+
+    // Four marks, always in this order: the oldest packet that is not acknowledged; the next to send, which is behind
+    // the third while it resends; the first that was never sent; and the first that no fetched message has taken.
+    // They count on in 32 bits, and packets carry the low 24.
     private int unackedPsn;
     private int sendPsn;
     private int unsentPsn;
     private int unassignedPsn;
-    // The message that sendPsn belongs to.
+
+    /** The number of the message that {@link #sendPsn} belongs to. */
     private int cursor;
-    // Read requests and atomics between unackedPsn and sendPsn.
+
+    /** The read requests and atomics between {@link #unackedPsn} and {@link #sendPsn}; max_rd_atomic limits them. */
     private int readsOutstanding;
-    private boolean askedForAck = true;
+
     private boolean stopped;
 
     Requester(RoceConnection connection) {
@@ -43,7 +46,8 @@ final class Requester {
         qp = connection.qp;
         queue = qp.sendQueue;
         retries = new Retries(connection, this);
-        path = connection.port.acquirePath(connection.peer);
+        transmitter = connection.port.transmitter;
+        share = connection.port.windows.join(connection.peer, qp);
         unackedPsn = qp.attributes().sendPsn();
         sendPsn = unackedPsn;
         unsentPsn = unackedPsn;
@@ -56,7 +60,7 @@ final class Requester {
     }
 
     LossHistory losses() {
-        return path.losses;
+        return share.window().losses;
     }
 
     int unackedPsn() {
@@ -70,46 +74,58 @@ final class Requester {
     }
 
     /** Follows a change of the connection's peer, which has nothing outstanding. */
-    void changePath() {
-        CongestionWindow next = connection.port.acquirePath(connection.peer);
-        leavePath();
-        path = next;
+    void changePeer() {
+        CongestionWindow.Share next = connection.port.windows.join(connection.peer, qp);
+        connection.port.windows.leave(share);
+        share = next;
     }
 
-    private void leavePath() {
-        path.release(this, Integer.MAX_VALUE, false);
-        path.endTurn(this, false, false);
-        connection.port.releasePath(path);
-        charged = 0;
+    void onCongestionNotification() {
+        share.window().onCongestion();
     }
 
-    void wake() {
-        qp.wake();
+    @Override
+    public Transmitter.Place place() {
+        return place;
     }
 
-    void transmit() {
-        boolean blocked = false;
-        int sent = 0;
-        for (Message message = next(); message != null; message = next()) {
-            if (sent == RoceTransport.PACKETS_PER_TURN || !connection.port.hasRoom()) {
-                wake();
+    @Override
+    public void takeTurn() {
+        Message message = qp.transport() == null ? null : next();
+        if (message == null) {
+            endTurn(false, false);
+            return;
+        }
+        int allowance = transmitter.admit(this, connection.peer);
+        if (allowance == 0) {
+            // It keeps its place in the window's line while it waits for the link.
+            return;
+        }
+        boolean sent = false;
+        for (; message != null; message = next()) {
+            if (allowance <= 0) {
+                qp.wake();
                 break;
             }
             int index = sendPsn - message.sequence().first;
             int packets = message.operation().fetchesData ? pieceEnd(message, index) - index : 1;
             int cost = cost(message, index, packets);
-            // Without a request for an ACK, the packets already sent might never give their charge back.
-            if (askedForAck && !path.admits(this, cost)) {
-                blocked = true;
+            if (!share.admits(cost)) {
+                endTurn(true, sent);
+                return;
+            }
+            if (!send(message, index, packets, cost, allowance <= connection.mtu + Packet.MOST_OVERHEAD)) {
                 break;
             }
-            if (!send(message, index, packets, cost)) {
-                break;
-            }
-            sent++;
+            allowance -= transmitter.sentBytes();
+            sent = true;
         }
+        endTurn(false, sent);
+    }
+
+    private void endTurn(boolean stoppedByWindow, boolean sent) {
         if (!stopped) {
-            path.endTurn(this, blocked, sent > 0);
+            share.endTurn(stoppedByWindow, sent);
         }
     }
 
@@ -150,17 +166,18 @@ final class Requester {
         return CongestionWindow.cost(packets, bytes(message, index, packets));
     }
 
-    private boolean send(Message message, int index, int packets, int cost) {
+    private boolean send(Message message, int index, int packets, int cost, boolean mayEndTurn) {
         boolean ends = index + packets == message.sequence().count;
         boolean resent = sendPsn - unsentPsn < 0;
-        boolean ask = true;
         if (message.operation().fetchesData) {
             sendRequest(message, index, packets);
         } else {
-            ask = ends
+            // The last packet before any pause asks for an ACK, or the window and the timer would wait for none.
+            boolean ask = ends
+                    || mayEndTurn
                     || (index + 1) % ACK_REQUEST_INTERVAL == 0
                     || (resent && sendPsn == unackedPsn)
-                    || !path.admits(this, 2 * cost);
+                    || !share.admitsTwo(cost);
             if (!connection.sendPart(message, index, sendPsn, ask)) {
                 // Earlier requests finish first; each acknowledgement leads back here.
                 if (cursor == queue.head()) {
@@ -169,8 +186,7 @@ final class Requester {
                 return false;
             }
         }
-        askedForAck = ask;
-        path.charge(this, cost);
+        share.charge(cost);
         retries.onSent();
         sendPsn += packets;
         if (resent) {
@@ -195,10 +211,11 @@ final class Requester {
         packet.dmaLength = bytes(message, index, packets);
         packet.swapOrAdd = message.swapOrAdd();
         packet.compare = message.compare();
-        connection.send(packet);
+        connection.send();
         readsOutstanding++;
     }
 
+    /** A response acknowledges every request before its own, so one that skips a read or atomic shows a loss. */
     void onResponse(Packet packet, ByteBuffer buffer) {
         if (!isOutstanding(packet.psn)) {
             qp.counters.increment(Counter.DROP_STALE);
@@ -279,10 +296,10 @@ final class Requester {
         if (caughtUp) {
             restartAtOldest();
         }
-        path.release(this, caughtUp ? Integer.MAX_VALUE : cost, true);
+        share.onAcknowledged(cost, caughtUp);
         retries.onProgress(!caughtUp);
         if (cursor != queue.tail() || queue.hasUnfetched()) {
-            wake();
+            qp.wake();
         }
         if (queue.head() == queue.tail()) {
             connection.onIdle();
@@ -293,22 +310,21 @@ final class Requester {
         sendPsn = unackedPsn;
         cursor = queue.head();
         readsOutstanding = 0;
-        askedForAck = true;
     }
 
     /** Takes all that is unacknowledged as not sent. */
     void goBack(boolean lost) {
         restartAtOldest();
         if (lost) {
-            path.onLoss();
+            share.window().onCongestion();
         }
-        path.release(this, Integer.MAX_VALUE, false);
-        wake();
+        share.releaseAll();
+        qp.wake();
     }
 
     void stop() {
         stopped = true;
         qp.engine().remove(retries);
-        leavePath();
+        connection.port.windows.leave(share);
     }
 }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * The receiving half of a reliable connection. It runs each request once and in order, as it arrives. As a task it
  * sends the responses, also in order: an acknowledgement never passes the answer to an earlier read or atomic.
  */
-final class Responder extends Task {
+final class Responder extends Task implements Sender {
     private static final int NOTHING = -1;
     // No window of ours or of Linux's is this wide, so such a gap is a mistake and not a loss.
     private static final int IMPLAUSIBLE_GAP = 1 << 14;
@@ -25,6 +25,8 @@ final class Responder extends Task {
     private final RoceConnection connection;
     private final Qp qp;
     private final ResponderResources replies;
+    private final Transmitter transmitter;
+    private final Transmitter.Place place = new Transmitter.Place();
     private int expectedPsn;
     private int lastPlacedPsn;
     private int msn;
@@ -42,6 +44,7 @@ final class Responder extends Task {
     Responder(RoceConnection connection) {
         this.connection = connection;
         qp = connection.qp;
+        transmitter = connection.port.transmitter;
         inbound = new InboundMessage(qp);
         replies = new ResponderResources(connection);
     }
@@ -59,6 +62,10 @@ final class Responder extends Task {
         replies.clear();
     }
 
+    /**
+     * InfiniBand's rule for a responder: it runs the request with the expected PSN, answers the first later one with a
+     * sequence NAK, and answers an earlier one again without running it twice.
+     */
     void onRequest(Packet packet, ByteBuffer buffer) {
         int ahead = Psn.ahead(packet.psn, expectedPsn);
         if (refusal != null) {
@@ -151,7 +158,7 @@ final class Responder extends Task {
             msn += packet.has(BthOpcode.ENDS) ? 1 : 0;
             if (packet.ackRequest || owedSyndrome == Aeth.ACK) {
                 owe(Aeth.ACK, lastPlacedPsn);
-                qp.engine().defer(this);
+                transmitter.acknowledgeSoon(this);
             }
         } else {
             onMisplaced(packet, verdict);
@@ -176,10 +183,12 @@ final class Responder extends Task {
     }
 
     private void serve(Packet packet, int domain) {
-        int depth = connection.responderResources();
+        // Linux's drivers round a requester's depth up to a power of two, and adapters then use all of it.
+        int agreed = connection.responderResources();
+        int depth = agreed <= 1 ? agreed : Integer.highestOneBit(agreed - 1) << 1;
         ResponderResources.Reply reply = replies.claim(depth);
         if (reply == null) {
-            refuseAsInvalid(packet, Refusal.tooManyReads(qp, depth).reason());
+            refuseAsInvalid(packet, Refusal.tooManyReads(qp, agreed).reason());
             return;
         }
         boolean swaps = packet.operation() == BthOpcode.COMPARE_SWAP;
@@ -230,22 +239,55 @@ final class Responder extends Task {
             owe(syndrome, psn);
         }
         connection.port.report(connection.peer, qp.number, psn, reason);
-        run();
+        takeTurn();
+    }
+
+    @Override
+    public Transmitter.Place place() {
+        return place;
     }
 
     @Override
     protected void run() {
-        // A queue pair that has lost a completion must not acknowledge its message.
-        if (stopped || qp.transport() == null) {
+        takeTurn();
+    }
+
+    /** A queue pair that has lost a completion has no transport any more, and must not acknowledge that message. */
+    private boolean isLive() {
+        return !stopped && qp.transport() != null;
+    }
+
+    /** Sends the acknowledgement that it owes, unless that has to follow answers, which have a turn of their own. */
+    void sendAck() {
+        if (isLive()
+                && owedSyndrome != NOTHING
+                && replies.pending() == null
+                && transmitter.admitAck(this, connection.peer)) {
+            sendOwed();
+        }
+    }
+
+    @Override
+    public void takeTurn() {
+        if (!isLive()) {
             return;
         }
-        int sent = 0;
-        for (ResponderResources.Reply reply = replies.pending(); reply != null; reply = replies.pending()) {
-            if (sent++ == RoceTransport.PACKETS_PER_TURN || !connection.port.hasRoom()) {
+        ResponderResources.Reply reply = replies.pending();
+        if (reply == null && refusal == null) {
+            sendAck();
+            return;
+        }
+        int allowance = reply == null ? 0 : transmitter.admit(this, connection.peer);
+        if (reply != null && allowance == 0) {
+            return;
+        }
+        for (; reply != null; reply = replies.pending()) {
+            if (allowance <= 0) {
                 qp.engine().schedule(this);
                 return;
             }
             if (replies.sendNext(reply)) {
+                allowance -= transmitter.sentBytes();
                 continue;
             }
             if (reply.answered) {
@@ -291,7 +333,7 @@ final class Responder extends Task {
         Packet packet = connection.packet(BthOpcode.ACKNOWLEDGE, psn);
         packet.syndrome = syndrome;
         packet.msn = msn;
-        connection.send(packet);
+        connection.send();
         qp.counters.increment(
                 syndrome == Aeth.ACK
                         ? Counter.ACKS_SENT

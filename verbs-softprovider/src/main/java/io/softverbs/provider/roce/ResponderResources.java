@@ -63,7 +63,6 @@ final class ResponderResources {
     }
 
     void add(Reply reply, Packet request, int msn) {
-
         reply.psn = request.psn;
         reply.limit = reply.range().length();
         reply.packets = Psn.packets(reply.limit, connection.mtu);
@@ -132,7 +131,7 @@ final class ResponderResources {
         packet.msn = reply.msn;
         packet.original = reply.range().original();
         packet.payloadLength = reply.isAtomic() ? 0 : (int) Math.min(connection.mtu, reply.limit - offset);
-        if (!connection.port.send(connection.qp.counters, connection.peer, packet, reply.range(), offset)) {
+        if (!connection.port.transmitter.send(connection.qp.counters, connection.peer, reply.range(), offset)) {
             return false;
         }
         reply.next++;

@@ -49,6 +49,7 @@ final class Retries extends Timer {
 
     void readAttributes() {
         QueuePairAttributes attributes = qp.attributes();
+        // InfiniBand defines the ACK timeout as 4.096 µs times two to the power of the attribute, and 0 as none.
         timeoutNanos = attributes.timeout() == 0 ? 0 : 4096L << attributes.timeout();
         retryCount = attributes.retryCount();
         rnrRetry = qp.profile().supports(Capability.RNR_RETRY) ? attributes.rnrRetry() : 0;
@@ -77,8 +78,9 @@ final class Retries extends Timer {
     private void startTimer() {
         if (timeoutNanos != 0) {
             long now = qp.engine().now();
-            // Senders that overran a socket together must not all come back together. Verbs allow four times the wait.
-            long stagger = qp.engine().hasSockets() ? timeoutNanos * (qp.number & 0xFF) >> 11 : 0;
+            // Senders that overran a socket together must not all come back together, so each waits up to an eighth
+            // longer, by its number. InfiniBand allows up to four times the timeout.
+            long stagger = connection.port.traits().mayOverrun() ? timeoutNanos / 8 * (qp.number & 0xFF) / 256 : 0;
             timeoutAt = now + timeoutNanos + stagger;
             // A program that asks for fewer retries than it could have gets no more than those.
             boolean eager = retryCount == MOST_RETRIES && requester.losses().isLossy(now);
@@ -108,7 +110,7 @@ final class Retries extends Timer {
     }
 
     void onProgress(boolean hasOutstanding) {
-        if (recovering && retries > 0 && qp.engine().hasSockets()) {
+        if (recovering && retries > 0 && connection.port.traits().mayOverrun()) {
             // An overrun socket drops whole runs of packets, so the only sign may be a timeout that a resend mended.
             requester.losses().onLoss(qp.engine().now());
         }
@@ -210,13 +212,13 @@ final class Retries extends Timer {
     protected void expire() {
         if (awaitingReceive) {
             awaitingReceive = false;
-            requester.wake();
+            qp.wake();
         } else if (qp.transport() != null && probeNanos != 0) {
             probe();
         } else if (qp.transport() != null) {
             qp.counters.increment(Counter.ACK_TIMEOUTS);
             // The peer's socket may be overrun, and a whole flight would only add to that.
-            probing |= qp.engine().hasSockets();
+            probing |= connection.port.traits().mayOverrun();
             retry(timeoutNanos);
         }
     }

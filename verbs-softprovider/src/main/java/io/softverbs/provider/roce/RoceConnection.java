@@ -56,15 +56,16 @@ abstract class RoceConnection {
 
     /** Starts the port's outgoing packet. */
     final Packet packet(int operation, int psn) {
-        Packet packet = port.outgoing.start(service | operation, remoteQueuePair, psn);
+        Packet packet = port.transmitter.packet.start(service | operation, remoteQueuePair, psn);
         packet.connectionId = id;
         packet.marking = trafficClass << 8;
         packet.sourceQueuePair = qp.number;
         return packet;
     }
 
-    final void send(Packet packet) {
-        port.send(qp.counters, peer, packet);
+    /** Sends the packet that {@link #packet} started, with no payload. */
+    final void send() {
+        port.transmitter.send(qp.counters, peer);
     }
 
     /** Sends one packet of a SEND or WRITE, or returns false if the memory check refuses its payload. */
@@ -80,7 +81,7 @@ abstract class RoceConnection {
         packet.dmaLength = message.length();
         packet.immediate = message.immediate();
         packet.payloadLength = last ? (int) (message.length() - offset) : mtu;
-        return port.send(qp.counters, peer, packet, message.payload(), offset);
+        return port.transmitter.send(qp.counters, peer, message.payload(), offset);
     }
 
     /** Returns whether the connection leads where this message in flight is to go. If not, it wakes the QP later. */

@@ -12,43 +12,42 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.NumberTable;
 import io.softverbs.provider.hca.DatagramPort;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.hca.Transport;
+import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
-import io.softverbs.provider.memory.DmaRange;
+import io.softverbs.provider.link.PeerCache;
 import java.nio.ByteBuffer;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A RoCEv2 port: it sends the packets of its queue pairs, and finds the queue pair of each packet that arrives. */
 public final class RocePort implements DatagramPort, PacketReceiver {
     private static final int MANAGEMENT_QP = 1;
     private static final int MANAGEMENT_QUEUE_KEY = 0x80010000;
-    private static final int MAX_IDLE_PATHS = 1024;
 
-    final Packet outgoing = new Packet();
+    final Transmitter transmitter;
+    final CongestionWindows windows;
     final StrayAnswer strayAnswer = new StrayAnswer();
     final RefusalNotes directory;
 
     private final Hca hca;
-    private PacketLink link;
+    private final PacketLink link;
+    private final LinkTraits traits;
     private final Mtu mtu;
     private final Packet incoming = new Packet();
     private final PeerCache peers = new PeerCache();
     private final MulticastGroups groups;
-    private final Map<Peer, CongestionWindow> paths = new HashMap<>();
+    private final NumberTable<RoceTransport> transports;
     private @Nullable ManagementReceiver management;
     private int managementPsn;
-    private int idlePaths;
-    private int marking;
     private long dcSerial;
 
     /** Takes the datagrams sent to QP 1. */
@@ -61,6 +60,10 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     public RocePort(Hca hca, PacketLink link, Mtu mtu, RefusalNotes directory) {
         this.hca = hca;
         this.link = link;
+        traits = link.traits();
+        transmitter = new Transmitter(hca, link);
+        windows = new CongestionWindows(hca.engine(), traits);
+        transports = new NumberTable<>(hca.random());
         this.mtu = mtu.compareTo(link.mtu()) < 0 ? mtu : link.mtu();
         this.directory = directory;
         groups = new MulticastGroups(hca.profile(), link);
@@ -70,7 +73,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
 
     /** Sends through a wrapper of its link from now on. */
     public void replaceLink(PacketLink wrapper) {
-        link = wrapper;
+        transmitter.replaceLink(wrapper);
     }
 
     public Peer address() {
@@ -93,6 +96,11 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     }
 
     @Override
+    public LinkTraits traits() {
+        return traits;
+    }
+
+    @Override
     public Mtu mtu() {
         return mtu;
     }
@@ -104,8 +112,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
 
     @Override
     public void checkDestination(Gid gid) {
-        if (gid.isIpv4() != gid().isIpv4()
-                && (!gid.isMulticast() || hca.engine().hasSockets())) {
+        if (!link.reaches(gid)) {
             throw new VerbsException(
                     Errno.EINVAL, "the GID " + gid + " is not of the same IP version as the port's, " + gid());
         }
@@ -113,6 +120,17 @@ public final class RocePort implements DatagramPort, PacketReceiver {
 
     @Override
     public Transport open(Qp qp) {
+        RoceTransport transport = createTransport(qp);
+        transports.put(qp.number, transport);
+        return transport;
+    }
+
+    /** Takes no more packets for a queue pair whose transport has stopped. */
+    void forget(Qp qp) {
+        transports.remove(qp.number);
+    }
+
+    private RoceTransport createTransport(Qp qp) {
         if (qp.type == QueuePairType.UD) {
             return new DatagramTransport(this, qp);
         }
@@ -143,11 +161,13 @@ public final class RocePort implements DatagramPort, PacketReceiver {
 
     @Override
     public void close() {
-        for (CongestionWindow path : paths.values()) {
-            hca.engine().remove(path);
-        }
         directory.remove(address());
-        link.close();
+        transmitter.link().close();
+    }
+
+    @Override
+    public void onRoom() {
+        transmitter.onRoom();
     }
 
     @Override
@@ -164,7 +184,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
         } else if (packet.destination == MANAGEMENT_QP) {
             onManagement(packet, buffer, source);
         } else {
-            deliver(hca.findQueuePair(packet.destination), packet, buffer, source, destination);
+            deliver(packet.destination, packet, buffer, source, destination);
         }
     }
 
@@ -175,32 +195,37 @@ public final class RocePort implements DatagramPort, PacketReceiver {
             return;
         }
         for (int i = 0; i < members.size(); i++) {
-            deliver(members.get(i), packet, buffer, source, group);
+            deliver(members.get(i).number, packet, buffer, source, group);
         }
     }
 
-    private void deliver(@Nullable Qp qp, Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
+    private void deliver(int number, Packet packet, ByteBuffer buffer, Peer source, Gid destination) {
+        RoceTransport transport = transports.get(number);
+        Qp qp = transport == null ? hca.findQueuePair(number) : transport.queuePair();
+        if (qp != null && transport != null && qp.transport() != null && transport.service() == packet.service()) {
+            qp.counters.increment(Counter.PACKETS_RECEIVED);
+            transport.onPacket(packet, buffer, source, destination);
+        } else if (packet.opcode == BthOpcode.CONGESTION_NOTIFICATION) {
+            (qp == null ? hca.counters() : qp.counters).increment(Counter.CNPS_RECEIVED);
+            if (transport != null) {
+                transport.onCongestionNotification(source.gid());
+            }
+        } else {
+            dropUndeliverable(qp, packet, source);
+        }
+    }
+
+    private void dropUndeliverable(@Nullable Qp qp, Packet packet, Peer source) {
         if (qp == null) {
             if (drop(hca.counters(), Counter.DROP_UNKNOWN_QP, packet, source)) {
                 report(source, packet, "the packet was dropped because there is no QP " + Hex.of(packet.destination));
             }
-            return;
-        }
-        RoceTransport transport = (RoceTransport) qp.transport();
-        if (transport == null) {
+        } else if (qp.transport() == null) {
             if (drop(qp.counters, Counter.DROP_QP_NOT_READY, packet, source)) {
                 reportNotReady(qp, packet, source);
             }
-        } else if (transport.service() != packet.service()) {
-            if (drop(qp.counters, Counter.DROP_WRONG_TYPE, packet, source)) {
-                report(
-                        source,
-                        packet,
-                        qp + " is of type " + qp.type + ", so it dropped opcode " + Hex.of(packet.opcode));
-            }
-        } else {
-            qp.counters.increment(Counter.PACKETS_RECEIVED);
-            transport.onPacket(packet, buffer, source, destination);
+        } else if (drop(qp.counters, Counter.DROP_WRONG_TYPE, packet, source)) {
+            report(source, packet, qp + " is of type " + qp.type + ", so it dropped opcode " + Hex.of(packet.opcode));
         }
     }
 
@@ -240,52 +265,13 @@ public final class RocePort implements DatagramPort, PacketReceiver {
         packet.queueKey = MANAGEMENT_QUEUE_KEY;
         packet.sourceQueuePair = MANAGEMENT_QP;
         packet.payloadLength = datagram.limit();
-        ByteBuffer buffer = claim(peer, packet);
-        buffer.put(packet.encode(buffer, buffer.position()), datagram, 0, datagram.limit());
-        commit(hca.counters());
+        transmitter.send(hca.counters(), peer, datagram);
     }
 
     Packet startDatagram(int operation, int destination, int psn) {
-        outgoing.start(BthOpcode.UD | operation, destination, psn).fromOwnPort = lid() != 0;
-        return outgoing;
-    }
-
-    boolean hasRoom() {
-        return link.hasRoom();
-    }
-
-    /** Sends a packet that has no payload. */
-    void send(Counters counters, Peer peer, Packet packet) {
-        ByteBuffer buffer = claim(peer, packet);
-        packet.encode(buffer, buffer.position());
-        commit(counters);
-    }
-
-    /** Sends a packet with its payload from an offset, or returns false if the memory check refuses that. */
-    boolean send(Counters counters, Peer peer, Packet packet, DmaRange payload, long offset) {
-        ByteBuffer buffer = claim(peer, packet);
-        if (!payload.read(offset, buffer, packet.encode(buffer, buffer.position()), packet.payloadLength)) {
-            return false;
-        }
-        commit(counters);
-        return true;
-    }
-
-    private ByteBuffer claim(Peer peer, Packet packet) {
-        if (packet.marking != marking) {
-            marking = packet.marking;
-            link.mark(marking);
-        }
-        return link.claim(peer, packet.length());
-    }
-
-    private void commit(Counters counters) {
-        if (hca.isUp()) {
-            link.commit();
-            counters.increment(Counter.PACKETS_SENT);
-        } else {
-            counters.increment(Counter.DROP_PORT_DOWN);
-        }
+        Packet packet = transmitter.packet.start(BthOpcode.UD | operation, destination, psn);
+        packet.fromOwnPort = lid() != 0;
+        return packet;
     }
 
     /** Counts a dropped packet, and returns whether anyone would hear a {@link #report} of it. */
@@ -326,26 +312,6 @@ public final class RocePort implements DatagramPort, PacketReceiver {
                 message.destination().gidHigh(),
                 message.destination().gidLow(),
                 message.destination().lid());
-    }
-
-    CongestionWindow acquirePath(Peer peer) {
-        CongestionWindow path = paths.get(peer);
-        if (path == null) {
-            path = new CongestionWindow(hca.engine(), link.receiveCapacity());
-            paths.put(peer, path);
-        } else if (path.users == 0) {
-            idlePaths--;
-        }
-        path.users++;
-        return path;
-    }
-
-    /** Gives a path up. Idle ones stay for a while, since a DC initiator comes back to them. */
-    void releasePath(CongestionWindow path) {
-        if (--path.users == 0 && ++idlePaths > MAX_IDLE_PATHS) {
-            paths.values().removeIf(idle -> idle.users == 0);
-            idlePaths = 0;
-        }
     }
 
     long nextDcSerial() {

@@ -9,10 +9,13 @@ import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.SendQueue;
 import io.softverbs.provider.link.Peer;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** A UC queue pair. Nothing is acknowledged, and a message that loses a packet or breaks a rule is dropped whole. */
-final class UnreliableTransport extends RoceConnection implements RoceTransport {
+final class UnreliableTransport extends RoceConnection implements RoceTransport, Sender {
     private final InboundMessage inbound;
+    private final Transmitter.Place place = new Transmitter.Place();
+    private boolean stopped;
     private int sendPsn;
     private int nextPart;
     private int expectedPsn;
@@ -21,6 +24,11 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport 
         super(port, qp, BthOpcode.UC);
         readPeer();
         inbound = new InboundMessage(qp);
+    }
+
+    @Override
+    public Qp queuePair() {
+        return qp;
     }
 
     @Override
@@ -37,24 +45,44 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport 
     }
 
     @Override
+    public Transmitter.Place place() {
+        return place;
+    }
+
+    @Override
     public void transmit() {
+        takeTurn();
+    }
+
+    @Override
+    public void takeTurn() {
         SendQueue queue = qp.sendQueue;
-        for (int sent = 0; sent < PACKETS_PER_TURN && port.hasRoom(); sent++) {
-            Message message = nextPart > 0 ? queue.at(queue.head()) : queue.fetch();
-            if (message == null) {
-                return;
-            }
+        Message message = next();
+        int allowance = message == null ? 0 : port.transmitter.admit(this, peer);
+        for (; message != null && allowance > 0; message = next()) {
             if (!sendPart(message, nextPart++, sendPsn++, false)) {
                 nextPart = 0;
                 queue.fail(CompletionStatus.LOC_PROT_ERR, message.explainFault());
                 return;
             }
+            allowance -= port.transmitter.sentBytes();
             if (nextPart == Psn.packets(message.length(), mtu)) {
                 nextPart = 0;
                 queue.complete();
             }
+            if (allowance <= 0) {
+                qp.wake();
+                return;
+            }
         }
-        qp.wake();
+    }
+
+    private @Nullable Message next() {
+        if (stopped || qp.transport() == null) {
+            return null;
+        }
+        SendQueue queue = qp.sendQueue;
+        return queue.head() != queue.tail() ? queue.at(queue.head()) : queue.fetch();
     }
 
     @Override
@@ -99,6 +127,8 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport 
 
     @Override
     public void stop() {
+        stopped = true;
+        port.forget(qp);
         inbound.landing.abandon();
     }
 }

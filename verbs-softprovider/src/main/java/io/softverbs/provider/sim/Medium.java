@@ -2,6 +2,7 @@ package io.softverbs.provider.sim;
 
 import io.softverbs.api.Gid;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.link.LinkTraits;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -11,10 +12,18 @@ import java.util.SplittableRandom;
 
 /** The state of the network that packets and streams both cross. */
 final class Medium {
+
+    // The capacity is that of a socket on most hosts, so that senders pace themselves as they would there.
+    private static final LinkTraits USUAL_TRAITS = new LinkTraits(false, false, 212_992);
+    private static final int[] CAPACITIES = {64 << 10, 212_992, 8 << 20, LinkTraits.UNLIMITED};
+    private static final int USUAL_QUEUE_BYTES = 1 << 20;
+    private static final int SMALLEST_QUEUE_BYTES = 2 << 10;
+
     final Engine engine;
     final SplittableRandom random;
     long delayNanos = 5_000;
     long bitsPerSecond = Long.MAX_VALUE;
+    boolean variesLinks;
 
     private final Set<List<Gid>> partitions = new HashSet<>();
     private final Map<Gid, Long> busyUntil = new HashMap<>();
@@ -37,6 +46,26 @@ final class Medium {
         long end = start + bytes * 8_000_000_000L / bitsPerSecond;
         busyUntil.put(sender, end);
         return end - engine.now() + delayNanos;
+    }
+
+    /** Returns for how long a sender will still be sending what it has queued. */
+    long backlogNanos(Gid sender) {
+        return bitsPerSecond == Long.MAX_VALUE ? 0 : Math.max(0, busyUntil.getOrDefault(sender, 0L) - engine.now());
+    }
+
+    long backlogBytes(Gid sender) {
+        return (long) (backlogNanos(sender) / 8e9 * bitsPerSecond);
+    }
+
+    LinkTraits drawTraits() {
+        return variesLinks
+                ? new LinkTraits(
+                        random.nextBoolean(), random.nextBoolean(), CAPACITIES[random.nextInt(CAPACITIES.length)])
+                : USUAL_TRAITS;
+    }
+
+    int drawQueueBytes() {
+        return variesLinks ? SMALLEST_QUEUE_BYTES << random.nextInt(10) : USUAL_QUEUE_BYTES;
     }
 
     boolean separates(Gid a, Gid b) {

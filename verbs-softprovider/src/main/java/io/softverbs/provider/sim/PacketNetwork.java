@@ -1,7 +1,5 @@
 package io.softverbs.provider.sim;
 
-import io.softverbs.api.Gid;
-import io.softverbs.api.Mtu;
 import io.softverbs.provider.Fault;
 import io.softverbs.provider.WirePacket.Fate;
 import io.softverbs.provider.engine.Counter;
@@ -10,23 +8,17 @@ import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.PacketLink;
-import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.tap.CapturedPacket;
 import io.softverbs.provider.tap.PacketObservers;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Carries RoCE packets, each with its whole ICRC, and decides the fate of each as it is sent. */
 final class PacketNetwork {
     private static final int MAX_IN_FLIGHT = 1 << 16;
-    // That of a socket on most hosts, so that senders pace themselves as they would there.
-    private static final int RECEIVE_CAPACITY = 212_992;
     private static final int LOWER_HEADERS = 14 + 20 + 8;
     // The ICRC leaves out this byte of the BTH, which switches may change.
     private static final int VARIANT_BYTE = 4;
@@ -39,8 +31,8 @@ final class PacketNetwork {
 
     private final Medium medium;
     private final PacketObservers watchers;
-    private final Icrc icrc = new Icrc();
-    private final Map<Peer, Link> links = new LinkedHashMap<>();
+    final Icrc icrc = new Icrc();
+    private final Map<Peer, SimulatedLink> links = new LinkedHashMap<>();
     private int inFlight;
 
     PacketNetwork(Medium medium, PacketObservers watchers) {
@@ -49,13 +41,17 @@ final class PacketNetwork {
     }
 
     PacketLink attach(Peer address, Counters counters) {
-        Link link = new Link(address, counters);
+        SimulatedLink link = new SimulatedLink(this, medium, address, counters);
         links.put(address, link);
         return link;
     }
 
+    void detach(Peer address) {
+        links.remove(address);
+    }
+
     /** Sends a packet that is followed by room for its ICRC. */
-    void send(Peer from, Peer to, byte[] datagram) {
+    void send(Peer from, Peer to, byte[] datagram, int marking) {
         icrc.append(ByteBuffer.wrap(datagram), 0, datagram.length - Icrc.BYTES, from, to, 0);
         CapturedPacket frame = watchers.isEmpty()
                 ? null
@@ -73,21 +69,22 @@ final class PacketNetwork {
         }
         long transit = medium.transit(from.gid(), LOWER_HEADERS + datagram.length);
         switch (fate) {
-            case PASSED -> launch(from, to, datagram, transit);
-            case CORRUPTED -> launch(from, to, flipBit(datagram), transit);
-            case DELAYED -> launch(from, to, datagram, transit + (fault == null ? lag() : Engine.nanos(fault.delay())));
+            case PASSED -> launch(from, to, datagram, marking, transit);
+            case CORRUPTED -> launch(from, to, flipBit(datagram), marking, transit);
+            case DELAYED ->
+                launch(from, to, datagram, marking, transit + (fault == null ? lag() : Engine.nanos(fault.delay())));
             case DUPLICATED -> {
-                launch(from, to, datagram, transit);
-                launch(from, to, datagram, transit + (fault == null ? lag() : 0));
+                launch(from, to, datagram, marking, transit);
+                launch(from, to, datagram, marking, transit + (fault == null ? lag() : 0));
             }
             case DROPPED, UNREACHABLE -> countDrop(from, fate);
         }
     }
 
     private void countDrop(Peer from, Fate fate) {
-        Link sender = links.get(from);
+        SimulatedLink sender = links.get(from);
         if (sender != null && fate == Fate.DROPPED) {
-            sender.counters.increment(Counter.DROP_INJECTED);
+            sender.count(Counter.DROP_INJECTED);
         }
     }
 
@@ -115,114 +112,32 @@ final class PacketNetwork {
         return datagram;
     }
 
-    private void launch(Peer from, Peer to, byte[] datagram, long nanos) {
+    private void launch(Peer from, Peer to, byte[] datagram, int marking, long nanos) {
         inFlight++;
         medium.engine.arm(
                 new Timer() {
                     @Override
                     protected void expire() {
                         inFlight--;
-                        land(from, to, datagram);
+                        land(from, to, datagram, marking);
                     }
                 },
                 nanos);
     }
 
-    private void land(Peer from, Peer to, byte[] datagram) {
+    private void land(Peer from, Peer to, byte[] datagram, int marking) {
         if (!to.gid().isMulticast()) {
-            Link link = links.get(to);
+            SimulatedLink link = links.get(to);
             if (link != null) {
-                link.receive(from, to, datagram);
+                link.receive(from, to, datagram, marking);
             }
             return;
         }
-        for (Link member : links.values()) {
-            if (member.groups.contains(to.gid()) && !medium.separates(from.gid(), member.address.gid())) {
-                member.receive(from, to, datagram);
+        for (SimulatedLink member : links.values()) {
+            if (member.hasJoined(to.gid())
+                    && !medium.separates(from.gid(), member.address().gid())) {
+                member.receive(from, to, datagram, marking);
             }
-        }
-    }
-
-    private final class Link implements PacketLink {
-        private final Peer address;
-        private final Counters counters;
-        private final Set<Gid> groups = new HashSet<>();
-        private @Nullable PacketReceiver receiver;
-        private Peer claimedDestination;
-        private byte[] claimed = {};
-
-        Link(Peer address, Counters counters) {
-            this.address = address;
-            this.counters = counters;
-            claimedDestination = address;
-        }
-
-        void receive(Peer from, Peer to, byte[] datagram) {
-            ByteBuffer buffer = ByteBuffer.wrap(datagram);
-            int length = datagram.length - Icrc.BYTES;
-            if (!icrc.matches(buffer, 0, length, from, to, 0)) {
-                counters.increment(Counter.DROP_BAD_ICRC);
-            } else if (receiver != null) {
-                receiver.onPacket(buffer, 0, length, from, to.gid());
-            }
-        }
-
-        @Override
-        public Peer address() {
-            return address;
-        }
-
-        @Override
-        public Mtu mtu() {
-            return Mtu.MTU_4096;
-        }
-
-        @Override
-        public int receiveCapacity() {
-            return RECEIVE_CAPACITY;
-        }
-
-        @Override
-        public void start(PacketReceiver receiver) {
-            this.receiver = receiver;
-        }
-
-        /** Always: a sender that is told no tries again at once, and the virtual clock would never move. */
-        @Override
-        public boolean hasRoom() {
-            return true;
-        }
-
-        @Override
-        public ByteBuffer claim(Peer destination, int length) {
-            claimedDestination = destination;
-            claimed = new byte[length + Icrc.BYTES];
-            return ByteBuffer.wrap(claimed);
-        }
-
-        @Override
-        public void commit() {
-            send(address, claimedDestination, claimed);
-        }
-
-        @Override
-        public void join(Gid group) {
-            groups.add(group);
-        }
-
-        @Override
-        public void leave(Gid group) {
-            groups.remove(group);
-        }
-
-        @Override
-        public String limitation() {
-            return "";
-        }
-
-        @Override
-        public void close() {
-            links.remove(address);
         }
     }
 }

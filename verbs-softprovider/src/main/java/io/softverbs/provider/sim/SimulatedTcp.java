@@ -6,6 +6,7 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.Listener;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.link.ByteStream;
+import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.StreamNetwork;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -70,6 +71,7 @@ final class SimulatedTcp {
         long bytesBeforeFault;
 
         private final InetAddress address;
+        private final LinkTraits traits = medium.drawTraits();
         private final Map<Integer, Consumer<ByteStream>> acceptors = new HashMap<>();
         private final Set<Integer> connectingPorts = new HashSet<>();
         private int nextPort = FIRST_FREE_PORT;
@@ -82,6 +84,11 @@ final class SimulatedTcp {
         void plan(@Nullable StreamFault newFault, long afterBytes) {
             fault = newFault;
             bytesBeforeFault = afterBytes;
+        }
+
+        @Override
+        public LinkTraits traits() {
+            return traits;
         }
 
         @Override

@@ -10,8 +10,9 @@ import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.cm.FabricAddresses;
+import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
-import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.engine.SimulatedRunner;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.PacketLink;
@@ -48,7 +49,8 @@ public final class Simulation implements AutoCloseable {
     private static final long MAX_DELAY_NANOS = 3_600_000_000_000L;
 
     private final long seed;
-    private final SimulatedEngine engine = new SimulatedEngine();
+    private final SimulatedRunner runner = new SimulatedRunner();
+    private final Engine engine = runner.engine();
     private final RefusalNotes directory = new RefusalNotes();
     private final FabricAddresses addresses = new FabricAddresses();
     private final PacketObservers watchers = new PacketObservers(this::remember);
@@ -102,9 +104,10 @@ public final class Simulation implements AutoCloseable {
 
     private Device assemble(Gid gid, DeviceOptions options) {
         String host = gid.toInetAddress().getHostAddress();
-        Assembly assembly = new Assembly(options, engine, identities.split(), directory, addresses);
+        Counters counters = new Counters();
+        Assembly assembly = new Assembly(options, engine, counters, identities.split(), directory, addresses);
         if (options.kind() != DeviceOptions.Kind.IWARP) {
-            return assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), assembly.counters), () -> {});
+            return assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), counters), () -> {});
         }
         Device device = assembly.iwarp("iwarp:" + host, tcp.attach(gid.toInetAddress()), () -> {});
         unwatchedIwarp.add(device);
@@ -123,7 +126,7 @@ public final class Simulation implements AutoCloseable {
 
     /** Runs until the condition holds, for that much virtual time at most, and returns whether it holds. */
     public boolean runUntil(BooleanSupplier condition, Duration limit) {
-        boolean holds = engine.runUntil(condition, Math.min(Engine.nanos(limit), Engine.FOREVER / 2 - engine.now()));
+        boolean holds = runner.runUntil(condition, Math.min(Engine.nanos(limit), Engine.FOREVER / 2 - engine.now()));
         rethrow();
         return holds;
     }
@@ -175,6 +178,16 @@ public final class Simulation implements AutoCloseable {
     public Simulation bandwidth(long bitsPerSecond) {
         require(bitsPerSecond > 0, "the bandwidth is " + bitsPerSecond + "; it must be at least 1 bit a second");
         medium.bitsPerSecond = bitsPerSecond;
+        return this;
+    }
+
+    /**
+     * Gives each device that is opened from now on a link of its own kind, drawn from the seed: from one like loopback's
+     * to one like a socket's, with a send queue of 2 KiB to 1 MiB. On some, posts gather until the next poll, and timeouts
+     * are up to an eighth longer than asked, as they are on {@code roce}.
+     */
+    public Simulation varyLinks() {
+        medium.variesLinks = true;
         return this;
     }
 
@@ -234,7 +247,8 @@ public final class Simulation implements AutoCloseable {
         packets.send(
                 Peer.ofLid(addressOf(from), 0),
                 Peer.ofLid(addressOf(to), 0),
-                Arrays.copyOf(packet, packet.length + Icrc.BYTES));
+                Arrays.copyOf(packet, packet.length + Icrc.BYTES),
+                PacketLink.UNKNOWN_MARKING);
     }
 
     private Gid addressOf(Device device) {

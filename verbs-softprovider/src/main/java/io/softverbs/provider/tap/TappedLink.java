@@ -8,6 +8,7 @@ import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Timer;
+import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
@@ -31,6 +32,7 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     private final Set<DelayedPacket> delayed = new LinkedHashSet<>();
     private @Nullable PacketReceiver receiver;
     private @Nullable ByteBuffer claimed;
+    private boolean passingLate;
     private int claimedAt;
     private int claimedLength;
     private Peer claimedDestination;
@@ -140,13 +142,28 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     }
 
     @Override
-    public int receiveCapacity() {
-        return link.receiveCapacity();
+    public LinkTraits traits() {
+        return link.traits();
     }
 
     @Override
-    public boolean hasRoom() {
-        return link.hasRoom();
+    public boolean reaches(Gid destination) {
+        return link.reaches(destination);
+    }
+
+    @Override
+    public int room(Peer destination) {
+        return link.room(destination);
+    }
+
+    @Override
+    public void onRoom() {
+        Objects.requireNonNull(receiver).onRoom();
+    }
+
+    @Override
+    public int receivedMarking() {
+        return passingLate ? UNKNOWN_MARKING : link.receivedMarking();
     }
 
     @Override
@@ -181,7 +198,9 @@ public final class TappedLink implements PacketLink, PacketReceiver {
         @Override
         protected void expire() {
             delayed.remove(this);
+            passingLate = true;
             pass(packet);
+            passingLate = false;
         }
     }
 }

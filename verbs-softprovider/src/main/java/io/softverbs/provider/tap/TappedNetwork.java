@@ -2,6 +2,7 @@ package io.softverbs.provider.tap;
 
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.link.ByteStream;
+import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.StreamNetwork;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -24,6 +25,11 @@ public final class TappedNetwork implements StreamNetwork {
         this.engine = engine;
         this.network = network;
         this.observers = observers;
+    }
+
+    @Override
+    public LinkTraits traits() {
+        return network.traits();
     }
 
     @Override

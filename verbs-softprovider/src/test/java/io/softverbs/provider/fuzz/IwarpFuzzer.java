@@ -33,7 +33,7 @@ public final class IwarpFuzzer {
     private IwarpFuzzer(Input input, BareTcp network) {
         this.input = input;
         this.network = network;
-        livelockGuard = new LivelockGuard((stop, time) -> network.engine.runUntil(stop, time.toNanos()));
+        livelockGuard = new LivelockGuard((stop, time) -> network.runner.runUntil(stop, time.toNanos()));
         server = open("?rfc7306=" + !input.oneIn(8));
         client = open("?rfc7306=true&crc=" + input.oneIn(3));
         server.listen(PortSpace.TCP);

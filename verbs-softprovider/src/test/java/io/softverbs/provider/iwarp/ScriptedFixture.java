@@ -12,7 +12,8 @@ import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.cm.FabricAddresses;
-import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.SimulatedRunner;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.link.StreamNetwork;
@@ -30,7 +31,7 @@ import java.util.function.Consumer;
 final class ScriptedFixture extends ListenerFixture {
     private static final InetAddress HOST = InetAddress.getLoopbackAddress();
 
-    private final SimulatedEngine engine;
+    private final SimulatedRunner runner;
     private final Network network;
 
     ScriptedFixture(String options) {
@@ -39,24 +40,30 @@ final class ScriptedFixture extends ListenerFixture {
 
     /** Opens the device on a network whose TCP segments hold this many bytes. */
     ScriptedFixture(String options, int segmentBytes) {
-        this(DeviceOptions.parse("iwarp:127.0.0.1" + options), new SimulatedEngine(), segmentBytes);
+        this(DeviceOptions.parse("iwarp:127.0.0.1" + options), new SimulatedRunner(), segmentBytes);
     }
 
-    private ScriptedFixture(DeviceOptions options, SimulatedEngine engine, int segmentBytes) {
+    private ScriptedFixture(DeviceOptions options, SimulatedRunner runner, int segmentBytes) {
         this(
-                new Assembly(options, engine, new SplittableRandom(1), new RefusalNotes(), new FabricAddresses()),
-                engine,
-                new Network(engine, segmentBytes));
+                new Assembly(
+                        options,
+                        runner.engine(),
+                        new Counters(),
+                        new SplittableRandom(1),
+                        new RefusalNotes(),
+                        new FabricAddresses()),
+                runner,
+                new Network(runner, segmentBytes));
     }
 
-    private ScriptedFixture(Assembly assembly, SimulatedEngine engine, Network network) {
+    private ScriptedFixture(Assembly assembly, SimulatedRunner runner, Network network) {
         super(assembly.iwarp("iwarp:scripted", network, () -> {}));
-        this.engine = engine;
+        this.runner = runner;
         this.network = network;
     }
 
     void advance(Duration time) {
-        engine.runUntil(() -> false, time.toNanos());
+        runner.runUntil(() -> false, time.toNanos());
     }
 
     @Override
@@ -67,7 +74,7 @@ final class ScriptedFixture extends ListenerFixture {
     }
 
     Duration now() {
-        return Duration.ofNanos(engine.now());
+        return Duration.ofNanos(runner.engine().now());
     }
 
     ConnectionId route(ConnectionId id, ServiceAddress remote) {
@@ -100,7 +107,7 @@ final class ScriptedFixture extends ListenerFixture {
     }
 
     private static final class Network implements StreamNetwork, StreamNetwork.Listener {
-        private final SimulatedEngine engine;
+        private final SimulatedRunner runner;
         private Consumer<ByteStream> acceptor;
         private Peer latest;
         private int peers;
@@ -108,13 +115,13 @@ final class ScriptedFixture extends ListenerFixture {
         private int openListeners;
         private boolean outOfSockets;
 
-        Network(SimulatedEngine engine, int segmentBytes) {
+        Network(SimulatedRunner runner, int segmentBytes) {
             this.segmentBytes = segmentBytes;
-            this.engine = engine;
+            this.runner = runner;
         }
 
         Peer newPeer() {
-            latest = new Peer(engine, new InetSocketAddress(HOST, 1000 + peers++ % 60_000));
+            latest = new Peer(runner, new InetSocketAddress(HOST, 1000 + peers++ % 60_000));
             return latest;
         }
 
@@ -156,7 +163,7 @@ final class ScriptedFixture extends ListenerFixture {
 
     /** Both the stream that the device sees and the peer that a test plays. */
     static final class Peer extends RawTcpPeer implements ByteStream {
-        private final SimulatedEngine engine;
+        private final SimulatedRunner runner;
         private final InetSocketAddress address;
         private final ByteArrayOutputStream written = new ByteArrayOutputStream();
         private ByteStream.Handler handler;
@@ -168,19 +175,19 @@ final class ScriptedFixture extends ListenerFixture {
         private boolean finished;
         private boolean closed;
 
-        Peer(SimulatedEngine engine, InetSocketAddress address) {
-            this.engine = engine;
+        Peer(SimulatedRunner runner, InetSocketAddress address) {
+            this.runner = runner;
             this.address = address;
         }
 
         private void act(Runnable action) {
-            engine.lock();
+            runner.engine().lock();
             try {
                 action.run();
             } finally {
-                engine.unlock();
+                runner.engine().unlock();
             }
-            engine.runUntil(() -> false, 0);
+            runner.runUntil(() -> false, 0);
         }
 
         @Override
@@ -240,7 +247,7 @@ final class ScriptedFixture extends ListenerFixture {
 
         /** Returns all that the device has written and the test has not read. */
         byte[] drain() {
-            engine.runUntil(() -> false, 0);
+            runner.runUntil(() -> false, 0);
             byte[] bytes = new byte[output.remaining()];
             output.get(bytes);
             bytes = IwarpFrames.join(bytes, written.toByteArray());
@@ -252,7 +259,7 @@ final class ScriptedFixture extends ListenerFixture {
         byte[] read(int count) {
             if (output.remaining() < count) {
                 assertTrue(
-                        engine.runUntil(
+                        runner.runUntil(
                                 () -> closed || output.remaining() + written.size() >= count,
                                 Expect.PATIENCE.toNanos()),
                         "nothing came");

@@ -9,7 +9,7 @@ import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Log;
-import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.engine.SimulatedRunner;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.testing.Expect;
@@ -32,7 +32,7 @@ class OutboxTest {
     private static final Peer OTHER = new Peer(SOURCE.gid(), 1002);
 
     private final NettyIo io = NettyIo.open(DeviceOptions.Io.NIO);
-    private final Log log = new Log(new SimulatedEngine(), "outbox");
+    private final Log log = new Log(new SimulatedRunner().engine(), "outbox");
     private final Counters counters = new Counters();
     private final FakeSocket socket = new FakeSocket();
     private final Outbox outbox = new Outbox(
@@ -64,13 +64,20 @@ class OutboxTest {
         send(ONE, 100);
         outbox.mark(0x6805);
         send(ONE, 100, 100, 200);
+        send(Peer.ofLid(Gid.parse("239.1.2.3"), 0), 200);
         outbox.mark(0);
         send(ONE, 200);
         socket.full = false;
         outbox.flush();
 
-        assertEquals(List.of(1, 2, 1, 1), socket.runs);
-        assertEquals(List.of("from packet 1: class 104, hops 5", "from packet 4: class 0, hops 1"), socket.marks);
+        assertEquals(List.of(1, 2, 1, 1, 1), socket.runs);
+        // Only multicast has the hop limit that was asked for.
+        assertEquals(
+                List.of(
+                        "from packet 1: class 104, hops 1",
+                        "from packet 4: class 104, hops 5",
+                        "from packet 5: class 0, hops 1"),
+                socket.marks);
     }
 
     @Test
@@ -97,13 +104,13 @@ class OutboxTest {
         socket.full = true;
         send(ONE, 100, 200, 300, 300);
         outbox.flush();
-        assertFalse(outbox.hasRoom());
+        assertTrue(outbox.isBlocked());
 
         socket.full = false;
         outbox.flush();
 
         assertEquals(List.of(1, 1, 2), socket.runs);
-        assertTrue(outbox.hasRoom() && outbox.isEmpty());
+        assertFalse(outbox.isBlocked());
     }
 
     @ParameterizedTest

@@ -11,7 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.provider.DeviceOptions;
-import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.engine.SimulatedRunner;
 import io.softverbs.provider.link.ByteStream;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.testing.Expect;
@@ -32,7 +32,7 @@ class TcpNetworkTest {
     private static final InetAddress HOST = Gid.parse("127.0.0.1").toInetAddress();
 
     private final NettyIo io = NettyIo.open(DeviceOptions.Io.NIO);
-    private final StreamNetwork network = io.openTcp(HOST, new SimulatedEngine());
+    private final StreamNetwork network = io.openTcp(HOST, new SimulatedRunner().engine());
     private final Queue<ByteStream> accepted = new ArrayDeque<>();
     private final StreamNetwork.Listener listener = network.listen(0, 16, accepted::add);
 

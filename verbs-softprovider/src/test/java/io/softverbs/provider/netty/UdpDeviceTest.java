@@ -24,6 +24,7 @@ import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.SimulatedRunner;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.Pair;
@@ -237,7 +238,10 @@ class UdpDeviceTest {
         try {
             InetSocketAddress address = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
             assertEquals(
-                    131_072, driver.openUdp(address, 131_072, new Counters()).receiveCapacity());
+                    131_072,
+                    driver.openUdp(address, 131_072, new SimulatedRunner().engine(), new Counters())
+                            .traits()
+                            .capacity());
         } finally {
             driver.close();
         }

@@ -12,11 +12,14 @@ import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.cm.FabricAddresses;
-import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.FabricThread;
 import io.softverbs.provider.hca.RefusalNotes;
+import io.softverbs.provider.link.LoopLink;
 import io.softverbs.provider.link.LoopNetwork;
 import io.softverbs.provider.link.PacketLink;
-import io.softverbs.provider.link.Peer;
+import io.softverbs.provider.link.PacketRing;
+import io.softverbs.provider.ring.RingMemory;
 import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Pair;
@@ -34,14 +37,20 @@ import org.junit.jupiter.api.Test;
 class MarkingTest {
     private final List<Integer> markings = new ArrayList<>();
     private final Rig rig = new Rig(TransportKind.LOOP);
+    private final FabricThread fabric = FabricThread.start("marking");
     private final Device device = openWatched();
     private int marking;
 
     private Device openWatched() {
-        SimulatedEngine engine = new SimulatedEngine();
+        Counters counters = new Counters();
+        LoopLink link = new LoopLink(new LoopNetwork(), fabric, RingMemory.allocate(PacketRing.BYTES), counters);
         Assembly assembly = new Assembly(
-                DeviceOptions.loop(), engine, new SplittableRandom(1), new RefusalNotes(), new FabricAddresses());
-        PacketLink link = new LoopNetwork(engine).attach(Peer.ofLid(Gid.parse("127.0.0.1"), 0), assembly.counters);
+                DeviceOptions.loop(),
+                link.runner().engine(),
+                counters,
+                new SplittableRandom(1),
+                new RefusalNotes(),
+                new FabricAddresses());
         Object watched = Proxy.newProxyInstance(
                 getClass().getClassLoader(), new Class<?>[] {PacketLink.class}, (proxy, method, arguments) -> {
                     if (method.getName().equals("mark")) {
@@ -51,7 +60,7 @@ class MarkingTest {
                     }
                     return method.invoke(link, arguments);
                 });
-        return assembly.roce("watched", (PacketLink) watched, () -> {});
+        return assembly.roce("watched", (PacketLink) watched, fabric::close);
     }
 
     @AfterEach
@@ -86,7 +95,7 @@ class MarkingTest {
     }
 
     @Test
-    void aDatagramHasTheClassOfItsHandleAndOnlyMulticastItsHopLimit() {
+    void aDatagramHasTheClassAndHopLimitOfItsHandle() {
         End end = rig.end(device, QueuePairType.UD);
         end.qp.activate();
 
@@ -96,6 +105,6 @@ class MarkingTest {
             end.sent(1);
         }
 
-        assertEquals(List.of(0xB800, 0xB805), markings);
+        assertEquals(List.of(0xB805, 0xB805), markings);
     }
 }

@@ -5,7 +5,8 @@ import io.softverbs.api.Gid;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.cm.FabricAddresses;
-import io.softverbs.provider.engine.SimulatedEngine;
+import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.SimulatedRunner;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.StreamNetwork;
 import java.util.ArrayList;
@@ -14,10 +15,10 @@ import java.util.SplittableRandom;
 
 /** Simulated TCP that a test can use directly, beside iWARP devices that take each other for foreign stacks. */
 public final class BareTcp implements AutoCloseable {
-    public final SimulatedEngine engine = new SimulatedEngine();
+    public final SimulatedRunner runner = new SimulatedRunner();
 
     private final SplittableRandom random = new SplittableRandom(1);
-    private final SimulatedTcp tcp = new SimulatedTcp(new Medium(engine, random.split()));
+    private final SimulatedTcp tcp = new SimulatedTcp(new Medium(runner.engine(), random.split()));
     private final List<Device> devices = new ArrayList<>();
     private int hosts;
 
@@ -32,7 +33,13 @@ public final class BareTcp implements AutoCloseable {
 
     public Device open(String query) {
         DeviceOptions options = DeviceOptions.parse("iwarp:127.0.0.1" + query);
-        Device device = new Assembly(options, engine, random.split(), new RefusalNotes(), new FabricAddresses())
+        Device device = new Assembly(
+                        options,
+                        runner.engine(),
+                        new Counters(),
+                        random.split(),
+                        new RefusalNotes(),
+                        new FabricAddresses())
                 .iwarp("iwarp", addHost(), () -> {});
         devices.add(device);
         return device;

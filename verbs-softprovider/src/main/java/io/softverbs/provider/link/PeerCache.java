@@ -1,18 +1,17 @@
-package io.softverbs.provider.roce;
+package io.softverbs.provider.link;
 
 import io.softverbs.api.Gid;
-import io.softverbs.provider.link.Peer;
 import org.jspecify.annotations.Nullable;
 
 /** Turns addresses into {@link Peer}s without allocating for those in use. */
-final class PeerCache {
+public final class PeerCache {
     private static final int SETS = 256;
     private static final int WAYS = 4;
 
     private final @Nullable Peer[] peers = new Peer[SETS * WAYS];
     private int nextVictim;
 
-    Peer get(long gidHigh, long gidLow, int lid) {
+    public Peer get(long gidHigh, long gidLow, int lid) {
         int first = ((Long.hashCode(gidHigh ^ gidLow) * 31 + lid) * 0x9E3779B9 >>> 24) * WAYS;
         int vacant = first + (nextVictim++ & WAYS - 1);
         for (int slot = first; slot < first + WAYS; slot++) {

@@ -1,0 +1,276 @@
+package io.softverbs.provider.engine;
+
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a device whose link is in memory. A thread that has run it goes on to run the peers that it gave work, unless
+ * another thread is polling them. So one thread drives a whole fabric, and two threads use two cores.
+ */
+public final class MemoryRunner extends ThreadedRunner {
+
+    // Bounds what one post or poll does for all devices together.
+    private static final int CYCLES_PER_CALL = 32;
+
+    // After this much work a poll has lasted long enough to be worth another reading of the clock.
+    private static final int WORK_WORTH_TIMING = 16;
+
+    // A poller looks for devices that nobody runs this often; looking costs it and their pollers cache misses.
+    private static final long IDLE_SCAN_NANOS = 10_000;
+    private static final long BUSY_SCAN_NANOS = 50_000;
+    private static final int DEVICES_PER_SCAN = 64;
+
+    private final FabricThread fabric;
+    private final IoDriver link;
+
+    /** Set while it is in some thread's list of peers to run. */
+    private final AtomicBoolean listed = new AtomicBoolean();
+
+    private @Nullable MemoryRunner nextListed;
+
+    // The peers that the present cycle has given work, and that this thread is to run. Guarded by the lock.
+    private @Nullable MemoryRunner firstPeer;
+    private @Nullable MemoryRunner lastPeer;
+
+    /** The peer that it last gave work, if that was left to another thread. */
+    private @Nullable MemoryRunner concurrentPeer;
+
+    private int cycles;
+    private int peerCyclesAtTimeout;
+    private boolean timersWait;
+
+    // Hints of the threads that post and poll here, which write them without the lock.
+    private boolean postedSincePoll;
+    private long lastScan;
+    private int scanPosition;
+
+    /** The thread that polls it, or null if any thread may run it. Other threads read it, so it is rarely written. */
+    private final Poller poller = new Poller();
+
+    /** Adds a device to a fabric. */
+    public MemoryRunner(FabricThread fabric, IoDriver link) {
+        super(link);
+        this.fabric = fabric;
+        this.link = link;
+    }
+
+    /** Lets other threads find it, once its link knows it. */
+    public void start() {
+        fabric.add(this);
+    }
+
+    @Override
+    BackgroundThread background() {
+        return fabric;
+    }
+
+    @Override
+    long nextDue() {
+        return link.hasInput() && !stopped ? 0 : super.nextDue();
+    }
+
+    /** Sees to it that a peer runs, after this device's link has given it packets or room. */
+    @SuppressWarnings("ReferenceEquality") // threads have identity
+    public void onWorkFor(MemoryRunner peer) {
+        Thread polling = peer.poller.thread;
+        if (polling != null && polling != Thread.currentThread()) {
+            concurrentPeer = peer;
+            fabric.wakeBy(0);
+            return;
+        }
+        concurrentPeer = null;
+        list(peer);
+    }
+
+    private void list(MemoryRunner peer) {
+        // If it is listed already, then the thread that listed it has yet to run it.
+        if (peer.listed.compareAndSet(false, true)) {
+            if (lastPeer == null) {
+                firstPeer = peer;
+            } else {
+                lastPeer.nextListed = peer;
+            }
+            lastPeer = peer;
+        }
+    }
+
+    /** While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses. */
+    @Override
+    void submit(Task task) {
+        if (postedSincePoll && concurrentPeer != null) {
+            signal(task);
+        } else {
+            postedSincePoll = true;
+            super.submit(task);
+        }
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // threads have identity
+    int poll(long time, long pause) {
+        Thread thread = Thread.currentThread();
+        if (poller.thread != thread && (poller.thread == null || pause >= PollingRate.PAUSE_NANOS)) {
+            poller.thread = thread;
+        }
+        postedSincePoll = false;
+        fabric.onPoll();
+        int work = 0;
+        if (nextDue() <= time) {
+            if (engine.lock.tryLockForCycle()) {
+                setNow(time);
+                work = runAndRelease(Part.WHOLE);
+            } else {
+                work = BackgroundThread.BUSY;
+            }
+        }
+        if (time - lastScan >= (work > 0 ? BUSY_SCAN_NANOS : IDLE_SCAN_NANOS)) {
+            int others = scan(time);
+            work = others > 0 ? Math.max(0, work) + others : work;
+        }
+        if (work >= WORK_WORTH_TIMING) {
+            polling.onWorked(fabric.clock());
+        }
+        return work;
+    }
+
+    /** Runs the next few devices of the fabric that have work and no poller, so that polling any one drives them all. */
+    private int scan(long time) {
+        MemoryRunner[] members = fabric.members();
+        lastScan = time;
+        for (int left = Math.min(members.length, DEVICES_PER_SCAN); left > 0; left--) {
+            int position = scanPosition + 1 < members.length ? scanPosition + 1 : 0;
+            scanPosition = position;
+            int work = members[position].runIfUnattended(time);
+            if (work > 0) {
+                scanAtNextPoll();
+                return work;
+            }
+        }
+        return 0;
+    }
+
+    private void scanAtNextPoll() {
+        lastScan = -BUSY_SCAN_NANOS;
+    }
+
+    /** Runs it if it has work and no other thread is polling it. Returns as {@link BackgroundThread#doWork} does. */
+    @SuppressWarnings("ReferenceEquality") // threads have identity
+    int runIfUnattended(long time) {
+        if (nextDue() > time) {
+            return 0;
+        }
+        Thread thread = poller.thread;
+        if (thread != null && thread != Thread.currentThread()) {
+            if (polling.isPolling(time)) {
+                return BackgroundThread.BUSY;
+            }
+            poller.thread = null;
+        }
+        if (!engine.lock.tryLockForCycle()) {
+            return BackgroundThread.BUSY;
+        }
+        int work = runAndRelease(Part.WHOLE);
+        return work == 0 && nextDue() <= time ? BackgroundThread.BUSY : work;
+    }
+
+    /** Runs this device, and then the peers that have work as a result, until none has or enough has been done. */
+    @Override
+    int runAndRelease(Part part) {
+        int work = 0;
+        CallBacks callBacks = null;
+        MemoryRunner first = null;
+        MemoryRunner last = null;
+        MemoryRunner current = this;
+        for (int cyclesLeft = CYCLES_PER_CALL; current != null; cyclesLeft--) {
+            work += current.runOnce(cyclesLeft == CYCLES_PER_CALL ? part : Part.WHOLE);
+            if (current.firstPeer != null) {
+                if (last == null) {
+                    first = current.firstPeer;
+                } else {
+                    last.nextListed = current.firstPeer;
+                }
+                last = current.lastPeer;
+                current.firstPeer = null;
+                current.lastPeer = null;
+            }
+            CallBacks due = current.engine.releaseAndTakeCallBacks();
+            callBacks = due == null ? callBacks : due;
+            current = null;
+            while (current == null && first != null) {
+                MemoryRunner peer = first;
+                first = peer.nextListed;
+                last = first == null ? null : last;
+                peer.nextListed = null;
+                peer.listed.set(false);
+                if (cyclesLeft > 1 && peer.engine.lock.tryLockForCycle()) {
+                    current = peer;
+                } else {
+                    scanAtNextPoll();
+                    fabric.wakeBy(0);
+                }
+            }
+        }
+        // Only now, since the application's code may block or throw while peers wait in the list.
+        if (callBacks != null) {
+            callBacks.run();
+        }
+        return work;
+    }
+
+    private int runOnce(Part part) {
+        int work = run(part == Part.WHOLE && timersMustWait() ? Part.WITHOUT_TIMERS : part);
+        cycles++;
+        long due = publishDue();
+        if (due == 0 && work > 0 && concurrentPeer == null) {
+            // No other thread is at work here, so nothing is gained by leaving the rest for later.
+            list(this);
+        } else {
+            fabric.wakeBy(due);
+        }
+        return work;
+    }
+
+    /** A peer whose thread has lost its core is not silent. So a timer that is due waits until the peer has had its turn. */
+    private boolean timersMustWait() {
+        MemoryRunner peer = concurrentPeer;
+        if (peer == null || engine.cycle.timers.earliest() > now()) {
+            timersWait = false;
+        } else {
+            if (!timersWait) {
+                peerCyclesAtTimeout = peer.cycles;
+            }
+            // One cycle may be under way, the next takes the packets, and the third sends their acknowledgement.
+            timersWait = peer.cycles - peerCyclesAtTimeout < 3 && (peer.engine.lock.isLocked() || peer.nextDue() == 0);
+        }
+        return timersWait;
+    }
+
+    @Override
+    void rest() {
+        poller.thread = null;
+        super.rest();
+    }
+
+    @Override
+    void expectPoll() {
+        fabric.expectPoll(engine);
+    }
+
+    @Override
+    public void close() {
+        super.close();
+        fabric.remove(this);
+    }
+
+    /** Keeps a field that peers read at every packet off the cache lines that this device's own thread keeps writing. */
+    @SuppressWarnings("UnusedVariable") // padding
+    private static final class Poller {
+        private long before0, before1, before2, before3, before4, before5, before6;
+        private int fillsTheHeader;
+
+        volatile @Nullable Thread thread;
+
+        private @Nullable Object after0, after1, after2, after3, after4, after5, after6, after7;
+        private @Nullable Object after8, after9, after10, after11, after12, after13, after14;
+    }
+}

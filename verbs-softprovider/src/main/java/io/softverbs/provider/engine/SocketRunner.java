@@ -1,0 +1,123 @@
+package io.softverbs.provider.engine;
+
+/** Runs a device that has sockets. It has a background thread of its own, which sleeps in the selector. */
+public final class SocketRunner extends ThreadedRunner {
+
+    // For this long after it last had work the background thread keeps reading, since waking it costs more than that.
+    private static final long LINGER_NANOS = ONE_PROCESSOR ? 0 : 50_000;
+
+    private final SocketDriver sockets;
+    private final SocketThread background;
+    private volatile boolean expectsPoll;
+
+    /** Starts the background thread. */
+    public SocketRunner(String name, SocketDriver sockets) {
+        super(sockets);
+        this.sockets = sockets;
+        background = new SocketThread(name);
+        background.start();
+    }
+
+    @Override
+    BackgroundThread background() {
+        return background;
+    }
+
+    @Override
+    int runAndRelease(Part part) {
+        int work = run(part);
+        background.wakeBy(publishDue());
+        engine.release();
+        return work;
+    }
+
+    @Override
+    int poll(long time, long pause) {
+        if (expectsPoll) {
+            expectsPoll = false;
+            engine.onPoll();
+        }
+        // An application that pauses briefly between polls still counts as polling, so it makes up for the pause here.
+        long until = time + (pause < PollingRate.PAUSE_NANOS ? 2 * pause : 0);
+        int total = 0;
+        long now = time;
+        do {
+            if (!engine.lock.tryLockForCycle()) {
+                return total > 0 ? total : BackgroundThread.BUSY;
+            }
+            int work = runAndRelease(Part.WHOLE);
+            if (work == 0) {
+                break;
+            }
+            total += work;
+            now = background.clock();
+            polling.onWorked(now);
+        } while (now < until && nextDue() == 0);
+        return total;
+    }
+
+    @Override
+    void expectPoll() {
+        expectsPoll = true;
+    }
+
+    /** Also closes the sockets, and ends the background thread. */
+    @Override
+    public void close() {
+        super.close();
+        engine.lock.lock();
+        try {
+            sockets.close();
+        } finally {
+            engine.lock.unlock();
+            background.stop();
+        }
+    }
+
+    private final class SocketThread extends BackgroundThread {
+
+        private long lingerUntil;
+
+        SocketThread(String name) {
+            super(name);
+        }
+
+        @Override
+        boolean pollersKeepUp(long now) {
+            return polling.keepsUp(now);
+        }
+
+        @Override
+        int doWork(long now) {
+            if (!engine.lock.tryLockForCycle()) {
+                return BUSY;
+            }
+            int work = runAndRelease(Part.WHOLE);
+            if (work > 0) {
+                lingerUntil = clock() + LINGER_NANOS;
+                return work;
+            }
+            return now < lingerUntil && !polling.isPolling(now) ? 1 : 0;
+        }
+
+        @Override
+        long nextDue() {
+            return SocketRunner.this.nextDue();
+        }
+
+        @Override
+        void block(long timeoutNanos) {
+            if (stopped) {
+                // Sockets that nobody reads would end every wait at once.
+                super.block(timeoutNanos);
+            } else {
+                sockets.await(timeoutNanos);
+            }
+        }
+
+        @Override
+        void unblock() {
+            sockets.wakeup();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+package io.softverbs.provider.link;
+
+import io.softverbs.provider.engine.MemoryRunner;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** The part of a loopback device that other devices use: its ring, the right to write there, and the line for room. */
+final class LoopInbox {
+
+    private static final int SPINS_BEFORE_YIELDING = 100;
+
+    final PacketRing ring;
+    final MemoryRunner runner;
+
+    private final AtomicBoolean writing = new AtomicBoolean();
+
+    /** The devices that found the ring full, oldest first. Guarded by itself. */
+    private final Queue<LoopInbox> waitingForRoom = new ArrayDeque<>(0);
+
+    private volatile boolean anyWaitsForRoom;
+
+    /** Whether a ring in whose line this device waited has called it. */
+    private volatile boolean called;
+
+    private volatile boolean closed;
+
+    LoopInbox(ByteBuffer memory, MemoryRunner runner) {
+        ring = new PacketRing(memory);
+        this.runner = runner;
+    }
+
+    /** Takes the right to write, or returns false if the device has closed. A thread holds it for one ring at a time. */
+    @SuppressWarnings("ThreadPriorityCheck") // the writer may have lost its core
+    boolean startWriting() {
+        for (int spins = 0; writing.get() || !writing.compareAndSet(false, true); spins++) {
+            if (spins < SPINS_BEFORE_YIELDING) {
+                Thread.onSpinWait();
+            } else {
+                Thread.yield();
+            }
+        }
+        if (closed) {
+            stopWriting();
+            return false;
+        }
+        return true;
+    }
+
+    /** Its volatile write also orders what was published before the writer's look at who polls this device. */
+    void stopWriting() {
+        writing.set(false);
+    }
+
+    boolean isClosed() {
+        return closed;
+    }
+
+    /** Returns once no other thread can touch the ring any more. */
+    void close() {
+        if (startWriting()) {
+            closed = true;
+            stopWriting();
+        }
+    }
+
+    boolean anyWaitsForRoom() {
+        return anyWaitsForRoom;
+    }
+
+    /** Puts a device in the line for room. It must hold the right to write. */
+    void addWaiter(LoopInbox sender) {
+        synchronized (waitingForRoom) {
+            if (!waitingForRoom.contains(sender)) {
+                waitingForRoom.add(sender);
+            }
+            anyWaitsForRoom = true;
+        }
+    }
+
+    /** Calls the device that has waited longest, and returns it. */
+    @Nullable
+    LoopInbox callWaiter() {
+        LoopInbox waiter;
+        synchronized (waitingForRoom) {
+            waiter = waitingForRoom.poll();
+            anyWaitsForRoom = !waitingForRoom.isEmpty();
+        }
+        if (waiter != null) {
+            waiter.called = true;
+        }
+        return waiter;
+    }
+
+    /** Returns whether this device has been called since it last asked. */
+    boolean takeCall() {
+        if (!called) {
+            return false;
+        }
+        called = false;
+        return true;
+    }
+
+    /** Any thread may call it. */
+    boolean hasInput() {
+        return ring.header(ring.readPosition()) != 0 || anyWaitsForRoom || called;
+    }
+}
