@@ -99,8 +99,49 @@
     <!-- The tests against Linux's rxe and siw. They need root; see src/test/scripts/linux-peer. -->
     <profile>
       <id>interop</id>
+      <dependencies>
+        <!-- Puts nothing on the class path. It has the agent jar built first, for JnvmfLinuxIT. -->
+        <dependency>
+          <groupId>io.softverbs</groupId>
+          <artifactId>verbs-disni</artifactId>
+          <version>${project.version}</version>
+          <type>pom</type>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
       <build>
         <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>jnvmf</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <outputDirectory>${project.build.directory}/jnvmf</outputDirectory>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>com.ibm.jnvmf</groupId>
+                      <artifactId>jnvmf</artifactId>
+                      <version>1.6</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>com.ibm.disni</groupId>
+                      <artifactId>disni</artifactId>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>org.slf4j</groupId>
+                      <artifactId>slf4j-api</artifactId>
+                      <version>1.7.12</version>
+                    </artifactItem>
+                  </artifactItems>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
           <plugin>
             <artifactId>maven-failsafe-plugin</artifactId>
             <executions>

@@ -142,9 +142,14 @@ public final class LinuxPeer {
 
     /** Starts a main class, which may be a test's, beside the guests. */
     public Run java(Class<?> main, String arguments) {
+        return host(main.getSimpleName() + " " + arguments, Run.java(main, arguments));
+    }
+
+    /** Starts any program beside the guests. */
+    public Run host(String title, List<String> program) {
         List<String> command = script("host");
-        command.addAll(Run.java(main, arguments));
-        return Run.process(main.getSimpleName() + " " + arguments, command, () -> {});
+        command.addAll(program);
+        return Run.process(title, command, () -> {});
     }
 
     /** Starts a shell command beside the guests. */
@@ -164,9 +169,11 @@ public final class LinuxPeer {
         return program;
     }
 
-    /** Drops that share of the RoCE packets in each direction, until the result is closed. */
+    /** Drops that share of the RoCE or iWARP packets in each direction, until the result is closed. */
     public Loss dropPackets(int percent) {
-        String drop = "udp dport 4791 numgen random mod 100 < " + percent + " counter drop";
+        // Port 2323 is the guest's shell.
+        String packets = device.equals("siw0") ? "tcp sport != 2323 tcp dport != 2323" : "udp dport 4791";
+        String drop = packets + " numgen random mod 100 < " + percent + " counter drop";
         // At the bridge's ports, where a dropped packet is no error to its sender and GSO batches are already cut up.
         host("nft -f - <<END\ntable netdev loss {\n"
                         + "chain from_guest { type filter hook ingress device tap" + number + " priority 0; " + drop
