@@ -15,6 +15,7 @@
     <module>verbs-api</module>
     <module>verbs-softprovider</module>
     <module>verbs-junit</module>
+    <module>verbs-shaded</module>
     <module>verbs-examples</module>
     <module>verbs-disni</module>
   </modules>

@@ -2,6 +2,7 @@ package io.softverbs.provider.assembly;
 
 import io.softverbs.api.Device;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.netty.NettyVersions;
 
 /** Opens the device that options describe. */
 public final class Devices implements DeviceOptions.Factory {
@@ -10,9 +11,22 @@ public final class Devices implements DeviceOptions.Factory {
         if (options.kind() == DeviceOptions.Kind.LOOP) {
             return LoopFabric.open(options);
         }
-        if (options.kind() == DeviceOptions.Kind.ROCE) {
-            return NetworkDevices.roce(options);
+        try {
+            return options.kind() == DeviceOptions.Kind.ROCE ? roce(options) : NetworkDevices.iwarp(options);
+        } catch (LinkageError e) {
+            throw NettyVersions.mismatch(e);
         }
-        return NetworkDevices.iwarp(options);
+    }
+
+    /** An epoll of another version than the rest of Netty loads, and fails only when its first socket opens. */
+    private static Device roce(DeviceOptions options) {
+        try {
+            return NetworkDevices.roce(options, options.io());
+        } catch (LinkageError e) {
+            if (options.io() != DeviceOptions.Io.AUTO) {
+                throw e;
+            }
+            return NetworkDevices.roce(options, DeviceOptions.Io.NIO);
+        }
     }
 }

@@ -25,9 +25,9 @@ final class NetworkDevices {
 
     private NetworkDevices() {}
 
-    static Device roce(DeviceOptions options) {
+    static Device roce(DeviceOptions options, DeviceOptions.Io transport) {
         InetSocketAddress address = Objects.requireNonNull(options.address());
-        return open(options, options.io(), (assembly, io, runner, counters) -> {
+        return open(options, transport, (assembly, io, runner, counters) -> {
             PacketLink link = io.openUdp(address, options.receiveBuffer(), runner.engine(), counters);
             return assembly.roce("roce:" + link.address(), link, runner::close);
         });
@@ -66,7 +66,7 @@ final class NetworkDevices {
             } finally {
                 engine.unlock();
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | LinkageError e) {
             runner.close();
             throw e;
         }

@@ -16,13 +16,14 @@ import io.softverbs.api.cm.EventChannel;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 
-/** Passes a message through each kind of socket, with no optional dependency to help. */
+/** Passes a message through each kind of socket. The argument is the {@code io} of RoCE on Linux. */
 public final class Sockets {
     private Sockets() {}
 
     public static void main(String[] args) throws InterruptedException {
         FirstMessage.main(args);
-        connect("roce:127.0.0.1:0");
+        boolean linux = System.getProperty("os.name").equals("Linux");
+        connect("roce:127.0.0.1:0?io=" + (linux ? args[0] : "auto"));
         connect("iwarp:127.0.0.1");
         System.out.println("the API is in the " + (Verbs.class.getModule().isNamed() ? "module path" : "class path"));
     }
@@ -55,7 +56,7 @@ public final class Sockets {
             client.queuePair().postSend(new SendRequest().send().inline(new byte[5]));
             WorkCompletion[] batch = WorkCompletion.array(1);
             cq.poll(batch, Duration.ofSeconds(30));
-            System.out.println(spec + " received " + batch[0].byteLength() + " bytes");
+            System.out.println(device.transport() + " received " + batch[0].byteLength() + " bytes");
         }
     }
 }
