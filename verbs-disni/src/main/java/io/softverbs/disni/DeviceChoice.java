@@ -10,7 +10,9 @@ import java.net.DatagramSocket;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
@@ -44,7 +46,7 @@ final class DeviceChoice {
         return open(spec.needsAddress() ? spec.at(local) : spec, false);
     }
 
-    /** Picks a client's device: on its source address if it names one, and else on the one that routes to the peer. */
+    /** Picks a client's device: on its source address if this host has that, and else on the one that routes to the peer. */
     synchronized Context toReach(InetAddress remote, @Nullable InetAddress source) throws IOException {
         if (given != null) {
             return contextOf(given);
@@ -54,7 +56,7 @@ final class DeviceChoice {
     }
 
     private static InetAddress sourceFor(InetAddress remote, @Nullable InetAddress named) throws IOException {
-        if (named != null && !named.isAnyLocalAddress()) {
+        if (named != null && (named.isLoopbackAddress() || NetworkInterface.getByInetAddress(named) != null)) {
             return named;
         }
         try (DatagramSocket probe = new DatagramSocket()) {
@@ -77,10 +79,21 @@ final class DeviceChoice {
         try {
             return Verbs.open(spec.toString());
         } catch (VerbsException e) {
-            if (isClient && e.errno() == Errno.EADDRINUSE && spec.lacksUdpPort()) {
+            if (e.errno() != Errno.EADDRINUSE || !spec.lacksUdpPort()) {
+                throw e;
+            }
+            if (isClient) {
                 return Verbs.open(spec.device + ":0" + spec.options);
             }
-            throw e;
+            throw new VerbsException(
+                    Errno.EADDRINUSE,
+                    "UDP port 4791 of " + spec.device
+                            + " is in use, perhaps by another RoCE server. Give each server an"
+                            + " address of its own; or run all programs with -D" + PROPERTY
+                            + "=iwarp; or start this one"
+                            + " with -D" + PROPERTY + "=" + spec.device
+                            + ":PORT, for any free PORT, and its clients with -D"
+                            + ManagerAdapter.PEER_PORT_PROPERTY + "=PORT");
         }
     }
 
@@ -99,15 +112,15 @@ final class DeviceChoice {
         static Spec current() {
             String text = System.getProperty(PROPERTY, "iwarp");
             int cut = text.contains("?") ? text.indexOf('?') : text.length();
-            return new Spec(text.substring(0, cut), text.substring(cut));
+            return new Spec(text.substring(0, cut).strip(), text.substring(cut));
         }
 
         boolean needsAddress() {
-            return device.equals("iwarp") || device.equals("roce");
+            return device.equalsIgnoreCase("iwarp") || device.equalsIgnoreCase("roce");
         }
 
         boolean lacksUdpPort() {
-            return device.startsWith("roce:")
+            return device.toLowerCase(Locale.ROOT).startsWith("roce")
                     && (device.endsWith("]") || device.indexOf(':') == device.lastIndexOf(':'));
         }
 

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** DiSNI's connection manager on the API's. Where the native glue overrides what a program asks for, so does this. */
 final class ManagerAdapter extends RdmaCm {
-    private static final String PEER_PORT_PROPERTY = "softverbs.disni.peerUdpPort";
+    static final String PEER_PORT_PROPERTY = "softverbs.disni.peerUdpPort";
     private static final int ROCE_PORT = 4791;
     private static final int NATIVE_SGES = 4;
     private static final int MOST_RETRIES = 7;
@@ -105,13 +105,11 @@ final class ManagerAdapter extends RdmaCm {
             throws IOException {
         Reports.call("resolveAddr", () -> {
             ServiceAddress remote = convert(destination);
+            // The native library ignores the source, so it is never bound. It only helps to choose the device.
             ServiceAddress local = source == null ? null : convert(source);
             Id own = open(id);
             if (!own.hasDevice()) {
                 own.attach(devices.toReach(remote.host(), local == null ? null : local.host()));
-            }
-            if (local != null) {
-                own.real().bind(local);
             }
             own.real().resolveAddress(remote.withLid(lidOf(remote, own.context())));
             return own;
@@ -128,7 +126,7 @@ final class ManagerAdapter extends RdmaCm {
                 && Gid.of(remote.host()).equals(device.gid())) {
             return device.queryPort().lid();
         }
-        String text = System.getProperty(PEER_PORT_PROPERTY, "0");
+        String text = System.getProperty(PEER_PORT_PROPERTY, "0").strip();
         int port = text.matches("[0-9]{1,5}") ? Integer.parseInt(text) : -1;
         if (port < 0 || port > 0xFFFF) {
             throw new VerbsException(
@@ -166,13 +164,13 @@ final class ManagerAdapter extends RdmaCm {
             }
             ConnectionId real = open(id).real();
             IbvQPCap sizes = attributes.cap();
-            int sges = Math.min(NATIVE_SGES, real.device().limit(Limit.MAX_SGE));
+            int mostSges = real.device().limit(Limit.MAX_SGE);
             QueuePairConfig config = QueuePairConfig.reliable(((Handles.Cq) attributes.getSend_cq()).real)
                     .receiveCq(((Handles.Cq) attributes.getRecv_cq()).real)
                     .maxSendRequests(sizes.getMax_send_wr())
                     .maxReceiveRequests(sizes.getMax_recv_wr())
-                    .maxSendSges(Math.max(sges, sizes.getMax_send_sge()))
-                    .maxReceiveSges(Math.max(sges, sizes.getMax_recv_sge()))
+                    .maxSendSges(Math.min(mostSges, Math.max(NATIVE_SGES, sizes.getMax_send_sge())))
+                    .maxReceiveSges(Math.min(mostSges, Math.max(NATIVE_SGES, sizes.getMax_recv_sge())))
                     .maxInlineData(sizes.getMax_inline_data());
             Handles.Pd domain = (Handles.Pd) pd;
             IbvQP queuePair = new Handles.Qp(real.createQueuePair(domain.real, config), domain, attributes);
@@ -204,8 +202,8 @@ final class ManagerAdapter extends RdmaCm {
     }
 
     private ConnectionParameters parameters(Device device, RdmaConnParam asked) {
-        int retries = asked.getRetry_count();
-        int rnrRetries = asked.getRnr_retry_count();
+        int retries = Math.min(MOST_RETRIES, Byte.toUnsignedInt(asked.getRetry_count()));
+        int rnrRetries = Math.min(MOST_RETRIES, Byte.toUnsignedInt(asked.getRnr_retry_count()));
         if (device.transport() != TransportType.IWARP
                 && (retries == 0 || rnrRetries == 0)
                 && !reportedRetries.getAndSet(true)) {

@@ -26,7 +26,7 @@ final class ReceiveCall extends SVCPostRecv {
 
     private static ReceiveRequest convert(Handles.Pd domain, IbvRecvWR source) {
         ReceiveRequest request = new ReceiveRequest().id(source.getWr_id());
-        for (SgeCopy entry : SgeCopy.copyOf(domain, source.getSg_list())) {
+        for (SgeCopy entry : SgeCopy.copyOf(domain, source.getSg_list(), source.getNum_sge())) {
             entry.addTo(request);
         }
         return request;

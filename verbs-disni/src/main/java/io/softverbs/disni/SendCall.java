@@ -77,7 +77,7 @@ final class SendCall extends SVCPostSend {
 
         Work(Handles.Pd domain, IbvSendWR source) {
             request.id(source.getWr_id());
-            entries = SgeCopy.copyOf(domain, source.getSg_list());
+            entries = SgeCopy.copyOf(domain, source.getSg_list(), source.getNum_sge());
             opcode = source.getOpcode();
             flags = source.getSend_flags();
             immediate = convertImmediate(source.getImm_data());

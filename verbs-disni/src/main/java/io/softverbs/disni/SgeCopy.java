@@ -2,15 +2,21 @@ package io.softverbs.disni;
 
 import com.ibm.disni.verbs.IbvSge;
 import com.ibm.disni.verbs.SVCPostSend;
+import io.softverbs.api.Errno;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkRequest;
 import io.softverbs.disni.internal.RawMemory;
+import java.lang.System.Logger.Level;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** A prepared call's copy of a scatter/gather entry. */
 final class SgeCopy implements SVCPostSend.SgeMod {
+    private static final AtomicBoolean REPORTED_NO_COUNT = new AtomicBoolean();
+
     private final Handles.Pd domain;
     private long address;
     private int length;
@@ -24,8 +30,22 @@ final class SgeCopy implements SVCPostSend.SgeMod {
         key = entry.getLkey();
     }
 
-    static SgeCopy[] copyOf(Handles.Pd domain, List<IbvSge> entries) {
-        return entries.stream().map(entry -> new SgeCopy(domain, entry)).toArray(SgeCopy[]::new);
+    /** Copies the first {@code count} entries, since the native library goes by {@code num_sge} and not by the list. */
+    static SgeCopy[] copyOf(Handles.Pd domain, List<IbvSge> entries, int count) {
+        if (count < 0 || count > entries.size()) {
+            throw new VerbsException(
+                    Errno.EINVAL, "num_sge is " + count + ", but sg_list has " + entries.size() + " entries");
+        }
+        if (count == 0 && !entries.isEmpty() && !REPORTED_NO_COUNT.getAndSet(true)) {
+            Reports.LOG.log(
+                    Level.WARNING,
+                    "a request has entries in its sg_list but a num_sge of 0, so it moves no data, as on hardware;"
+                            + " call setNum_sge or setSg_list after adding them");
+        }
+        return entries.stream()
+                .limit(count)
+                .map(entry -> new SgeCopy(domain, entry))
+                .toArray(SgeCopy[]::new);
     }
 
     private @Nullable MemoryRegion region() {

@@ -94,13 +94,15 @@ final class VerbsAdapter extends RdmaVerbs {
     }
 
     @Override
-    public SVCPostSend postSend(IbvQP queuePair, List<IbvSendWR> requests, @Nullable List<IbvSendWR> badRequests) {
-        return new SendCall((Handles.Qp) queuePair, requests);
+    public SVCPostSend postSend(IbvQP queuePair, List<IbvSendWR> requests, @Nullable List<IbvSendWR> badRequests)
+            throws IOException {
+        return Reports.call("postSend", () -> new SendCall((Handles.Qp) queuePair, requests));
     }
 
     @Override
-    public SVCPostRecv postRecv(IbvQP queuePair, List<IbvRecvWR> requests, @Nullable List<IbvRecvWR> badRequests) {
-        return new ReceiveCall((Handles.Qp) queuePair, requests);
+    public SVCPostRecv postRecv(IbvQP queuePair, List<IbvRecvWR> requests, @Nullable List<IbvRecvWR> badRequests)
+            throws IOException {
+        return Reports.call("postRecv", () -> new ReceiveCall((Handles.Qp) queuePair, requests));
     }
 
     @Override

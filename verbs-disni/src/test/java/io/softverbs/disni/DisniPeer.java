@@ -42,7 +42,7 @@ final class DisniPeer {
     }
 
     @SuppressWarnings({"JdkObsolete", "NonApiType"}) // DiSNI takes no other list
-    private static LinkedList<IbvSge> listOf(IbvSge... entries) {
+    static LinkedList<IbvSge> listOf(IbvSge... entries) {
         return new LinkedList<>(List.of(entries));
     }
 

@@ -15,6 +15,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.ibm.disni.verbs.IbvMr;
 import com.ibm.disni.verbs.IbvQP;
+import com.ibm.disni.verbs.IbvRecvWR;
 import com.ibm.disni.verbs.IbvSendWR;
 import com.ibm.disni.verbs.IbvWC;
 import com.ibm.disni.verbs.SVCPostSend;
@@ -83,6 +84,28 @@ class EndpointsTest {
                 Stream.of(100, 0, 4).map(client.buffer::getInt).toList());
         assertEquals(client.endpoint.getDstAddr(), server.endpoint.getSrcAddr());
         assertEquals(client.endpoint.getSrcAddr(), server.endpoint.getDstAddr());
+    }
+
+    @Test
+    void onlyTheFirstNumSgeEntriesArePosted() throws Exception {
+        client.receive(1, client.entry(0, 1000));
+        IbvSendWR send = request(2, IBV_WR_SEND, server.entry(0, 64), server.entry(64, 500));
+        send.setNum_sge(1);
+        server.post(send);
+        assertEquals(64, client.succeeded(1, IBV_WC_RECV).getByte_len());
+
+        send.setNum_sge(3);
+        assertThrows(IOException.class, () -> server.post(send));
+        log.await("num_sge is 3, but sg_list has 2 entries");
+
+        IbvRecvWR receive = new IbvRecvWR();
+        receive.setWr_id(3);
+        receive.setSg_list(DisniPeer.listOf(client.entry(0, 8), client.entry(8, 1000)));
+        receive.setNum_sge(1);
+        client.endpoint.postRecv(List.of(receive)).execute().free();
+        send.setNum_sge(1);
+        server.post(send);
+        client.next(3, IbvWC.IbvWcStatus.IBV_WC_LOC_LEN_ERR);
     }
 
     @Test

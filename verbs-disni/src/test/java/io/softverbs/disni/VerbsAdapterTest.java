@@ -36,6 +36,7 @@ import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.Verbs;
+import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.cm.Connection;
 import io.softverbs.api.cm.ConnectionEvent;
@@ -78,8 +79,10 @@ class VerbsAdapterTest {
     void close() throws IOException {
         System.clearProperty("softverbs.device");
         System.clearProperty("softverbs.disni.peerUdpPort");
-        if (serverDevice != null) {
+        if (id != null) {
             id.destroyEp();
+        }
+        if (serverDevice != null) {
             serverDevice.close();
         }
         log.close();
@@ -88,15 +91,14 @@ class VerbsAdapterTest {
     private void prepare(String serverSpec) throws IOException {
         serverDevice = Verbs.open(serverSpec);
         listener = Listener.open(serverDevice, 0);
-        System.setProperty(
-                "softverbs.disni.peerUdpPort", String.valueOf(listener.address().lid()));
+        prepareClient(listener.address().port(), listener.address().lid());
+    }
+
+    private void prepareClient(int port, int udpPort) throws IOException {
+        System.setProperty("softverbs.disni.peerUdpPort", String.valueOf(udpPort));
         events = RdmaEventChannel.createEventChannel();
         id = events.createId(RdmaCm.RDMA_PS_TCP);
-        id.resolveAddr(
-                null,
-                new InetSocketAddress(
-                        InetAddress.getLoopbackAddress(), listener.address().port()),
-                1000);
+        id.resolveAddr(null, new InetSocketAddress(InetAddress.getLoopbackAddress(), port), 1000);
         expect(RDMA_CM_EVENT_ADDR_RESOLVED);
         id.resolveRoute(1000);
         expect(RDMA_CM_EVENT_ROUTE_RESOLVED);
@@ -109,6 +111,8 @@ class VerbsAdapterTest {
         attributes.setRecv_cq(cq);
         attributes.cap().setMax_send_wr(4);
         attributes.cap().setMax_recv_wr(4);
+        // The native library ignores a count that is over the device's limit.
+        attributes.cap().setMax_send_sge(64);
         attributes.cap().setMax_inline_data(16);
         qp = id.createQP(pd, attributes);
     }
@@ -144,7 +148,9 @@ class VerbsAdapterTest {
     void onRoceItRaisesTheRetryCountsAndKeepsTheHostsByteOrderOfImmediates() throws Exception {
         System.setProperty("softverbs.device", "roce:127.0.0.1:0");
         prepare("roce:127.0.0.1:0");
-        id.connect(new RdmaConnParam());
+        RdmaConnParam tooManyAndNone = new RdmaConnParam();
+        tooManyAndNone.setRetry_count((byte) 10);
+        id.connect(tooManyAndNone);
         Connection request = listener.awaitRequest();
         assertEquals(7, request.remoteParameters().retryCount());
         assertEquals(7, request.remoteParameters().rnrRetry());
@@ -247,6 +253,59 @@ class VerbsAdapterTest {
                         .filter(line -> line.contains("wildcard"))
                         .toList());
         client.destroyId();
+    }
+
+    @Test
+    void aSourceThatIsTakenOrForeignIsIgnored() throws Exception {
+        System.setProperty("softverbs.device", " iWARP ");
+        prepare("iwarp:127.0.0.1");
+        InetSocketAddress peer = new InetSocketAddress(
+                InetAddress.getLoopbackAddress(), listener.address().port());
+        InetAddress foreign = InetAddress.getByAddress(new byte[] {(byte) 203, 0, 113, 9});
+        for (InetSocketAddress source : List.of(peer, new InetSocketAddress(foreign, 0))) {
+            RdmaCmId client = events.createId(RdmaCm.RDMA_PS_TCP);
+            client.resolveAddr(source, peer, 1000);
+            assertEquals(
+                    RDMA_CM_EVENT_ADDR_RESOLVED.ordinal(), events.getCmEvent(-1).getEvent());
+            assertSame(id.getVerbs(), client.getVerbs());
+            client.destroyId();
+        }
+    }
+
+    @Test
+    void aSecondRoceServerOnOneAddressGetsAdviceThatWorks() throws Exception {
+        InetAddress host = InetAddress.getLoopbackAddress();
+        RdmaEventChannel requests = RdmaEventChannel.createEventChannel();
+        RdmaCmId server = requests.createId(RdmaCm.RDMA_PS_TCP);
+        System.setProperty("softverbs.device", "roce");
+        Device first = openUnlessTaken("roce:127.0.0.1");
+        try (first) {
+            assertRefused(
+                    "-Dsoftverbs.device=roce:127.0.0.1:PORT, for any free PORT, and its clients with"
+                            + " -Dsoftverbs.disni.peerUdpPort=PORT",
+                    () -> server.bindAddr(new InetSocketAddress(host, 0)));
+        }
+        System.setProperty("softverbs.device", "roce:127.0.0.1:0?seed=2");
+        server.bindAddr(new InetSocketAddress(host, 0));
+        server.listen(1);
+        int udpPort = ((Context) server.getVerbs()).device.queryPort().lid();
+
+        System.setProperty("softverbs.device", "roce:127.0.0.1:0");
+        prepareClient(((InetSocketAddress) server.getSource()).getPort(), udpPort);
+        id.connect(new RdmaConnParam());
+        assertEquals(
+                RdmaCmEvent.EventType.RDMA_CM_EVENT_CONNECT_REQUEST.ordinal(),
+                requests.getCmEvent(-1).getEvent());
+        server.destroyId();
+    }
+
+    private static Device openUnlessTaken(String spec) {
+        try {
+            return Verbs.open(spec);
+        } catch (VerbsException e) {
+            assertEquals(Errno.EADDRINUSE, e.errno());
+            return null;
+        }
     }
 
     private void assertRefused(String phrase, Executable call) throws Exception {
