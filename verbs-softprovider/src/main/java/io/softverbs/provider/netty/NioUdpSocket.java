@@ -11,8 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** UDP on the JDK's sockets: one packet a call. */
 final class NioUdpSocket implements UdpSocket {
+    private static final String SYSTEM = System.getProperty("os.name", "");
+
     // Linux doubles the size that it is asked for, and the JDK halves what Linux reports.
-    private static final int KERNEL_FACTOR = "Linux".equals(System.getProperty("os.name")) ? 2 : 1;
+    private static final int KERNEL_FACTOR = SYSTEM.equals("Linux") ? 2 : 1;
 
     private static final String EPOLL =
             "put io.netty:netty-transport-native-epoll on the class path (Linux) and leave out io=nio";
@@ -32,7 +34,11 @@ final class NioUdpSocket implements UdpSocket {
             channel.setOption(StandardSocketOptions.SO_SNDBUF, USEFUL_BUFFER_BYTES / KERNEL_FACTOR);
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, settings.isGroup());
             limitation = describeLimitation(settings.isIpv4(), forbidFragments(channel));
-            channel.bind(settings.address());
+            // Windows refuses to bind a group's address, but gives a socket only the groups that it has joined.
+            channel.bind(
+                    settings.isGroup() && SYSTEM.startsWith("Windows")
+                            ? new InetSocketAddress(settings.address().getPort())
+                            : settings.address());
             channel.setOption(StandardSocketOptions.IP_MULTICAST_IF, settings.link());
             if (settings.isGroup()) {
                 channel.join(settings.address().getAddress(), settings.link());
@@ -61,6 +67,12 @@ final class NioUdpSocket implements UdpSocket {
 
     private static String describeLimitation(boolean ipv4, boolean unfragmented) {
         String only = "this device reaches only other softverbs devices, because ";
+        if (!SYSTEM.equals("Linux")) {
+            return ipv4
+                    ? "this device may reach only other softverbs devices, because the ICRC covers the IPv4"
+                            + " identification, which is known to be predictable only on Linux"
+                    : only + "Linux's rxe sends IPv6 without a UDP checksum, and NIO cannot receive that";
+        }
         if (!ipv4) {
             return only + "Linux's rxe sends IPv6 without a UDP checksum, and NIO cannot receive that; " + EPOLL;
         }
