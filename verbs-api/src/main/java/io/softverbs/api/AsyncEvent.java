@@ -1,5 +1,7 @@
 package io.softverbs.api;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * Something that happened outside any request ({@code ibv_async_event}).
  *
@@ -8,6 +10,11 @@ package io.softverbs.api;
  * @param explanation why, as a sentence
  */
 public record AsyncEvent(Type type, Object source, String explanation) {
+    /** Returns the {@linkplain Labeled#context context} of the source, or null if it has none. */
+    public @Nullable Object context() {
+        return source instanceof Labeled labeled ? labeled.context() : null;
+    }
+
     /** The kinds of event ({@code ibv_event_type}). */
     public enum Type {
         /** A completion queue overran. */

@@ -11,6 +11,8 @@
  *       completion queue reports each outcome as a {@link io.softverbs.api.WorkCompletion}.
  * </ol>
  *
+ * <p>A program that must not block gives its events to handlers on an executor; see {@link io.softverbs.api.Subscription}.
+ *
  * <p>All verbs are thread-safe; requests, configs, attributes and completions are plain mutable values and are not. A
  * refused call throws {@link io.softverbs.api.VerbsException} and changes nothing, except that the part of a chain before
  * the refused request stays posted. Closing an object twice is harmless, closing one that others use is EBUSY, and using

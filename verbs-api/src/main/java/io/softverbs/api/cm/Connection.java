@@ -174,7 +174,15 @@ public final class Connection implements AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored") // the stage only completes futures
     private CompletableFuture<Connection> subscribe(CompletableFuture<Connection> future) {
         if (subscribed.compareAndSet(false, true)) {
-            channel.onEvent(Runnable::run, this::handle).whenClosed().whenComplete((result, failure) -> onClosed());
+            try {
+                channel.onEvent(Runnable::run, this::handle).whenClosed().whenComplete((result, failure) -> onClosed());
+            } catch (VerbsException e) {
+                if (e.errno() != Errno.ENOENT) {
+                    subscribed.set(false);
+                    throw e;
+                }
+                onClosed();
+            }
         }
         return future.copy();
     }

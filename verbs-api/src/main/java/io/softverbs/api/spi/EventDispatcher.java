@@ -150,7 +150,7 @@ public final class EventDispatcher implements Subscription {
 
     @Override
     public CompletableFuture<Void> whenClosed() {
-        return whenClosed;
+        return whenClosed.copy();
     }
 
     private void fail(Throwable cause) {

@@ -190,7 +190,9 @@ class ConveniencesTest {
         RequestFailedException failure = assertThrows(RequestFailedException.class, nextCompletion(a.sends)::orThrow);
         assertEquals(List.of(2L, REM_ACCESS_ERR), List.of(failure.id(), failure.status()));
         assertSays(failure.getMessage(), "\"to leader\"", "past the end of the region \"log\"");
-        pair.b().raised(AsyncEvent.Type.QP_ACCESS_ERR, "\"to follower\"", "\"log\"");
+        AsyncEvent event = pair.b().raised(AsyncEvent.Type.QP_ACCESS_ERR, "\"to follower\"", "\"log\"");
+        pair.b().qp.setContext(pair);
+        assertSame(pair, event.context());
     }
 
     @ParameterizedTest

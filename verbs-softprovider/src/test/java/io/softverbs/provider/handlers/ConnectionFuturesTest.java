@@ -139,8 +139,11 @@ class ConnectionFuturesTest {
 
         rig.simulation().heal();
         CompletableFuture<Connection> connected = client(rig).connectAsync(listener.address());
-        withQueuePair(rig.second(), listener.awaitRequest()).accept();
+        Connection server = withQueuePair(rig.second(), listener.awaitRequest());
+        server.accept();
         assertRefused(Errno.EDEADLK, connected.join().whenDisconnected()::join);
+        server.close();
+        assertSame(server, server.whenDisconnected().join());
     }
 
     @OnEachTransport(TransportKind.IWARP)

@@ -16,6 +16,7 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.Subscription;
+import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.EventChannel;
@@ -27,6 +28,8 @@ import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnRealTransports;
 import io.softverbs.provider.testing.OnSimulation;
 import io.softverbs.provider.testing.Rig;
+import io.softverbs.provider.testing.TransportKind;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,6 +39,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 
 /** Events that are given to a handler on an executor. */
@@ -271,6 +275,32 @@ class HandlersTest {
         } finally {
             pool.shutdown();
         }
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void wakingUpForAMessageAllocatesNothing(Rig rig) {
+        CompletionChannel channel = rig.first().createCompletionChannel();
+        End end = sender(rig, channel, DEPTH);
+        CompletionQueue idle = rig.first().createCompletionQueue(1);
+        AtomicLong handled = new AtomicLong();
+        channel.onCompletion(Runnable::run, (cq, completion) -> handled.incrementAndGet());
+        SendRequest write = emptyWrite(0);
+        WorkCompletion[] batch = WorkCompletion.array(1);
+        var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        int rounds = 2000;
+        long least = Long.MAX_VALUE;
+        for (int attempt = 0; attempt < 10 && least >= rounds; attempt++) {
+            long before = threads.getCurrentThreadAllocatedBytes();
+            for (int i = 0; i < rounds; i++) {
+                long seen = handled.get();
+                end.qp.postSend(write);
+                while (handled.get() == seen) {
+                    idle.poll(batch);
+                }
+            }
+            least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
+        }
+        assertTrue(least < rounds, least + " bytes for " + rounds + " messages");
     }
 
     @OnRealTransports
