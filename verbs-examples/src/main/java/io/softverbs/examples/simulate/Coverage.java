@@ -20,7 +20,7 @@ final class Coverage {
     }
 
     private static final List<Group> GROUPS = List.of(
-            new Group("totals", "connections messages packets_sent"),
+            new Group("totals", "connections messages packets_sent fairness_checks"),
             new Group("successes by type", "RC UC UD XRC_SEND DC_INITIATOR IWARP"),
             new Group(
                     "successes by opcode",
@@ -33,7 +33,7 @@ final class Coverage {
                     "drop_injected drop_bad_icrc drop_port_down late_duplicates STREAM_CUT STREAM_RESET STREAM_STALL STREAM_CORRUPT"),
             new Group(
                     "recovery",
-                    "retransmits ack_timeouts sequence_naks_received implied_naks rnr_waits duplicate_requests read_replays"
+                    "retransmits ack_timeouts loss_probes sequence_naks_received implied_naks rnr_waits duplicate_requests read_replays"
                             + " atomic_replays psn_wraps drop_stale drop_no_receive dc_connects dc_evictions dc_key_violations"
                             + " cm_resends cm_duplicates"));
 

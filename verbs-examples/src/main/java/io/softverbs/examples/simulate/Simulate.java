@@ -150,7 +150,12 @@ public final class Simulate implements Callable<Integer> {
             if (trace) {
                 simulation.onPacket(packet -> context.note("  ", packet));
             }
-            new Scenario(context, arenas).run();
+            simulation.varyLinks();
+            if (context.chance(2)) {
+                new FairnessScenario(context).run();
+            } else {
+                new Scenario(context, arenas).run();
+            }
         }
 
         private void report(String problem) {

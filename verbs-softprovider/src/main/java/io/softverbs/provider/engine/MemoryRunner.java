@@ -32,8 +32,9 @@ public final class MemoryRunner extends ThreadedRunner {
     private @Nullable MemoryRunner firstPeer;
     private @Nullable MemoryRunner lastPeer;
 
-    /** The peer that it last gave work, if that was left to another thread. */
-    private @Nullable MemoryRunner concurrentPeer;
+    // The peer that it last gave work, and whether that was left to the thread that polls there.
+    private @Nullable MemoryRunner latestPeer;
+    private boolean peerIsPolled;
 
     private int cycles;
     private int peerCyclesAtTimeout;
@@ -73,13 +74,13 @@ public final class MemoryRunner extends ThreadedRunner {
     @SuppressWarnings("ReferenceEquality") // threads have identity
     public void onWorkFor(MemoryRunner peer) {
         Thread polling = peer.poller.thread;
-        if (polling != null && polling != Thread.currentThread()) {
-            concurrentPeer = peer;
+        latestPeer = peer;
+        peerIsPolled = polling != null && polling != Thread.currentThread();
+        if (peerIsPolled) {
             fabric.wakeBy(0);
-            return;
+        } else {
+            list(peer);
         }
-        concurrentPeer = null;
-        list(peer);
     }
 
     private void list(MemoryRunner peer) {
@@ -97,7 +98,7 @@ public final class MemoryRunner extends ThreadedRunner {
     /** While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses. */
     @Override
     void submit(Task task) {
-        if (postedSincePoll && concurrentPeer != null) {
+        if (postedSincePoll && peerIsPolled) {
             signal(task);
         } else {
             postedSincePoll = true;
@@ -219,9 +220,9 @@ public final class MemoryRunner extends ThreadedRunner {
 
     private int runOnce(Part part) {
         int work = run(part == Part.WHOLE && timersMustWait() ? Part.WITHOUT_TIMERS : part);
-        cycles++;
+        cycles += part == Part.WHOLE ? 1 : 0;
         long due = publishDue();
-        if (due == 0 && work > 0 && concurrentPeer == null) {
+        if (due == 0 && work > 0 && !peerIsPolled) {
             // No other thread is at work here, so nothing is gained by leaving the rest for later.
             list(this);
         } else {
@@ -232,17 +233,22 @@ public final class MemoryRunner extends ThreadedRunner {
 
     /** A peer whose thread has lost its core is not silent. So a timer that is due waits until the peer has had its turn. */
     private boolean timersMustWait() {
-        MemoryRunner peer = concurrentPeer;
-        if (peer == null || engine.cycle.timers.earliest() > now()) {
+        MemoryRunner peer = latestPeer;
+        if (peer == null || peer.equals(this) || engine.cycle.timers.earliest() > now()) {
             timersWait = false;
         } else {
             if (!timersWait) {
                 peerCyclesAtTimeout = peer.cycles;
             }
             // One cycle may be under way, the next takes the packets, and the third sends their acknowledgement.
-            timersWait = peer.cycles - peerCyclesAtTimeout < 3 && (peer.engine.lock.isLocked() || peer.nextDue() == 0);
+            timersWait = peer.cycles - peerCyclesAtTimeout < 3 && peer.isAtWork();
         }
         return timersWait;
+    }
+
+    /** It looks twice, since a cycle that starts or ends meanwhile hides its work from one look. */
+    private boolean isAtWork() {
+        return nextDue() == 0 || engine.lock.isLocked() || nextDue() == 0;
     }
 
     @Override

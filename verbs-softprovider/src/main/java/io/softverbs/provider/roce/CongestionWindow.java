@@ -24,6 +24,10 @@ final class CongestionWindow {
     private static final int MIN_WINDOW = 40 * 1024;
     private static final int MAX_WINDOW = 4 << 20;
     private static final int GROWTH_PER_WINDOW = 8 * 1024;
+
+    // What a waiting requester may send before the next has its turn. A read takes this much with a single packet.
+    private static final int COST_PER_TURN = 2 * Transmitter.QUANTUM;
+
     private static final long FIRST_STALL_NANOS = 20_000_000;
 
     // A peer that is reading takes less than this to empty its socket of one window.
@@ -143,6 +147,7 @@ final class CongestionWindow {
         private int charged;
         private int chargedInEpoch;
         private int answeredInEpoch;
+        private int chargedInTurn;
         private boolean awaitsAnswer;
         private boolean waiting;
         private @Nullable Share before;
@@ -177,6 +182,7 @@ final class CongestionWindow {
             charged = charge() + cost;
             chargedInEpoch = epoch;
             inFlight += cost;
+            chargedInTurn += waiting ? cost : 0;
             awaitsAnswer = true;
         }
 
@@ -204,16 +210,14 @@ final class CongestionWindow {
             return amount;
         }
 
-        /**
-         * Ends its turn. If the window has stopped it, it waits: at the back if it has sent anything, and otherwise where
-         * it was.
-         */
+        /** Stops sending for now. If that is because of the window it waits, at the back once it has had a whole turn. */
         @SuppressWarnings("ReferenceEquality") // shares have identity
-        void endTurn(boolean stoppedByWindow, boolean sent) {
+        void pause(boolean stoppedByWindow) {
             // One that waits for the answer to its single packet is woken by that answer, or by its timeout.
             boolean waits = stoppedByWindow && !(awaitsAnswer && isLimitedToOnePacket());
-            if (waiting && (!waits || sent)) {
+            if (waiting && (!waits || chargedInTurn >= COST_PER_TURN)) {
                 waiting = false;
+                chargedInTurn = 0;
                 if (next == this) {
                     passTurn();
                 } else {
@@ -264,7 +268,7 @@ final class CongestionWindow {
         /** Gives the share up for good. */
         void leave() {
             releaseAll();
-            endTurn(false, false);
+            pause(false);
             if (--shares == 0) {
                 engine.remove(stallTimer);
             }

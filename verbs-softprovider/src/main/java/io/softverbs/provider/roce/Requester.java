@@ -93,7 +93,7 @@ final class Requester implements Sender {
     public void takeTurn() {
         Message message = qp.transport() == null ? null : next();
         if (message == null) {
-            endTurn(false, false);
+            pause(false);
             return;
         }
         int allowance = transmitter.admit(this, connection.peer);
@@ -101,7 +101,6 @@ final class Requester implements Sender {
             // It keeps its place in the window's line while it waits for the link.
             return;
         }
-        boolean sent = false;
         for (; message != null; message = next()) {
             if (allowance <= 0) {
                 qp.wake();
@@ -111,21 +110,20 @@ final class Requester implements Sender {
             int packets = message.operation().fetchesData ? pieceEnd(message, index) - index : 1;
             int cost = cost(message, index, packets);
             if (!share.admits(cost)) {
-                endTurn(true, sent);
+                pause(true);
                 return;
             }
             if (!send(message, index, packets, cost, allowance <= connection.mtu + Packet.MOST_OVERHEAD)) {
                 break;
             }
             allowance -= transmitter.sentBytes();
-            sent = true;
         }
-        endTurn(false, sent);
+        pause(false);
     }
 
-    private void endTurn(boolean stoppedByWindow, boolean sent) {
+    private void pause(boolean stoppedByWindow) {
         if (!stopped) {
-            share.endTurn(stoppedByWindow, sent);
+            share.pause(stoppedByWindow);
         }
     }
 

@@ -1,0 +1,134 @@
+package io.softverbs.provider.engine;
+
+import static io.softverbs.api.QueuePairType.RC;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.Device;
+import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.SendRequest;
+import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.testing.End;
+import io.softverbs.provider.testing.Expect;
+import io.softverbs.provider.testing.OnEachTransport;
+import io.softverbs.provider.testing.Pair;
+import io.softverbs.provider.testing.Rig;
+import io.softverbs.provider.testing.TransportKind;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** Which threads run the devices of a loopback fabric. */
+class FabricTest {
+
+    @Test
+    void aThousandDevicesHaveOneBackgroundThread() {
+        List<Device> devices = Stream.generate(
+                        () -> DeviceOptions.loop().fabric("thousand").open())
+                .limit(1000)
+                .toList();
+        try {
+            assertEquals(
+                    1,
+                    Thread.getAllStackTraces().keySet().stream()
+                            .filter(thread -> thread.getName().contains("thousand"))
+                            .count());
+        } finally {
+            devices.forEach(Device::close);
+        }
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aPostOfTheOnlyThreadRunsBothDevicesBeforeItReturns(Rig rig) {
+        Pair pair = rig.pair();
+        AtomicInteger byThisThread = new AtomicInteger();
+        Thread thread = Thread.currentThread();
+        pair.b()
+                .soft()
+                .onPacket(
+                        packet -> byThisThread.addAndGet(Thread.currentThread().equals(thread) ? 1 : 0));
+
+        IntStream.range(0, 1000).forEach(id -> pair.a().run(pair.a().write(id, pair.b().memory, 8)));
+
+        // The background thread may get in when it wakes for a timer.
+        assertTrue(byThisThread.get() > 1000, byThisThread + " of 2000 packets");
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void pollingOneDeviceDrivesTheOthers(Rig rig) {
+        Pair pair = rig.pair();
+        CompletionQueue unrelated = rig.open().createCompletionQueue(1);
+        MemoryRegion target = pair.b().register(16 << 20);
+        MemoryRegion source = pair.a().register(16 << 20);
+        AtomicInteger whilePolling = new AtomicInteger();
+        AtomicBoolean polling = new AtomicBoolean();
+        Thread thread = Thread.currentThread();
+        pair.b().soft().onPacket(packet -> {
+            if (polling.get() && Thread.currentThread().equals(thread)) {
+                whilePolling.incrementAndGet();
+            }
+        });
+
+        for (int id = 0; id < 64; id++) {
+            pair.a()
+                    .post(new SendRequest()
+                            .write(target.address(), target.remoteKey())
+                            .sge(source, 0, 16 << 20));
+        }
+        polling.set(true);
+        long deadline = System.nanoTime() + Expect.PATIENCE.toNanos();
+        while (whilePolling.get() < 10_000) {
+            assertTrue(System.nanoTime() - deadline < 0, "the polls moved only " + whilePolling + " packets");
+            Expect.assertEmpty(unrelated);
+        }
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aDeviceThatIsHeldUpStopsNoOtherPair(Rig rig) {
+        Pair held = rig.pair();
+        Pair other = rig.connect(rig.end(rig.open(), RC), rig.end(rig.open(), RC));
+        CompletableFuture<Void> entered = new CompletableFuture<>();
+        CompletableFuture<Void> released = new CompletableFuture<>();
+        held.b().soft().onPacket(packet -> {
+            entered.complete(null);
+            released.join();
+        });
+        new Thread(() -> held.a().post(held.a().write(1, held.b().memory, 8))).start();
+        entered.join();
+
+        try {
+            other.a().run(other.a().write(2, other.b().memory, 8));
+        } finally {
+            released.complete(null);
+        }
+        held.a().sent(1);
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aPeerThatAnotherThreadIsRunningCausesNoTimeout(Rig rig) {
+        Pair pair = rig.pair(new QueuePairAttributes().timeout(1).retryCount(0), new QueuePairAttributes());
+        End a = pair.a();
+        AtomicBoolean finished = new AtomicBoolean();
+        Thread target = new Thread(() -> {
+            WorkCompletion[] none = WorkCompletion.array(1);
+            while (!finished.get()) {
+                pair.b().receives.poll(none);
+            }
+        });
+        target.start();
+
+        try {
+            IntStream.range(0, 20_000).forEach(id -> a.run(a.write(id, pair.b().memory, 8)));
+        } finally {
+            finished.set(true);
+        }
+        assertEquals(0, a.counter("ack_timeouts"));
+    }
+}
