@@ -14,11 +14,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /**
- * A device. DiSNI makes its event channels before any device is known, so each device has one channel of its own, and
- * a thread that passes the events on. Another logs the asynchronous events, which DiSNI has no call for.
+ * DiSNI's view of a device. DiSNI makes its event channels before any device is known, so each device has one channel
+ * of its own, and a thread that passes the events on. Another logs the asynchronous events, which DiSNI has no call
+ * for.
  */
 final class Context extends IbvContext {
-    // DiSNI keeps a protection domain for each number for ever, so no number is used twice.
+    // DiSNI caches a protection domain by each context's number and never drops it, so numbers are not reused.
     private static final AtomicInteger NUMBERS = new AtomicInteger();
 
     final Device device;

@@ -74,7 +74,7 @@ final class DeviceChoice {
         return context;
     }
 
-    /** A RoCE client does without the standard UDP port if a server on the same address has it. */
+    /** If the standard UDP port is taken, a RoCE client takes a free one, and a server is told what to do. */
     private static Device openDevice(Spec spec, boolean isClient) {
         try {
             return Verbs.open(spec.toString());

@@ -17,7 +17,10 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** DiSNI's objects, each of which holds the API's. Their own {@code close} only marks them. */
+/**
+ * Subclasses of DiSNI's handle classes, each of which wraps an object of the verbs API. DiSNI's {@code close} only
+ * marks a handle as closed, and frees nothing.
+ */
 final class Handles {
     private Handles() {}
 
@@ -32,7 +35,7 @@ final class Handles {
 
     static final class Pd extends IbvPd {
         final ProtectionDomain real;
-        /** By the one key that a program sees. */
+        /** The regions by their rkey, which a DiSNI program sees as both keys. */
         final Map<Integer, Mr> regions = new ConcurrentHashMap<>();
 
         Pd(Context context) throws IOException {
@@ -60,7 +63,10 @@ final class Handles {
         }
     }
 
-    /** DiSNI destroys a channel before its queue and ignores the EBUSY, so the last queue takes the channel with it. */
+    /**
+     * DiSNI destroys a channel before its queue and ignores the EBUSY, so closing the last queue closes the channel
+     * too.
+     */
     static final class CompChannel extends IbvCompChannel {
         final CompletionChannel real;
         private int queues;

@@ -108,7 +108,7 @@ final class Id extends RdmaCmId {
         }
     }
 
-    /** DiSNI's endpoints ignore every failure and wait on, so the log is all that tells. */
+    /** DiSNI's endpoints ignore every failure and wait on, so only the log tells the user of one. */
     private Level levelOf(ConnectionEvent event) {
         return switch (event.type()) {
             case ADDR_ERROR, ROUTE_ERROR, CONNECT_ERROR, UNREACHABLE, REJECTED, DEVICE_REMOVAL -> Level.WARNING;

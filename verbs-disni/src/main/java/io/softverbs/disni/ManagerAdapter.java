@@ -29,7 +29,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** DiSNI's connection manager on the API's. Where the native glue overrides what a program asks for, so does this. */
+/**
+ * Implements DiSNI's connection manager on the verbs API. Where the native glue overrides what a program asks for, so
+ * does this.
+ */
 final class ManagerAdapter extends RdmaCm {
     static final String PEER_PORT_PROPERTY = "softverbs.disni.peerUdpPort";
     private static final int ROCE_PORT = 4791;
@@ -116,7 +119,7 @@ final class ManagerAdapter extends RdmaCm {
         });
     }
 
-    /** A socket address has no room for the UDP port of a RoCE peer. */
+    /** Returns the peer's UDP port as a LID. A socket address holds only the service's port, so a property gives it. */
     private static int lidOf(ServiceAddress remote, Context context) {
         Device device = context.device;
         if (device.transport() == TransportType.IWARP) {

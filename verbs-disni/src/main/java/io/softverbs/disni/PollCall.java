@@ -41,13 +41,13 @@ final class PollCall extends SVCPollCq {
         result.setWr_id(completion.id());
         result.setStatus(completion.status().value());
         result.setOpcode(completion.opcode().value());
-        // Also on failure, which the native library omits: DiSNI finds the endpoint by it.
+        // DiSNI finds the endpoint by the QP number, so it is set on failures too, where the native library omits it.
         result.setQp_num(completion.queuePairNumber());
         result.setByte_len((int) completion.byteLength());
         result.setWc_flags(completion.flags());
         result.setImm_data(completion.hasImmediate() ? SendCall.convertImmediate(completion.immediate()) : 0);
         if (!completion.isSuccess()) {
-            // Every disconnect flushes, and what caused any other flush has been logged.
+            // A flush is no warning: every disconnect causes some, and any other cause has been logged already.
             Level level = completion.status() == CompletionStatus.WR_FLUSH_ERR ? Level.DEBUG : Level.WARNING;
             Reports.LOG.log(
                     level,

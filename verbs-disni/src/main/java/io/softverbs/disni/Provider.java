@@ -4,9 +4,9 @@ import com.ibm.disni.verbs.RdmaCm;
 import com.ibm.disni.verbs.RdmaProvider;
 import com.ibm.disni.verbs.RdmaVerbs;
 
-/** What DiSNI takes for its provider. */
+/** The provider that DiSNI uses in place of its native one. */
 final class Provider extends RdmaProvider {
-    // That of the native library that DiSNI 2.1 goes with.
+    // The version that DiSNI 2.1 expects of its native library.
     private static final int VERSION = 32;
 
     final DeviceChoice devices = new DeviceChoice();

@@ -26,7 +26,7 @@ final class Reports {
         } catch (VerbsException | IllegalArgumentException e) {
             throw refusal(verb, e);
         } catch (InterruptedException e) {
-            // DiSNI's threads try again after any exception, so a flag left set would make them spin.
+            // DiSNI's threads try again after any exception, so restoring the interrupt flag would make them spin.
             throw new InterruptedIOException(verb + " was interrupted");
         }
     }

@@ -26,7 +26,10 @@ final class SendCall extends SVCPostSend {
         }
     }
 
-    /** DiSNI puts an immediate on the wire in the host's byte order, and the API in big-endian. It is its own inverse. */
+    /**
+     * DiSNI puts an immediate on the wire in the host's byte order, and the API in big-endian. This converts in either
+     * direction.
+     */
     static int convertImmediate(int immediate) {
         return ByteOrder.nativeOrder().equals(ByteOrder.BIG_ENDIAN) ? immediate : Integer.reverseBytes(immediate);
     }

@@ -24,9 +24,9 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** DiSNI's verbs on the API's. */
+/** Implements DiSNI's verbs on the verbs API. */
 final class VerbsAdapter extends RdmaVerbs {
-    // What the native library says of on-demand paging where the device lacks it.
+    // The native library's answer to a query about on-demand paging on a device that lacks it.
     private static final int UNSUPPORTED = -1;
 
     @Override

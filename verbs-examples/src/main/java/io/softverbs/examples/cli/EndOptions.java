@@ -27,7 +27,7 @@ public final class EndOptions {
 
     /** What one end does. In a pair, two threads run it at once, and one is interrupted if the other fails. */
     public interface Program {
-        /** Plays the end's role. */
+        /** Runs as the client or as the server, whichever the end is. */
         void run(CommandEnd end) throws IOException, InterruptedException;
     }
 
@@ -153,7 +153,9 @@ public final class EndOptions {
         }
     }
 
-    /** An end that fails hangs up on the other, whose complaint about that can arrive first. */
+    /**
+     * Returns the failure to report. When one end fails, the other's "connection closed" can be the first to arrive.
+     */
     private static Failure cause(Failure first, BlockingQueue<Optional<Failure>> outcomes) throws InterruptedException {
         if (!first.isHangUp()) {
             return first;

@@ -120,7 +120,7 @@ final class ManagedControl implements Control {
     }
 
     private void awaitCompletion() throws InterruptedException {
-        // In slices, because on RoCE a disconnection flushes nothing by itself.
+        // Wait in short slices and look for a disconnection between them, since on RoCE one flushes nothing.
         for (long slice = 0; slice < 10 * end.timeout().toSeconds(); slice++) {
             if (cq.poll(completion, Duration.ofMillis(100)) > 0) {
                 take(completion[0]);
@@ -177,7 +177,7 @@ final class ManagedControl implements Control {
         } else {
             receive(FAREWELL_BYTES);
             connections.getFirst().disconnect();
-            // Long enough to repeat a lost request, which the client would otherwise wait out.
+            // Stay long enough to resend a lost disconnect request, or the client would wait for its whole timeout.
             connections.getFirst().awaitDisconnect(Duration.ofSeconds(2));
         }
     }

@@ -177,7 +177,7 @@ public final class TcpControl implements Control {
         return qp;
     }
 
-    /** A Linux tool has closed its socket long before, so with one this returns at once. */
+    /** If the peer is a Linux tool, it has already closed its socket, and this returns at once. */
     @Override
     public void finish() throws IOException, InterruptedException {
         try {

@@ -119,7 +119,9 @@ final class AllreduceExample implements Example {
             return request.calc(CalcOperation.ADD, CalcType.INT);
         }
 
-        /** Returns the total once it is the expected one, or else whatever is there when patience ends. It calls no verb. */
+        /**
+         * Returns the total once it is the expected one, or else whatever is there at the timeout. It calls no verb.
+         */
         long watchFor(long expected) throws InterruptedException {
             long start = System.nanoTime();
             while (memory.getLong(TOTAL) != expected && System.nanoTime() - start < PATIENCE.toNanos()) {

@@ -32,7 +32,8 @@ final class CrossChannelExample implements Example {
                 .createQueuePair(QueuePairConfig.reliable(source.cq()).maxInlineData(LENGTH));
         QueuePair fromRelay = sink.reliable();
 
-        // The relay sends nothing back, so the send queue of its inbound connection is free to give the orders.
+        // The relay sends nothing back, so the send queue of its inbound connection is free to hold the waits and
+        // enables.
         CompletionQueue arrivals = relay.device().createCompletionQueue(16);
         QueuePair master = relay.pd()
                 .createQueuePair(

@@ -24,7 +24,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import org.jspecify.annotations.Nullable;
 
-/** What an example runs on: devices that reach one another, and the chores that would bury its point. */
+/** Opens the devices of an example, which reach one another, and does the set-up that every example needs. */
 final class ExampleDevices implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofSeconds(20);
 
@@ -32,7 +32,7 @@ final class ExampleDevices implements AutoCloseable {
     private final PrintWriter out;
     private final Deque<Device> devices = new ArrayDeque<>();
 
-    /** A device with a protection domain and a completion queue: one party to an example. */
+    /** A device with a protection domain and a completion queue: one participant in an example. */
     record Node(Device device, ProtectionDomain pd, CompletionQueue cq) {
         /** Registers that many zero bytes of direct memory. */
         MemoryRegion register(int length, Access... access) {
@@ -65,7 +65,7 @@ final class ExampleDevices implements AutoCloseable {
         return new Node(device, device.allocateProtectionDomain(), device.createCompletionQueue(256));
     }
 
-    /** Runs a party that blocks on a thread of its own. */
+    /** Runs a participant's blocking code on a thread of its own. */
     static <T> Future<T> start(String name, Callable<T> party) {
         FutureTask<T> task = new FutureTask<>(party);
         Thread thread = new Thread(task, name);

@@ -59,7 +59,7 @@ final class MulticastExample implements Example {
         second.qp().detachMulticast(group);
         sender.qp().postSend(request.inline(bytes("to the rest")));
         String stayed = first.awaitText();
-        // Had the second member got that too, it would come before this one.
+        // If the earlier datagram had reached the second member too, it would be received before this one.
         Endpoint direct = second.qp().endpoint();
         request.to(sender.node().pd().createAddressHandle(direct.addressVector()), direct.queuePairNumber(), QUEUE_KEY);
         sender.qp().postSend(request.inline(bytes("to you alone")));

@@ -11,7 +11,7 @@ import java.util.stream.LongStream;
 
 /** What two softverbs ends say on their control connection: a greeting, then messages of 16 words, in turns. */
 record ControlMessages(CommandEnd end, Control control) {
-    // As long as perftest's first message, so that either side notices the other at once.
+    // The greeting is as long as perftest's first message, so that meeting perftest by mistake is noticed at once.
     private static final String GREETING = "softverbs-perf-1";
     private static final int WORDS = 16;
 
@@ -19,11 +19,11 @@ record ControlMessages(CommandEnd end, Control control) {
     enum Request {
         /** Ready the buffers for a size. */
         RESET,
-        /** Play a round of that many steps. */
+        /** Run a round of that many steps. */
         RUN,
         /** Check the data, and print this result. */
         REPORT,
-        /** That was all. */
+        /** End the session. */
         STOP
     }
 

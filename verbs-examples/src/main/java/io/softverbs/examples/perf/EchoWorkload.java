@@ -79,7 +79,7 @@ final class EchoWorkload implements Workload {
             queues.buffers.outBytes.put(size - 1, (byte) marker);
         }
         posts[progress.index].to(progress, left % signalEvery == 0);
-        // The chores come after the post, where they delay nothing.
+        // Reposting and polling come after the post, so that they do not delay the message.
         if (progress.reposted < progress.goal) {
             progress.reposted++;
             progress.qp.postReceive(receives[progress.index]);

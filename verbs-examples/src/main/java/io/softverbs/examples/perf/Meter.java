@@ -66,7 +66,10 @@ final class Meter {
                 COMPILER == null ? 0 : COMPILER.getTotalCompilationTime());
     }
 
-    /** Returns the threads, such as the device's, that this end answers for. In a pair the client answers for all. */
+    /**
+     * Returns the threads, such as the device's, whose allocation this end counts. In a pair the client counts all
+     * threads.
+     */
     @SuppressWarnings("deprecation") // threadId() is not in JDK 17
     private long[] otherThreads() {
         if (end.isPaired() && !end.isClient()) {

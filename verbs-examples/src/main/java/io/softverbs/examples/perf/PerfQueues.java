@@ -127,7 +127,7 @@ final class PerfQueues {
         return 0;
     }
 
-    /** Polls once, counts what completed into its lane, and returns how many did. */
+    /** Polls once, adds each completion to its queue pair's progress, and returns how many did. */
     int reap() {
         int count = cq.poll(batch);
         for (int i = 0; i < count; i++) {
@@ -147,18 +147,18 @@ final class PerfQueues {
         return count;
     }
 
-    /** Paces a loop by whether its last turn got something done. */
+    /** Tells the spin guard whether the last turn of a polling loop got something done. */
     void pace(boolean progressed) throws IOException, InterruptedException {
         if (progressed) {
             spinGuard.reset();
         } else if (spinGuard.idle()) {
-            // Neither call is for its result: each fails if the other end has.
+            // The results are not needed: each of these calls throws if the other end has failed.
             reap();
             control.hasMessage();
         }
     }
 
-    /** Polls until a lane has at most that many posts outstanding. */
+    /** Polls until a queue pair has at most that many posts outstanding. */
     void drain(QueuePairProgress progress, long allowed) throws IOException, InterruptedException {
         while (progress.posted - progress.completed > allowed) {
             pace(reap() > 0);

@@ -26,7 +26,10 @@ final class QueuePairProgress {
         this.qp = qp;
     }
 
-    /** Returns the id of the next post: its number, which a completion makes {@link #completed}, above the index. */
+    /**
+     * Returns the id of the next post. Its low bits are the queue pair's index, and the rest is the post's number,
+     * which becomes {@link #completed} when it completes.
+     */
     long nextId() {
         return ++posted << INDEX_BITS | index;
     }

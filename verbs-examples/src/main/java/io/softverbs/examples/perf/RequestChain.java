@@ -30,7 +30,7 @@ final class RequestChain {
         last = chain.get(chain.size() - 1);
     }
 
-    /** Returns a post for each lane; lanes with the same target share one. */
+    /** Returns a chain for each queue pair. Those with the same target share one. */
     static RequestChain[] forEachQueuePair(PerfQueues queues, int size) {
         Map<OfferedMemory, RequestChain> posts = new HashMap<>();
         return Arrays.stream(queues.queuePairs)

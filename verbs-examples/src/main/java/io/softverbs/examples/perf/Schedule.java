@@ -19,7 +19,7 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
     private static final long WARMUP_ROUND = SECOND / 50;
     private static final long PROGRESS_EVERY = 5 * SECOND;
 
-    /** The other end, as far as a client's rounds involve it. */
+    /** Runs rounds together with the other end. */
     interface Rounds {
         /** Readies both ends for messages of a size. */
         void reset(int size) throws IOException, InterruptedException;

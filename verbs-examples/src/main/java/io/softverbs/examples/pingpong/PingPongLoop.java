@@ -23,8 +23,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The game itself. The client serves on every queue pair; after that, each end sends again on a queue pair once its
- * last send there has completed and a message has arrived.
+ * The exchange of messages. The client sends first on every queue pair; after that, each end sends again on a queue
+ * pair once its last send there has completed and a message has arrived.
  */
 final class PingPongLoop {
 

@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import picocli.CommandLine.Option;
 
-/** The ping-pongs that exchange 52-byte address records, play a {@link PingPongLoop} and print its speed. */
+/** The ping-pongs that exchange 52-byte address records, run a {@link PingPongLoop} and print its speed. */
 abstract class TimedPingPong extends PingPongCommand {
     private static final byte[] DONE = "done\0".getBytes(StandardCharsets.US_ASCII);
 
@@ -56,7 +56,7 @@ abstract class TimedPingPong extends PingPongCommand {
         return (qp, remote) -> qp.connect(remote.endpoint(mtu), overrides(qp, mtu));
     }
 
-    /** Exchanges addresses over TCP, in as many records as the Linux program sends, and plays. */
+    /** Exchanges addresses over TCP, in as many records as the Linux program sends, and runs the exchange. */
     final void meetAndPlay(CommandEnd end, PingPongLoop loop, int records, Connector connector)
             throws IOException, InterruptedException {
         if (end.device().transport() == TransportType.IWARP) {

@@ -33,7 +33,10 @@ import java.util.Objects;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** The counterpart of {@code ibv_xsrq_pingpong}. Here the server serves, and one queue takes every client's messages. */
+/**
+ * The counterpart of {@code ibv_xsrq_pingpong}. Here the server sends first, and one queue takes every client's
+ * messages.
+ */
 @Command(
         name = "xrc-pingpong",
         description = "Play ping-pong on extended reliable connections, like ibv_xsrq_pingpong.",

@@ -30,7 +30,7 @@ final class PingClient {
         return text;
     }
 
-    /** Returns what the server makes of a text. */
+    /** Returns the bytes that the server writes back for a text. */
     byte[] bounce(byte[] text) throws InterruptedException {
         source.put(0, text);
         link.tell(PingLink.Buffer.of(source));

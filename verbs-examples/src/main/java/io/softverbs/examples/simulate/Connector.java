@@ -47,7 +47,7 @@ final class Connector {
     @Nullable
     QueuePairGroup connect() {
         QueuePairGroup connection = new QueuePairGroup(context, faults);
-        // Now and then the two are the same.
+        // Now and then both ends are on the same device.
         DeviceModel a = context.anyOf(context.nodes);
         DeviceModel b = context.anyOf(context.nodes);
         int kind = context.iwarp ? 0 : context.between(0, 9);

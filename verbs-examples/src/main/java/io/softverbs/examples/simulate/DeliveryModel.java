@@ -6,8 +6,8 @@ import io.softverbs.api.SendRequest;
 import java.util.function.Consumer;
 
 /**
- * The way from one send queue to one destination, with a region there that nothing else touches. So its requests have
- * one order, and the model needs no notion of time.
+ * The model of what one send queue delivers to one destination. It has a region there that nothing else touches, so its
+ * requests take effect in one order and the model needs no notion of time.
  */
 abstract sealed class DeliveryModel permits ReliableDelivery, LossyDelivery {
     final SendQueueModel sendQueue;
@@ -26,7 +26,7 @@ abstract sealed class DeliveryModel permits ReliableDelivery, LossyDelivery {
         this.sendQueue = sendQueue;
         this.receiveQueue = receiveQueue;
         this.destination = destination;
-        // A large one makes reads of several pieces, and fills congestion windows.
+        // A large region makes reads of several pieces, and fills congestion windows.
         size = context.chance(10) ? 12_000 : 8 * context.between(2, 128);
         DeviceModel target = receiveQueue.node;
         at = target.memory.allocate(context, size);
@@ -63,6 +63,6 @@ abstract sealed class DeliveryModel permits ReliableDelivery, LossyDelivery {
 
     @Override
     public final String toString() {
-        return "the lane from " + sendQueue + " to " + receiveQueue.node;
+        return "the delivery from " + sendQueue + " to " + receiveQueue.node;
     }
 }

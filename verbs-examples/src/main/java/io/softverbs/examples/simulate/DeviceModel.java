@@ -37,7 +37,7 @@ final class DeviceModel {
     final ProtectionDomain pd;
     final CompletionQueue cq;
     final GuardedMemory memory;
-    /** All of the arena, with no remote right. */
+    /** A region over all of the device's memory, with no remote right. */
     final MemoryRegion local;
 
     final AtomicCounterModel counter;
@@ -76,7 +76,7 @@ final class DeviceModel {
         return receiveQueue;
     }
 
-    /** Says which lane the receive completions with these two numbers belong to. */
+    /** Says which delivery model judges the receive completions that have these two numbers. */
     void route(QueuePair receiver, int source, DeliveryModel delivery) {
         lanesBySource.put((long) receiver.number() << 32 | source, delivery);
     }
@@ -156,7 +156,7 @@ final class DeviceModel {
         context.coverage.count("messages");
     }
 
-    /** Judges the memory, once every lane has been judged. */
+    /** Judges the memory, once every delivery has been judged. */
     void audit() {
         counter.audit();
         int surprise = memory.firstSurprise();

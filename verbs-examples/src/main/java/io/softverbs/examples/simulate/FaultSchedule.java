@@ -21,7 +21,7 @@ final class FaultSchedule {
         CALM,
         /** Faults that every connection must survive, so that a stall cannot pass for bad luck. */
         MILD,
-        /** Anything. */
+        /** Faults that may break a connection. */
         STORM
     }
 
@@ -56,7 +56,7 @@ final class FaultSchedule {
         return severity == Severity.STORM;
     }
 
-    /** Ends the stalls of mild weather, which would break connections if they outlasted iWARP's timeouts. */
+    /** Ends the stalls that mild faults cause. They would break connections if they outlasted iWARP's timeouts. */
     void onLongWait() {
         if (context.iwarp && !mayBreakConnections()) {
             endOutages();
@@ -178,7 +178,7 @@ final class FaultSchedule {
         corrupted.forEach(simulation::resetStreams);
     }
 
-    /** From now on no fault excuses anything. */
+    /** Declares the faults' after-effects over, so that from now on every failure is a violation. */
     void calm() {
         severity = Severity.CALM;
     }

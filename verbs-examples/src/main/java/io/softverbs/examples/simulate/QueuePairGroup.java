@@ -54,7 +54,7 @@ final class QueuePairGroup {
         victim.modify(new QueuePairAttributes().state(QueuePairState.ERR));
     }
 
-    /** Returns whether this may be the first failure of a send queue. */
+    /** Returns whether a fault or a deliberate mistake can explain this status as the first failure of a send queue. */
     boolean excuses(Request request, CompletionStatus status) {
         if (status == request.doom) {
             return true;

@@ -19,7 +19,7 @@ final class Request {
     /** Where it takes effect; null if it sends nothing or must be refused. */
     @Nullable
     DeliveryModel delivery;
-    // The part of the lane's memory that it touches, and what it leaves there if it changes that.
+    // The part of the destination's region that it touches, and what it leaves there if it changes that.
     int offset;
     int length;
     byte @Nullable [] stored;
@@ -32,7 +32,7 @@ final class Request {
     /** Checks, and notes, what its success implies. */
     Runnable onSuccess = () -> {};
 
-    // Its place in its queue, and among the requests of its lane.
+    // Its place in its queue, and among the requests to its destination.
     int ordinal;
     int placeInLane;
 

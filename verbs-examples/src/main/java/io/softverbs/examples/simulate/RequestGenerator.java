@@ -48,7 +48,7 @@ final class RequestGenerator {
         }
     }
 
-    /** Posts a signaled request. On a reliable lane its success proves that all before it have run. */
+    /** Posts a signaled request. On a reliable connection its success proves that all before it have run. */
     void postProbe(DeliveryModel delivery) {
         Request request = new Request(context, delivery.sendQueue);
         aim(request, delivery);
@@ -172,7 +172,7 @@ final class RequestGenerator {
         return delivery.receiveQueue.claim(request.messages.size());
     }
 
-    /** Gives a request operands, and returns their fold. */
+    /** Gives a calc request its operands, and returns the result that it must deliver. */
     private byte[] calc(Request request) {
         DeviceModel node = request.sendQueue.node;
         boolean adds = context.chance(50);

@@ -31,7 +31,7 @@ final class RunContext {
         this.simulation = simulation;
         this.coverage = coverage;
         this.trace = trace;
-        // Not the stream that the simulation draws from.
+        // Change the seed, so that these choices do not repeat the random numbers that the simulation draws.
         random = new SplittableRandom(~simulation.seed());
         iwarp = chance(25);
     }

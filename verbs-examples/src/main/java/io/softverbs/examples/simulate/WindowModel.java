@@ -6,7 +6,7 @@ import io.softverbs.api.MemoryWindow;
 import io.softverbs.api.WindowBinding;
 import org.jspecify.annotations.Nullable;
 
-/** A type 2 window over a lane's region. The receiver binds it, and either end revokes it. */
+/** A type 2 window over the region of a {@link DeliveryModel}. The receiver binds it, and either end revokes it. */
 final class WindowModel {
     private enum State {
         FREE,

@@ -86,7 +86,7 @@ final class Fabric implements AutoCloseable {
             for (int index : new int[] {RC, RC_ON_SRQ, UC, XRC_SEND, XRC_RECEIVE}) {
                 QueuePairAttributes attributes = new QueuePairAttributes();
                 if (index == RC_ON_SRQ) {
-                    // This one wraps its PSNs at once, and soon runs out of depth and of patience.
+                    // This one wraps its PSNs at once, and soon runs out of read depth and of retries.
                     attributes
                             .sendPsn(0xFFFFFE)
                             .receivePsn(0xFFFFFE)

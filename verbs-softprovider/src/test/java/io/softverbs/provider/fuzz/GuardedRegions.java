@@ -18,7 +18,9 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** Regions of every standing in one buffer, with guard bytes between them. What nobody may read holds a secret. */
+/**
+ * Regions with every kind of access in one buffer, with guard bytes between them. What nobody may read holds a secret.
+ */
 final class GuardedRegions {
     static final int REGION_BYTES = 4096;
     /** Where the window and the posted entries begin in their regions, and how far they stay from the end. */
@@ -48,7 +50,7 @@ final class GuardedRegions {
 
     record Target(long address, int length, int remoteKey, int localKey) {}
 
-    /** Takes whether the margins are in bounds, as they are for whoever writes the domain's WQEs. */
+    /** The flag says whether the margins may be touched. They may when a fuzzer rewrites this domain's own WQEs. */
     GuardedRegions(ProtectionDomain pd, long secret, boolean withMargins) {
         this.secret = secret;
         for (int at = 0; at < memory.capacity(); at += Long.BYTES) {

@@ -33,7 +33,7 @@ final class Input {
         return position < data.length;
     }
 
-    /** Returns a number that no input can be bred to contain, since it changes with the input. */
+    /** Returns a number that the fuzzer cannot learn to put in its input, since it changes with the input. */
     long secret() {
         return new SplittableRandom(Arrays.hashCode(data)).nextLong();
     }

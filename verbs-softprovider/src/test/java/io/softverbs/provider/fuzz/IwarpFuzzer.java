@@ -136,7 +136,7 @@ public final class IwarpFuzzer {
 
     private void forge(byte[] original, RelayEnd to) {
         byte[] frame = original.clone();
-        // No frame of these applications is so long that its length starts with an M.
+        // The MPA request and reply start with an M, and no frame here is so long that its length does.
         boolean handshake = frame[0] == 'M';
         for (int edits = input.below(4); edits > 0; edits--) {
             frame = handshake ? editHandshake(frame) : editFrame(frame, to);

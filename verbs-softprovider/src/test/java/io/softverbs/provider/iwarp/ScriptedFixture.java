@@ -27,7 +27,7 @@ import java.time.Duration;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 
-/** A bench in virtual time, whose peers decide exactly which bytes each read finds and each write takes. */
+/** A listening device in virtual time, whose peers decide exactly which bytes each read finds and each write takes. */
 final class ScriptedFixture extends ListenerFixture {
     private static final InetAddress HOST = InetAddress.getLoopbackAddress();
 

@@ -8,7 +8,7 @@ import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A bench on 127.0.0.1, whose peers are plain sockets. */
+/** A listening device on 127.0.0.1, whose peers are plain sockets. */
 final class SocketFixture extends ListenerFixture {
     private final List<Peer> peers = new ArrayList<>();
 
