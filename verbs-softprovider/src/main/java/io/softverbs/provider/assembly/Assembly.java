@@ -88,7 +88,7 @@ public final class Assembly {
     private Hca createHca(String name) {
         Hca hca = new Hca(name, engine, counters, random, options.profile());
         if (options.hasCheck() || options.hasLateDma()) {
-            Checker.install(hca, options.hasCheck(), options.hasLateDma());
+            hca.setObserver(new Checker(hca, options.hasCheck(), options.hasLateDma()));
         }
         return hca;
     }

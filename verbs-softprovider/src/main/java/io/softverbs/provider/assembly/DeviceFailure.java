@@ -1,6 +1,5 @@
 package io.softverbs.provider.assembly;
 
-import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.engine.Log;
 import io.softverbs.provider.engine.ThreadedRunner;
@@ -16,7 +15,7 @@ final class DeviceFailure implements ThreadedRunner.FailureHandler {
 
     @Override
     public void onFailure(Throwable cause) {
-        SoftDevice.of(device).kill();
+        device.kill("failed with " + cause);
         Log.bug(cause);
     }
 }

@@ -11,8 +11,7 @@ import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopLink;
 import io.softverbs.provider.link.LoopNetwork;
 import io.softverbs.provider.link.PacketRing;
-import io.softverbs.provider.ring.RingMemory;
-import java.nio.ByteBuffer;
+import io.softverbs.provider.ring.RingAllocation;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -37,7 +36,7 @@ final class LoopFabric {
     }
 
     static Device open(DeviceOptions options) {
-        ByteBuffer ring = RingMemory.allocate(PacketRing.BYTES);
+        RingAllocation ring = new RingAllocation(PacketRing.BYTES);
         LoopFabric fabric;
         synchronized (OPEN) {
             fabric = OPEN.get(options.fabric());
@@ -50,11 +49,11 @@ final class LoopFabric {
         return fabric.attach(options, ring);
     }
 
-    private Device attach(DeviceOptions options, ByteBuffer ring) {
+    private Device attach(DeviceOptions options, RingAllocation ring) {
         Counters counters = new Counters();
-        LoopLink link = new LoopLink(network, thread, ring, counters);
+        LoopLink link = new LoopLink(network, thread, ring.ring, counters);
         MemoryRunner runner = link.runner();
-        Detachment detachment = new Detachment(runner);
+        Detachment detachment = new Detachment(runner, link, ring);
         try {
             RandomGenerator random = new SplittableRandom(options.seed() * 1_000_003 + link.ordinal() + 1);
             DeviceHandle device = new Assembly(options, runner.engine(), counters, random, notes, addresses)
@@ -71,14 +70,22 @@ final class LoopFabric {
     private final class Detachment implements Runnable {
 
         private final MemoryRunner runner;
+        private final LoopLink link;
+        private final RingAllocation ring;
 
-        Detachment(MemoryRunner runner) {
+        Detachment(MemoryRunner runner, LoopLink link, RingAllocation ring) {
             this.runner = runner;
+            this.link = link;
+            this.ring = ring;
         }
 
         @Override
         public void run() {
             runner.close();
+            // Until the link has closed, peers may write to its ring.
+            if (link.isClosed()) {
+                ring.recycle();
+            }
             synchronized (OPEN) {
                 if (--devices > 0) {
                     return;

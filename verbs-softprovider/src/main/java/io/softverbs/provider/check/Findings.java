@@ -1,6 +1,7 @@
 package io.softverbs.provider.check;
 
-import io.softverbs.provider.engine.Log;
+import io.softverbs.provider.engine.Task;
+import io.softverbs.provider.hca.Hca;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -8,14 +9,26 @@ import java.util.List;
 final class Findings {
     private static final int MAX_KEPT = 64;
 
-    private final Log log;
+    private final Hca hca;
     private final boolean enabled;
+    private final Task logger;
     private final List<String> reports = new ArrayList<>();
+    /** The reports that wait for the engine's lock, which the device's log needs. */
+    private final List<String> unlogged = new ArrayList<>();
+
     private long unlisted;
 
-    Findings(Log log, boolean enabled) {
-        this.log = log;
+    Findings(Hca hca, boolean enabled, Object monitor) {
+        this.hca = hca;
         this.enabled = enabled;
+        logger = new Task() {
+            @Override
+            protected void run() {
+                synchronized (monitor) {
+                    log();
+                }
+            }
+        };
     }
 
     void changed(Range range) {
@@ -33,7 +46,7 @@ final class Findings {
     void lostRegion(Posted request) {
         if (request.lostRegion != null) {
             add(request.lostRegion + " while " + request
-                    + " was outstanding; poll its completion, or close or flush its" + " queue, first");
+                    + " was outstanding; poll its completion, or close or flush its queue, first");
             request.lostRegion = null;
         }
     }
@@ -50,12 +63,21 @@ final class Findings {
         if (!enabled) {
             return;
         }
-        log.warn("buffer checker: " + report);
+        if (unlogged.size() < MAX_KEPT) {
+            unlogged.add(report);
+            hca.engine().signal(logger);
+        }
         if (reports.size() < MAX_KEPT) {
             reports.add(report);
         } else {
             unlisted++;
         }
+    }
+
+    /** Writes the new reports to the log; the caller holds the engine's lock. */
+    void log() {
+        unlogged.forEach(report -> hca.log().warn("buffer checker: " + report));
+        unlogged.clear();
     }
 
     List<String> take() {

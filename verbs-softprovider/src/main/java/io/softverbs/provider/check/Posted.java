@@ -1,6 +1,6 @@
 package io.softverbs.provider.check;
 
-import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.ring.WorkRing;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** A request whose memory belongs to the device, since the application has not yet polled the completion that frees it. */
 final class Posted {
     /** The ring that it was posted to. */
-    final Object ring;
+    final WorkRing ring;
 
     /** Its ordinal in a send ring, or its slot in a receive ring. */
     final int slot;
@@ -18,11 +18,8 @@ final class Posted {
 
     final List<Range> ranges = new ArrayList<>(1);
 
-    /** The queue pair that it finished on, and the place of its CQE. */
-    @Nullable
-    Qp finishedOn;
-
-    int completionIndex;
+    /** Whether the device is done with it. */
+    boolean finished;
 
     /** What was done to one of its regions, if that is still to be reported. */
     @Nullable
@@ -35,7 +32,7 @@ final class Posted {
     private final long id;
     private final Object queue;
 
-    Posted(Object ring, int slot, boolean incoming, String operation, long id, Object queue) {
+    Posted(WorkRing ring, int slot, boolean incoming, String operation, long id, Object queue) {
         this.ring = ring;
         this.slot = slot;
         this.incoming = incoming;

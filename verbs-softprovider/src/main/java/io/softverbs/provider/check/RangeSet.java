@@ -6,7 +6,11 @@ import java.util.TreeMap;
 
 /** Ranges of one region, which may overlap. */
 final class RangeSet {
+    /** The limit that leaves none out. */
+    static final int ALL = Integer.MAX_VALUE;
+
     private final TreeMap<Key, Range> ranges = new TreeMap<>();
+    /** No range is longer, so a search need not look further back than this. */
     private long longest;
 
     private record Key(long offset, long serial) implements Comparable<Key> {

@@ -12,49 +12,55 @@ import org.jspecify.annotations.Nullable;
 
 /** What the checker knows of one region's memory: which requests name it, and which writes to it are held back. */
 final class WatchedRegion {
-    static final int ALL = Integer.MAX_VALUE;
 
     /** The ranges that the device reads, and those that it writes. */
     final RangeSet outgoing = new RangeSet();
 
     final RangeSet incoming = new RangeSet();
 
-    /** Those of both whose checksum holds, since the device has not written to them after it was taken. */
+    /** The ranges of either kind that have a checksum. A write by the device takes a range out of this set. */
     final RangeSet summed = new RangeSet();
 
-    private final Pages pages;
-    private final String name;
+    final Pages pages;
+
+    /** The address of the first byte. */
+    long address;
+
+    private final Region region;
     private final byte[] piece;
-    // By offset; they never overlap.
+    /** The writes that late DMA holds back, by offset. They never overlap. */
     private final TreeMap<Long, ByteBuffer> heldWrites = new TreeMap<>();
+
+    // The bytes that the device may be writing right now, while a post or a poll runs on another thread.
+    private long writeStart;
+    private long writeEnd;
 
     /** The array is scratch space, which regions may share. */
     WatchedRegion(Region region, byte[] piece) {
         this.piece = piece;
         pages = region.pages();
-        name = region.toString();
+        address = region.address();
+        this.region = region;
     }
 
-    long length() {
-        return pages.length();
+    void setBeingWritten(long offset, long length) {
+        writeStart = offset;
+        writeEnd = offset + length;
+    }
+
+    boolean isBeingWritten(long offset, long length) {
+        return offset < writeEnd && writeStart < offset + length;
     }
 
     /** Returns the CRC of a range, or -1 if the memory has been freed. */
     long checksum(Range range) {
         CRC32C crc = new CRC32C();
         try {
-            for (long done = 0; done < range.length; ) {
-                int which = pages.find(range.offset + done);
-                int index = pages.indexIn(which, range.offset + done);
-                int step =
-                        (int) Math.min(range.length - done, pages.buffer(which).capacity() - index);
-                // Through a copy, which turns freed or unmapped memory into an exception.
-                for (int at = 0; at < step; at += piece.length) {
-                    int count = Math.min(piece.length, step - at);
-                    pages.buffer(which).get(index + at, piece, 0, count);
-                    crc.update(piece, 0, count);
-                }
-                done += step;
+            // It sums a copy, because copying turns freed or unmapped memory into an exception and not a crash.
+            for (long done = 0; done < range.length; done += piece.length) {
+                int count = (int) Math.min(piece.length, range.length - done);
+                pages.get(range.offset + done, piece, 0, count);
+                crc.update(piece, 0, count);
             }
         } catch (IllegalStateException | InternalError e) {
             return -1;
@@ -99,7 +105,9 @@ final class WatchedRegion {
             held.get(0, bytes);
             write(start, bytes);
         });
-        due.clear();
+        // The device may still be filling one of them, which must then be done again when its own request is freed.
+        due.entrySet()
+                .removeIf(held -> !isBeingWritten(held.getKey(), held.getValue().capacity()));
     }
 
     private void write(long offset, byte[] bytes) {
@@ -112,6 +120,6 @@ final class WatchedRegion {
 
     @Override
     public String toString() {
-        return name;
+        return region.describe(pages.length(), address);
     }
 }

@@ -154,20 +154,33 @@ final class IdHandle implements ConnectionId {
 
     @Override
     public QueuePair createQueuePair(ProtectionDomain domain, QueuePairConfig config) {
-        return manager.call(() -> {
-            if (id.space == PortSpace.UDP) {
-                requireUsable();
-            } else {
-                require(
-                        "createQueuePair",
-                        State.IDLE,
-                        State.ADDRESS_RESOLVED,
-                        State.ROUTE_RESOLVED,
-                        State.REQUESTED,
-                        State.WITHDRAWN);
-            }
-            return id.queuePair.create(domain, config);
-        });
+        manager.run(() -> checkCreation(domain, config));
+        // Allocating the rings can be slow, so it happens between the two holds of the engine's lock.
+        QueuePair created = domain.createQueuePair(config);
+        try {
+            return manager.call(() -> {
+                checkCreation(domain, config);
+                return id.queuePair.adopt(created);
+            });
+        } catch (VerbsException e) {
+            created.close();
+            throw e;
+        }
+    }
+
+    private void checkCreation(ProtectionDomain domain, QueuePairConfig config) {
+        if (id.space == PortSpace.UDP) {
+            requireUsable();
+        } else {
+            require(
+                    "createQueuePair",
+                    State.IDLE,
+                    State.ADDRESS_RESOLVED,
+                    State.ROUTE_RESOLVED,
+                    State.REQUESTED,
+                    State.WITHDRAWN);
+        }
+        id.queuePair.checkCreation(domain, config);
     }
 
     @Override

@@ -53,7 +53,8 @@ final class ManagedQueuePair {
         return qp != null && qp.equals(manager.hca.findQueuePair(qp.number)) ? qp : null;
     }
 
-    QueuePair create(ProtectionDomain domain, QueuePairConfig config) {
+    /** Throws unless the id can take a queue pair that is created with these. */
+    void checkCreation(ProtectionDomain domain, QueuePairConfig config) {
         QueuePairType type = space == PortSpace.TCP ? QueuePairType.RC : QueuePairType.UD;
         if (handle != null) {
             throw new VerbsException(Errno.EINVAL, "the id has its one queue pair already, " + handle.core());
@@ -67,7 +68,11 @@ final class ManagedQueuePair {
             throw new VerbsException(
                     Errno.EINVAL, "the " + space + " port space takes " + type + " queue pairs, not " + config.type());
         }
-        QueuePairHandle created = (QueuePairHandle) domain.createQueuePair(config);
+    }
+
+    /** Takes a new queue pair as the id's own. */
+    QueuePair adopt(QueuePair queuePair) {
+        QueuePairHandle created = manager.device.own(queuePair);
         handle = created;
         created.modify(attributesFor(QueuePairState.INIT));
         if (space == PortSpace.UDP) {

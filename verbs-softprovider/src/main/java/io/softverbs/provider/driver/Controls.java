@@ -10,6 +10,7 @@ import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.hca.Hca;
+import io.softverbs.provider.ring.SendRing;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
@@ -42,7 +43,10 @@ final class Controls implements SoftDevice {
 
     @Override
     public ByteBuffer sendQueueMemory(QueuePair queuePair) {
-        return device.own(queuePair).core().sendQueue.ring.memory.duplicate();
+        SendRing ring = device.own(queuePair).core().sendQueue.ring;
+        // The application may write through this view after it has closed the queue pair.
+        locked(() -> device.own(queuePair).core().sendQueue.ring.neverReuse());
+        return ring.memory.duplicate();
     }
 
     @Override
@@ -76,27 +80,20 @@ final class Controls implements SoftDevice {
 
     @Override
     public void kill() {
-        locked(device::kill);
+        locked(() -> device.kill("was killed"));
     }
 
     @Override
     public List<String> warnings() {
-        hca.engine().lock();
-        try {
+        return device.inspect(() -> {
+            hca.observer().flushLog();
             return hca.log().recent();
-        } finally {
-            hca.engine().unlock();
-        }
+        });
     }
 
     @Override
     public List<String> takeBufferReports() {
-        hca.engine().lock();
-        try {
-            return device.checker == null ? List.of() : device.checker.takeReports();
-        } finally {
-            hca.engine().unlock();
-        }
+        return device.inspect(hca.observer()::takeReports);
     }
 
     @Override

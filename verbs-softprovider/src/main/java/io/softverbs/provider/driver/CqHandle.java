@@ -7,29 +7,42 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Cq;
+import io.softverbs.provider.hca.CqAttachment;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.ring.CompletionRing;
+import io.softverbs.provider.ring.CqeReader;
+import io.softverbs.provider.ring.CqeRing;
+import io.softverbs.provider.ring.WorkRing;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A completion queue. As a supplier it says whether a waiting poll should wake. */
-final class CqHandle extends Resource implements CompletionQueue, BooleanSupplier {
+/** A completion queue. */
+final class CqHandle extends Resource implements CompletionQueue {
     final Cq cq;
-    private final CompletionRing ring;
+    final CqeReader reader;
 
-    private CqHandle(DeviceHandle device, CompletionQueueConfig config, @Nullable ChannelHandle channel) {
+    private final BooleanSupplier waitIsOver = new BooleanSupplier() {
+        @Override
+        public boolean getAsBoolean() {
+            return reader.hasEntry() || closed || cq.overrun() != null;
+        }
+    };
+
+    private CqHandle(DeviceHandle device, CompletionQueueConfig config, CqeRing ring, @Nullable ChannelHandle channel) {
         super(device);
         setContext(config.context());
-        cq = new Cq(device.hca(), this, config, config.capacity(), channel == null ? null : channel.channel);
-        ring = cq.ring;
+        reader = new CqeReader(ring, config.ignoresOverrun(), observer);
+        cq = new Cq(device.hca(), this, config, ring, reader, channel == null ? null : channel.channel);
+        if (channel != null && channel.channel.waiters.hasHandler()) {
+            reader.arm(false);
+        }
     }
 
     static CqHandle create(DeviceHandle device, CompletionQueueConfig config) {
+        device.requireOpen();
         checkCapacity(device, config.capacity());
         Checks.range("the completion vector", config.vector(), 0, device.limit(Limit.NUM_COMP_VECTORS) - 1L);
         if (config.hasTimestamps()) {
@@ -38,8 +51,18 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         ChannelHandle channel = config.channel() == null
                 ? null
                 : device.own(config.channel(), ChannelHandle.class, "completion channel");
-        device.inventory.requireRoom(Limit.MAX_CQ);
-        return device.inventory.add(new CqHandle(device, config, channel), channel);
+        CqeRing ring = new CqeRing(config.capacity());
+        device.lock();
+        try {
+            device.requireOpen();
+            device.inventory.requireRoom(Limit.MAX_CQ, channel);
+            return device.inventory.add(new CqHandle(device, config, ring, channel), channel);
+        } catch (VerbsException e) {
+            ring.free();
+            throw e;
+        } finally {
+            device.hca().engine().unlock();
+        }
     }
 
     private static void checkCapacity(DeviceHandle device, int capacity) {
@@ -48,7 +71,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
 
     @Override
     public int capacity() {
-        return ring.capacity();
+        return reader.capacity();
     }
 
     @Override
@@ -61,37 +84,44 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         if (max < 0 || max > batch.length) {
             Checks.range("the number of completions to poll", max, 0, batch.length);
         }
-        notePoller();
-        if (!ring.hasEntry()) {
+        beginPoll();
+        if (!reader.hasEntry()) {
             requireOpen();
-            engine.progress();
+            if (cq.expectsWait()) {
+                engine.progressAndRest();
+            } else {
+                engine.progress();
+            }
+            // The overrun is read first, so that the CQEs from before it are never missed.
             String overrun = cq.overrun();
-            if (!ring.hasEntry()) {
-                if (overrun != null) {
-                    throw new VerbsException(Errno.EOVERFLOW, overrun);
-                }
+            if (!reader.hasEntry()) {
+                requireNoOverrun(overrun);
                 return 0;
             }
         }
         return take(batch, max);
     }
 
-    private void notePoller() {
+    private void beginPoll() {
+        observer.onVerb();
         if (cq.lostWakeUps != null) {
             cq.lostWakeUps.onPoll();
         }
     }
 
     private int take(WorkCompletion[] batch, int max) {
-        Checker checker = device.checker;
-        if (checker == null) {
-            return ring.poll(batch, max);
+        int count = cq.ignoresOverrun() ? takeUnderEngineLock(batch, max) : reader.poll(batch, max);
+        if (count == 0) {
+            requireOpen();
         }
+        return count;
+    }
+
+    /** The device drops the oldest CQE of a queue that ignores overruns, so a poll has to keep it out. */
+    private int takeUnderEngineLock(WorkCompletion[] batch, int max) {
         engine.lock();
         try {
-            int count = ring.poll(batch, max);
-            checker.onPoll(cq, count);
-            return count;
+            return reader.poll(batch, max);
         } finally {
             engine.unlock();
         }
@@ -102,13 +132,13 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
         if (batch.length == 0) {
             throw Checks.invalid("the array to poll into is empty, so the wait could give nothing");
         }
-        notePoller();
-        int count = ring.hasEntry() ? take(batch, batch.length) : 0;
+        beginPoll();
+        int count = reader.hasEntry() ? take(batch, batch.length) : 0;
         if (count == 0) {
             long start = System.nanoTime();
             long nanos = Engine.nanos(timeout);
             for (long left = nanos;
-                    count == 0 && engine.await(cq.waiters, this, left);
+                    count == 0 && engine.await(cq.waiters, waitIsOver, left);
                     left = Mailbox.remaining(nanos, start)) {
                 count = poll(batch, batch.length);
             }
@@ -117,46 +147,56 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
     }
 
     @Override
-    public boolean getAsBoolean() {
-        return ring.hasEntry() || closed || cq.overrun() != null;
-    }
-
-    @Override
     public void requestNotification() {
-        requireOpen();
-        cq.arm(false);
+        arm(false);
     }
 
     @Override
     public void requestSolicitedNotification() {
+        arm(true);
+    }
+
+    private void arm(boolean solicitedOnly) {
+        observer.onVerb();
         requireOpen();
-        cq.arm(true);
+        reader.arm(solicitedOnly);
+        if (reader.hasEntry()) {
+            cq.onArmedOverEntries();
+        }
     }
 
     @Override
     public void resize(int capacity) {
-        enter();
+        requireOpen();
+        device.require(Capability.CQ_RESIZE, "resizing a completion queue");
+        checkCapacity(device, capacity);
+        CqeRing resized = new CqeRing(capacity);
         try {
-            device.require(Capability.CQ_RESIZE, "resizing a completion queue");
-            checkCapacity(device, capacity);
-            String overrun = cq.overrun();
-            if (overrun != null) {
-                throw new VerbsException(Errno.EOVERFLOW, overrun);
-            }
-            ring.resize(capacity);
-        } finally {
-            engine.unlock();
+            runLocked(() -> {
+                requireNoOverrun(cq.overrun());
+                reader.moveTo(resized);
+                cq.setRing(resized);
+            });
+        } catch (VerbsException e) {
+            resized.free();
+            throw e;
+        }
+    }
+
+    private static void requireNoOverrun(@Nullable String overrun) {
+        if (overrun != null) {
+            throw new VerbsException(Errno.EOVERFLOW, overrun);
         }
     }
 
     @Override
     public String dump() {
-        enter();
-        try {
-            return this + ": " + ring.dump();
-        } finally {
-            engine.unlock();
-        }
+        return getLocked(() -> this + ": " + reader.dump());
+    }
+
+    /** Lets a work queue complete here; the caller holds the engine's lock. */
+    CqAttachment attach(WorkRing queue) {
+        return new CqAttachment(cq, reader.attach(queue));
     }
 
     @Override
@@ -174,6 +214,7 @@ final class CqHandle extends Resource implements CompletionQueue, BooleanSupplie
     @Override
     void release() {
         cq.close();
+        reader.close();
     }
 
     @Override

@@ -24,7 +24,6 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.api.XrcDomain;
 import io.softverbs.api.spi.EventDispatcher;
 import io.softverbs.provider.SoftDevice;
-import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Engine;
@@ -41,31 +40,33 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** An open emulated device. */
 public final class DeviceHandle implements Device {
     final Inventory inventory;
-    final @Nullable Checker checker;
-    final Map<String, XrcDomainHandle.Shared> namedXrcDomains = new HashMap<>();
+
+    final Map<String, SharedXrcDomain> namedXrcDomains = new HashMap<>();
 
     private final Hca hca;
     private final Port port;
     private final Engine engine;
     private final Runnable onClosed;
-    private final List<Runnable> closingSteps = new ArrayList<>();
+
     private final List<Service> services = new ArrayList<>(1);
     private final Map<Class<?>, Object> extensions = new ConcurrentHashMap<>();
     private final Mailbox<AsyncEvent> events;
     private int lastDomainNumber;
+    private boolean killed;
     private volatile boolean closed;
 
-    /** Something that is built on the device and has objects of its own. */
+    /** A layer above the device that has objects of its own, such as the connection manager. */
     public interface Service {
         /** Runs under the engine's lock, once the queue pairs have failed. */
         void onKilled();
 
-        /** Runs without the engine's lock, so that it can send more than a link queues. It may run again. */
+        /** Runs at each call of close, before anything else. It holds no lock, so it may wait while its last packets leave. */
         void beforeClosing();
 
         /** Returns the objects that the application holds open, under the engine's lock. */
@@ -79,7 +80,7 @@ public final class DeviceHandle implements Device {
         this.onClosed = onClosed;
         engine = hca.engine();
         inventory = new Inventory(hca);
-        checker = (Checker) hca.monitor();
+
         events = new Events();
     }
 
@@ -105,27 +106,47 @@ public final class DeviceHandle implements Device {
         services.add(service);
     }
 
-    void kill() {
-        if (!hca.isDead()) {
-            hca.kill(this);
-            services.forEach(Service::onKilled);
+    /**
+     * Fails the device for good, unless it has failed or closed; {@code how} completes "the device ...". If this runs out
+     * of memory, another call does the rest.
+     */
+    public void kill(String how) {
+        engine.lock();
+        try {
+            if (!killed && !closed) {
+                hca.kill(this, how);
+                for (int i = 0; i < services.size(); i++) {
+                    services.get(i).onKilled();
+                }
+                killed = true;
+            }
+        } finally {
+            engine.unlock();
         }
-    }
-
-    /** Adds a step that runs, under the engine's lock, before the device's objects and port close. */
-    public void onClosing(Runnable step) {
-        closingSteps.add(step);
     }
 
     /** Returns the objects that are open, oldest first, and then those of the services. */
     public List<AutoCloseable> openObjects() {
-        engine.lock();
-        try {
+        return inspect(() -> {
             List<AutoCloseable> open = new ArrayList<>(inventory.toList());
             for (Service service : services) {
                 open.addAll(service.openObjects());
             }
             return List.copyOf(open);
+        });
+    }
+
+    /** Begins a verb that needs the engine's lock. */
+    void lock() {
+        hca.observer().onVerb();
+        engine.lock();
+    }
+
+    /** Reads something under the engine's lock, also after the device has closed. */
+    <T> T inspect(Supplier<T> reader) {
+        lock();
+        try {
+            return reader.get();
         } finally {
             engine.unlock();
         }
@@ -133,14 +154,14 @@ public final class DeviceHandle implements Device {
 
     /** Takes the engine's lock, or throws ENOENT without it. */
     public void enter() {
-        engine.lock();
+        lock();
         if (closed) {
             engine.unlock();
             requireOpen();
         }
     }
 
-    private void requireOpen() {
+    void requireOpen() {
         if (closed) {
             throw new VerbsException(Errno.ENOENT, "the device " + hca.name() + " is closed");
         }
@@ -261,12 +282,7 @@ public final class DeviceHandle implements Device {
 
     @Override
     public CompletionQueue createCompletionQueue(CompletionQueueConfig config) {
-        enter();
-        try {
-            return CqHandle.create(this, config);
-        } finally {
-            engine.unlock();
-        }
+        return CqHandle.create(this, config);
     }
 
     @Override
@@ -320,7 +336,7 @@ public final class DeviceHandle implements Device {
     @Override
     public Subscription onEvent(Executor executor, Consumer<? super AsyncEvent> handler) {
         return EventDispatcher.events(
-                new HandlerSource<>(engine, hca.eventWaiters, this, this::requireOpen, events::take),
+                new HandlerSource<>(engine, hca.events().waiters, this, this::requireOpen, events::take),
                 executor,
                 handler);
     }
@@ -337,12 +353,7 @@ public final class DeviceHandle implements Device {
 
     @Override
     public Map<String, Long> counters() {
-        engine.lock();
-        try {
-            return hca.counters().snapshot();
-        } finally {
-            engine.unlock();
-        }
+        return inspect(hca.counters()::snapshot);
     }
 
     @Override
@@ -355,17 +366,15 @@ public final class DeviceHandle implements Device {
         for (Service service : services) {
             service.beforeClosing();
         }
-        engine.lock();
+        lock();
         boolean closing = !closed;
         try {
             if (closing) {
-                for (Runnable step : closingSteps) {
-                    step.run();
-                }
+
                 closed = true;
                 inventory.destroyAll();
                 port.close();
-                hca.eventWaiters.wake();
+                hca.events().waiters.wake();
             }
         } finally {
             engine.unlock();
@@ -382,19 +391,19 @@ public final class DeviceHandle implements Device {
 
     private final class Events extends Mailbox<AsyncEvent> {
         Events() {
-            super(hca.engine(), hca.eventWaiters);
+            super(hca.engine(), hca.events().waiters);
         }
 
         @Override
         public boolean getAsBoolean() {
-            return closed || hca.hasEvent();
+            return closed || hca.events().hasEvent();
         }
 
         @Override
         @Nullable
         AsyncEvent take() {
             requireOpen();
-            return hca.takeEvent();
+            return hca.events().take();
         }
     }
 }

@@ -23,10 +23,15 @@ final class Inventory {
         this.hca = hca;
     }
 
-    /** Throws unless the device works and has room for one more object of a kind. */
-    void requireRoom(Limit limit) {
+    /** Throws unless the device works and has room for one more object of a kind, and the objects that it will use are open. */
+    void requireRoom(Limit limit, @Nullable Resource... used) {
+        for (Resource other : used) {
+            if (other != null) {
+                other.requireOpen();
+            }
+        }
         requireAlive();
-        int count = limit == Limit.MAX_QP ? hca.queuePairs.size() : counts[limit.ordinal()];
+        int count = limit == Limit.MAX_QP ? hca.queuePairCount() : counts[limit.ordinal()];
         if (count >= hca.profile().limit(limit)) {
             throw new VerbsException(
                     Errno.ENOMEM,
@@ -41,7 +46,7 @@ final class Inventory {
         }
     }
 
-    /** Lists a new object and those that it keeps open; nulls among those are skipped. */
+    /** Adds a new object, which keeps open those that it uses. Nulls among those are skipped. */
     <T extends Resource> T add(T resource, @Nullable Resource... used) {
         List<Resource> present = new ArrayList<>(used.length);
         for (Resource other : used) {
@@ -70,7 +75,7 @@ final class Inventory {
     void destroy(Resource resource) {
         resource.closed = true;
         resource.release();
-        hca.forgetEvents(resource);
+        hca.events().forget(resource);
         for (Resource other : resource.used) {
             other.users--;
         }

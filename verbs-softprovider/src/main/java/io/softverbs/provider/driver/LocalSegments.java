@@ -48,7 +48,7 @@ final class LocalSegments {
         ring.putInt(at + Wqe.BIND_REGION_KEY, region == null ? 0 : region.localKey());
         ring.putLong(at + Wqe.BIND_ADDRESS, region == null ? 0 : region.address() + binding.offset());
         ring.putLong(at + Wqe.BIND_LENGTH, binding.length());
-        int key = window.announcedKey() & ~0xFF | request.keyTag();
+        int key = (window.announcedKey() & ~0xFF) | request.keyTag();
         window.announce(key);
         return key;
     }
@@ -58,31 +58,31 @@ final class LocalSegments {
             DeviceHandle device, SendRequest request, WqeOpcode operation, ByteBuffer ring, int at) {
         int count = request.count();
         Checks.range("its count", count, 0, Integer.MAX_VALUE);
-        WaitBase round;
+        WaitBase waitBase;
         if (operation == WqeOpcode.CQE_WAIT) {
             Cq cq = device.own(request.waitQueue(), CqHandle.class, "completion queue to wait for").cq;
-            round = cq.round;
-            ring.putInt(at + Wqe.WAIT_INDEX, round.base() + count - 1).putInt(at + Wqe.WAIT_OBJECT, cq.number);
+            waitBase = cq.waitBase;
+            ring.putInt(at + Wqe.WAIT_INDEX, waitBase.base() + count - 1).putInt(at + Wqe.WAIT_OBJECT, cq.number);
         } else {
             Qp target = device.own(request.enableQueuePair(), QueuePairHandle.class, "queue pair to enable")
                     .core();
             boolean sends = operation == WqeOpcode.SEND_ENABLE;
-            EnabledCount release = sends ? target.sendQueue.release() : target.receiveQueue.release();
-            if (release == null) {
+            EnabledCount enabled = sends ? target.sendQueue.enabled() : target.receiveQueue.enabled();
+            if (enabled == null) {
                 throw Checks.invalid(
                         target + " was not created with the flag " + (sends ? "MANAGED_SEND" : "MANAGED_RECEIVE"));
             }
-            round = release.round;
+            waitBase = enabled.waitBase;
             int available = (sends ? target.sendQueue.ring.postedRequests() : target.receiveQueue.ring.doorbell())
-                    - round.base();
+                    - waitBase.base();
             if (count > available) {
                 throw Checks.invalid("it enables " + count + " requests of " + target + ", which has only " + available
-                        + " posted beyond its base of " + round.base());
+                        + " posted beyond its base of " + waitBase.base());
             }
             count = count == 0 ? available : count;
-            ring.putInt(at + Wqe.WAIT_INDEX, round.base() + count).putInt(at + Wqe.WAIT_OBJECT, target.number);
+            ring.putInt(at + Wqe.WAIT_INDEX, waitBase.base() + count).putInt(at + Wqe.WAIT_OBJECT, target.number);
         }
         ring.putLong(at, 0);
-        round.post(count, request.has(SendRequest.Field.ADVANCE_BASE));
+        waitBase.post(count, request.has(SendRequest.Field.ADVANCE_BASE));
     }
 }

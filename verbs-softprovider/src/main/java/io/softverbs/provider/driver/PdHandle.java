@@ -17,14 +17,12 @@ import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.XrcDomain;
 import io.softverbs.provider.engine.Checks;
-import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Grh;
 import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.memory.KeyTable;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Rights;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -33,8 +31,7 @@ import java.util.Objects;
 final class PdHandle extends Resource implements ProtectionDomain {
     final int number;
 
-    // Guarded by itself, since posts search it without the engine's lock.
-    private final List<RegionHandle> regions = new ArrayList<>();
+    final RegionsByAddress regions = new RegionsByAddress();
 
     PdHandle(DeviceHandle device, int number) {
         super(device);
@@ -59,61 +56,23 @@ final class PdHandle extends Resource implements ProtectionDomain {
             KeyTable keys = device.hca().keys();
             long start = chosen || (rights & Rights.ZERO_BASED) != 0 ? address : keys.pickAddress(pages);
             RegionHandle region = new RegionHandle(this, keys.register(number, pages, start, rights), chosen);
-            add(region);
+            regions.add(region);
+            observer.onRegistered(region.region);
             return device.inventory.add(region, this);
         } finally {
             engine.unlock();
         }
     }
 
-    void add(RegionHandle region) {
-        synchronized (regions) {
-            region.indexInDomain = regions.size();
-            regions.add(region);
-        }
-    }
-
-    void remove(RegionHandle region) {
-        synchronized (regions) {
-            RegionHandle last = regions.remove(regions.size() - 1);
-            if (region.indexInDomain < regions.size()) {
-                regions.set(region.indexInDomain, last);
-                last.indexInDomain = region.indexInDomain;
-            }
-        }
-    }
-
-    /** Returns the one region that holds inline data given by raw address, or throws EINVAL. */
-    RegionHandle regionHolding(long address, long length) {
-        RegionHandle found = null;
-        int matches = 0;
-        synchronized (regions) {
-            for (int i = 0; i < regions.size(); i++) {
-                if (regions.get(i).region.contains(address, length)) {
-                    found = regions.get(i);
-                    matches++;
-                }
-            }
-        }
-        if (found == null || matches > 1) {
-            throw Checks.invalid("its inline data of " + length + " bytes at " + Hex.of(address) + " lies in " + matches
-                    + " regions of " + this + "; a raw address must lie in exactly one");
-        }
-        return found;
-    }
-
     @Override
     public MemoryWindow allocateWindow(MemoryWindow.Type type) {
         Objects.requireNonNull(type);
-        enter();
-        try {
+        return getLocked(() -> {
             device.require(Capability.MEMORY_WINDOWS, "a memory window");
             device.inventory.requireRoom(Limit.MAX_MW);
             return device.inventory.add(
                     new WindowHandle(device, device.hca().keys().allocateWindow(number, type)), this);
-        } finally {
-            engine.unlock();
-        }
+        });
     }
 
     @Override
@@ -122,53 +81,35 @@ final class PdHandle extends Resource implements ProtectionDomain {
             throw Checks.invalid(
                     "an XRC_RECEIVE queue pair has no protection domain: use XrcDomain.createReceiveQueuePair");
         }
-        enter();
-        try {
-            return QueuePairHandle.create(new QueuePlan(device, config), this, null);
-        } finally {
-            engine.unlock();
-        }
+        requireOpen();
+        return QueuePairHandle.create(new QueuePlan(device, config), this, null);
     }
 
     @Override
     public SharedReceiveQueue createSharedReceiveQueue(int maxRequests, int maxSges) {
-        enter();
-        try {
-            return SrqHandle.create(this, maxRequests, maxSges, null, null);
-        } finally {
-            engine.unlock();
-        }
+        return SrqHandle.create(this, maxRequests, maxSges, null);
     }
 
     @Override
     public SharedReceiveQueue createSharedReceiveQueue(
             int maxRequests, int maxSges, XrcDomain domain, CompletionQueue cq) {
-        enter();
-        try {
-            return SrqHandle.create(
-                    this,
-                    maxRequests,
-                    maxSges,
-                    device.own(domain, XrcDomainHandle.class, "XRC domain"),
-                    device.own(cq, CqHandle.class, "completion queue"));
-        } finally {
-            engine.unlock();
-        }
+        requireOpen();
+        SrqHandle.Xrc xrc = new SrqHandle.Xrc(
+                device.own(domain, XrcDomainHandle.class, "XRC domain"),
+                device.own(cq, CqHandle.class, "completion queue"));
+        return SrqHandle.create(this, maxRequests, maxSges, xrc);
     }
 
     @Override
     public AddressHandle createAddressHandle(AddressVector vector) {
-        enter();
-        try {
+        return getLocked(() -> {
             if (!device.supports(Capability.DC)) {
                 device.require(Capability.UD, "an address handle");
             }
             Gid gid = Transitions.checkVector(device.port(), vector);
             device.inventory.requireRoom(Limit.MAX_AH);
             return device.inventory.add(new AhHandle(this, vector, gid), this);
-        } finally {
-            engine.unlock();
-        }
+        });
     }
 
     @Override

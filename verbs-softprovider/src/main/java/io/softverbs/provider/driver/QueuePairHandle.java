@@ -24,16 +24,9 @@ import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.QpParts;
-import io.softverbs.provider.hca.ReceiveQueue;
+import io.softverbs.provider.hca.SendQueue;
 import io.softverbs.provider.lso.RuleSets;
-import io.softverbs.provider.ring.OwnReceiveRing;
-import io.softverbs.provider.ring.ReceiveRing;
-import io.softverbs.provider.ring.RingMemory;
-import io.softverbs.provider.ring.SendRing;
-import io.softverbs.provider.ring.Wqe;
 import io.softverbs.provider.ring.WqeDump;
-import java.nio.ByteBuffer;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -51,10 +44,11 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     private final QueueSizes sizes;
     private final int firstPsn;
     private final @Nullable SendPoster sender;
-    private final @Nullable ReceiveRing ownReceives;
+    private final @Nullable ReceivePoster receiver;
+    private final QueuePairRings rings;
     private Set<Gid> groups = Set.of();
 
-    /** Creates a queue pair; the caller holds the engine's lock. */
+    /** Creates a queue pair. It allocates the rings before it takes the engine's lock. */
     static QueuePairHandle create(QueuePlan plan, @Nullable PdHandle domain, @Nullable XrcDomainHandle xrcDomain) {
         DeviceHandle device = plan.device;
         QueuePairConfig config = plan.config;
@@ -64,60 +58,42 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         SrqHandle srq = config.sharedReceiveQueue() == null
                 ? null
                 : device.own(config.sharedReceiveQueue(), SrqHandle.class, "shared receive queue");
-        if (srq != null && srq.queue.xrcDomain != null) {
+        if (srq != null && srq.queue.xrcDomain() != null) {
             throw Checks.invalid(srq + " is an XRC queue, which senders name by its number");
         }
-        device.inventory.requireRoom(Limit.MAX_QP);
-        Owners owners = new Owners(domain, xrcDomain, sendCq, receiveCq, srq);
-        return device.inventory.add(
-                new QueuePairHandle(plan, sizes, owners), domain, xrcDomain, sendCq, receiveCq, srq);
+        QueuePairRings.Owners owners = new QueuePairRings.Owners(domain, xrcDomain, sendCq, receiveCq, srq);
+        QueuePairRings rings = new QueuePairRings(plan, sizes, owners);
+        device.lock();
+        try {
+            device.inventory.requireRoom(Limit.MAX_QP, owners.all());
+            QueuePairHandle handle = device.inventory.add(new QueuePairHandle(plan, sizes, rings), owners.all());
+            if (xrcDomain != null) {
+                xrcDomain.shared.add(handle);
+            }
+            return handle;
+        } catch (VerbsException e) {
+            rings.free();
+            throw e;
+        } finally {
+            device.hca().engine().unlock();
+        }
     }
 
-    private record Owners(
-            @Nullable PdHandle domain,
-            @Nullable XrcDomainHandle xrcDomain,
-            @Nullable CqHandle sendCq,
-            @Nullable CqHandle receiveCq,
-            @Nullable SrqHandle srq) {}
-
-    private QueuePairHandle(QueuePlan plan, QueueSizes sizes, Owners owners) {
+    private QueuePairHandle(QueuePlan plan, QueueSizes sizes, QueuePairRings rings) {
         super(plan.device);
         config = plan.config;
         this.sizes = sizes;
-        // One buffer: the doorbell record, the receive ring, the send ring.
-        int receiveBytes = Math.max(
-                Wqe.BLOCK,
-                OwnReceiveRing.stride(sizes.maxReceiveSges()) * RingMemory.powerOfTwo(sizes.maxReceiveRequests()));
-        ByteBuffer memory = RingMemory.allocate((long) Wqe.BLOCK + receiveBytes + plan.sendBytes());
-        SendRing sends =
-                new SendRing(memory.slice(Wqe.BLOCK + receiveBytes, plan.sendBytes()), memory, sizes.maxSendRequests());
-        this.domain = owners.domain;
-        int domain = owners.domain == null ? 0 : owners.domain.number;
-        ReceiveQueue receives = owners.srq != null
-                ? owners.srq.queue
-                : ReceiveQueue.own(
-                        device.hca(),
-                        new OwnReceiveRing(
-                                memory.slice(Wqe.BLOCK, receiveBytes),
-                                memory,
-                                sizes.maxReceiveRequests(),
-                                sizes.maxReceiveSges()),
-                        domain);
-        qp = new Qp(
-                device.hca(),
-                device.port(),
-                config,
-                new QpParts(
-                        this,
-                        domain,
-                        sends,
-                        owners.sendCq == null ? null : owners.sendCq.cq,
-                        receives,
-                        owners.receiveCq == null ? null : owners.receiveCq.cq,
-                        owners.xrcDomain == null ? null : owners.xrcDomain.shared));
-        firstPsn = device.hca().random().nextInt() & Uint24.MAX;
-        ownReceives = plan.receives() && owners.srq == null ? receives.ring : null;
-        sender = plan.sends() ? new SendPoster(this, qp, Objects.requireNonNull(owners.domain), config, sizes) : null;
+        this.rings = rings;
+        domain = rings.owners().domain();
+        qp = rings.createQp(this, config);
+        firstPsn = Uint24.of(device.hca().random().nextInt());
+        boolean hasOwnReceives = plan.receives() && !qp.receiveQueue.isShared();
+        receiver = hasOwnReceives ? new ReceivePoster(this, qp.receiveQueue.ring, qp) : null;
+        sender = plan.sends() ? newSender(MemoryWindow.Type.TYPE_2) : null;
+    }
+
+    private SendPoster newSender(MemoryWindow.Type windows) {
+        return new SendPoster(this, qp, Objects.requireNonNull(domain), config, sizes, windows);
     }
 
     /** Opens another handle to an XRC receive queue pair. */
@@ -129,7 +105,8 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         sizes = other.sizes;
         firstPsn = other.firstPsn;
         sender = null;
-        ownReceives = null;
+        receiver = null;
+        rings = other.rings;
     }
 
     /** Returns the device's side of it. */
@@ -200,12 +177,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     @Override
     public boolean isDraining() {
-        enter();
-        try {
-            return qp.isDraining();
-        } finally {
-            engine.unlock();
-        }
+        return getLocked(qp::isDraining);
     }
 
     @Override
@@ -214,6 +186,9 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         try {
             device.inventory.requireAlive();
             qp.modify(attributes);
+            if (qp.state() == QueuePairState.RESET) {
+                rings.empty(qp.number, observer);
+            }
         } catch (VerbsException e) {
             throw attribute(e);
         } finally {
@@ -258,7 +233,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
                 : new VerbsException(refusal.errno(), qp.attribute(refusal.explanation()), refusal.badRequest());
     }
 
-    private SendPoster sender(@Nullable SendRequest request) {
+    private SendPoster requireSendQueue(@Nullable SendRequest request) {
         if (sender == null) {
             throw new VerbsException(
                     Errno.EINVAL, this + " is of type " + qp.type + ", which has no send queue", request);
@@ -268,16 +243,16 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     @Override
     public void postSend(SendRequest request) {
-        sender(request).post(request, false, MemoryWindow.Type.TYPE_2);
+        requireSendQueue(request).post(request, false);
     }
 
     @Override
     public boolean tryPostSend(SendRequest request) {
-        return sender(request).post(request, true, MemoryWindow.Type.TYPE_2);
+        return requireSendQueue(request).post(request, true);
     }
 
-    private ReceiveRing ownReceives(ReceiveRequest request) {
-        if (ownReceives == null) {
+    private ReceivePoster requireReceiveQueue(ReceiveRequest request) {
+        if (receiver == null) {
             throw new VerbsException(
                     Errno.EINVAL,
                     this
@@ -286,56 +261,51 @@ public final class QueuePairHandle extends Resource implements QueuePair {
                                     : " is of type " + qp.type + ", which has no receive queue"),
                     request);
         }
-        return ownReceives;
+        return receiver;
     }
 
     @Override
     public void postReceive(ReceiveRequest request) {
-        ReceivePoster.post(this, ownReceives(request), qp, request, false);
+        requireReceiveQueue(request).post(request, false);
     }
 
     @Override
     public boolean tryPostReceive(ReceiveRequest request) {
-        return ReceivePoster.post(this, ownReceives(request), qp, request, true);
+        return requireReceiveQueue(request).post(request, true);
     }
 
     @Override
     public int bindWindow(MemoryWindow window, WindowBinding binding, long id, boolean signaled) {
-        int key = window.remoteKey() & ~0xFF | window.remoteKey() + 1 & 0xFF;
+        int key = (window.remoteKey() & ~0xFF) | ((window.remoteKey() + 1) & 0xFF);
         SendRequest request =
                 new SendRequest().id(id).bindWindow(window, key & 0xFF, binding).signaled(signaled);
-        sender(request).post(request, false, MemoryWindow.Type.TYPE_1);
+        requireSendQueue(request);
+        newSender(MemoryWindow.Type.TYPE_1).post(request, false);
         return key;
     }
 
     @Override
     public void attachMulticast(Gid group) {
-        enter();
-        try {
+        runLocked(() -> {
             checkGroup(group);
             if (!groups.contains(group)) {
                 device.port().requireDatagrams(group).attach(group, qp);
                 groups = groups.isEmpty() ? new LinkedHashSet<>() : groups;
                 groups.add(group);
             }
-        } finally {
-            engine.unlock();
-        }
+        });
     }
 
     @Override
     public void detachMulticast(Gid group) {
-        enter();
-        try {
+        runLocked(() -> {
             checkGroup(group);
             if (!groups.contains(group)) {
                 throw Checks.invalid(this + " is not attached to " + group);
             }
             groups.remove(group);
             device.port().requireDatagrams(group).detach(group, qp);
-        } finally {
-            engine.unlock();
-        }
+        });
     }
 
     private void checkGroup(Gid group) {
@@ -380,28 +350,24 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         if (known.idOf(ruleSet) == 0) {
             throw Checks.invalid(this + " does not offer " + ruleSet + "; it offers " + known.names());
         }
-        sender(null).selectRuleSet(known.idOf(ruleSet));
+        requireSendQueue(null).selectRuleSet(known.idOf(ruleSet));
     }
 
     @Override
     public Map<String, Long> counters() {
-        engine.lock();
-        try {
-            return qp.counters.snapshot();
-        } finally {
-            engine.unlock();
-        }
+        return device.inspect(qp.counters::snapshot);
     }
 
     @Override
     public String dump() {
-        enter();
-        try {
-            return qp.type + " " + this + " in " + qp.state() + "\n" + (sender == null ? "" : qp.sendQueue.dump())
-                    + (ownReceives == null ? "" : WqeDump.of(ownReceives));
-        } finally {
-            engine.unlock();
-        }
+        return getLocked(() -> {
+            SendQueue queue = qp.sendQueue;
+            return qp.type + " " + this + " in " + qp.state() + "\n"
+                    + (sender == null
+                            ? ""
+                            : WqeDump.of(queue.ring, qp.type, queue.fetchedRequests(), queue.finishedRequests()))
+                    + (receiver == null ? "" : WqeDump.of(qp.receiveQueue.ring));
+        });
     }
 
     @Override
@@ -415,12 +381,19 @@ public final class QueuePairHandle extends Resource implements QueuePair {
     }
 
     @Override
+    void prepareToClose() {
+        rings.prepareToEmpty();
+    }
+
+    @Override
     void release() {
         for (Gid group : groups) {
             device.port().requireDatagrams(group).detach(group, qp);
         }
-        if (!(qp.xrcDomain instanceof XrcDomainHandle.Shared domain) || XrcDomainHandle.drop(domain, this)) {
+        if (!(qp.xrcDomain instanceof SharedXrcDomain xrcDomain) || xrcDomain.remove(this)) {
             qp.close();
+            rings.empty(qp.number, observer);
+            rings.free();
         }
     }
 

@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
 /** A memory region. */
 final class RegionHandle extends Resource implements MemoryRegion {
     final Region region;
-    int indexInDomain;
 
     private final boolean addressChosen;
     private volatile PdHandle domain;
@@ -71,24 +70,27 @@ final class RegionHandle extends Resource implements MemoryRegion {
         return pages;
     }
 
-    private Pages openPages() {
+    /** Begins an access by the application. */
+    private Pages pagesFor(long offset, long length, boolean write) {
+        observer.onRegionAccess(region, offset, length, write);
         requireOpen();
         return pages;
     }
 
     @Override
     public void get(long offset, byte[] target, int targetOffset, int length) {
-        openPages().get(offset, target, targetOffset, length);
+        pagesFor(offset, length, false).get(offset, target, targetOffset, length);
     }
 
     @Override
     public void put(long offset, byte[] source, int sourceOffset, int length) {
-        openPages().put(offset, source, sourceOffset, length);
+        pagesFor(offset, length, true).put(offset, source, sourceOffset, length);
     }
 
     @Override
     public ByteBuffer buffer() {
-        Pages open = openPages();
+        requireOpen();
+        Pages open = pages;
         if (open.count() > 1) {
             throw new VerbsException(
                     Errno.EOPNOTSUPP, this + " is made of " + open.count() + " buffers; copy with get and put instead");
@@ -98,38 +100,38 @@ final class RegionHandle extends Resource implements MemoryRegion {
 
     @Override
     public void get(long offset, ByteBuffer target) {
-        openPages().copy(offset, target, false);
+        pagesFor(offset, target.remaining(), false).copy(offset, target, false);
     }
 
     @Override
     public void put(long offset, ByteBuffer source) {
-        openPages().copy(offset, source, true);
+        pagesFor(offset, source.remaining(), true).copy(offset, source, true);
     }
 
     @Override
     public int getInt(long offset) {
-        return openPages().getInt(offset);
+        return pagesFor(offset, Integer.BYTES, false).getInt(offset);
     }
 
     @Override
     public void putInt(long offset, int value) {
-        openPages().putInt(offset, value);
+        pagesFor(offset, Integer.BYTES, true).putInt(offset, value);
     }
 
     @Override
     public long getLong(long offset) {
-        return openPages().getLong(offset);
+        return pagesFor(offset, Long.BYTES, false).getLong(offset);
     }
 
     @Override
     public void putLong(long offset, long value) {
-        openPages().putLong(offset, value);
+        pagesFor(offset, Long.BYTES, true).putLong(offset, value);
     }
 
     @Override
     public byte getByteAcquire(long offset) {
         engine.progress();
-        byte value = openPages().getByte(offset);
+        byte value = pagesFor(offset, 1, false).getByte(offset);
         acquire();
         return value;
     }
@@ -137,21 +139,14 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     public long getLongAcquire(long offset) {
         engine.progress();
-        long value = openPages().getLong(offset);
+        long value = pagesFor(offset, Long.BYTES, false).getLong(offset);
         acquire();
         return value;
     }
 
     private void acquire() {
         VarHandle.acquireFence();
-        if (device.checker != null) {
-            engine.lock();
-            try {
-                device.checker.onMemoryPoll();
-            } finally {
-                engine.unlock();
-            }
-        }
+        observer.onMemoryPolled();
     }
 
     @Override
@@ -173,36 +168,35 @@ final class RegionHandle extends Resource implements MemoryRegion {
     }
 
     private void change(@Nullable ProtectionDomain newDomain, @Nullable Pages newPages, @Nullable Set<Access> access) {
-        enter();
-        try {
+        runLocked(() -> {
             device.require(Capability.REREGISTRATION, "re-registration");
             PdHandle target = newDomain == null ? domain : device.own(newDomain, PdHandle.class, "protection domain");
-            Pages pages = newPages == null ? region.pages() : newPages;
+            Pages memory = newPages == null ? pages : newPages;
             int rights = access == null ? region.rights() : Rights.of(access);
             long address = region.address();
             if (!addressChosen && (newPages != null || ((rights ^ region.rights()) & Rights.ZERO_BASED) != 0)) {
                 address = (rights & Rights.ZERO_BASED) != 0
                         ? 0
-                        : device.hca().keys().pickAddress(pages);
+                        : device.hca().keys().pickAddress(memory);
             }
-            region.change(target.number, pages, address, rights);
-            this.pages = pages;
-            moveTo(target);
-            if (newPages != null && device.checker != null) {
-                device.checker.onRegionGone(region, "given other memory");
+            // The domain finds the region by its address, so it must not hold it while that changes.
+            domain.regions.remove(this);
+            try {
+                region.change(target.number, memory, address, rights);
+                pages = memory;
+                moveTo(target);
+                observer.onRegistered(region);
+            } finally {
+                domain.regions.add(this);
             }
-        } finally {
-            engine.unlock();
-        }
+        });
     }
 
     private void moveTo(PdHandle target) {
-        domain.remove(this);
         domain.users--;
         domain = target;
         used[0] = target;
         target.users++;
-        target.add(this);
     }
 
     @Override
@@ -224,11 +218,9 @@ final class RegionHandle extends Resource implements MemoryRegion {
 
     @Override
     void release() {
-        domain.remove(this);
+        domain.regions.remove(this);
+        observer.onDeregistering(region);
         device.hca().keys().remove(region);
-        if (device.checker != null) {
-            device.checker.onRegionGone(region, "deregistered");
-        }
     }
 
     @Override

@@ -5,7 +5,9 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.hca.DeviceObserver;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** An object that the application creates on a device and closes. It cannot close while another uses it. */
@@ -14,8 +16,9 @@ abstract class Resource implements AutoCloseable {
 
     final DeviceHandle device;
     final Engine engine;
+    final DeviceObserver observer;
 
-    // Guarded by the engine's lock.
+    // The inventory keeps these under the engine's lock: what it uses, how many use it, and its neighbours by age.
     Resource[] used = NONE;
     int users;
 
@@ -33,6 +36,7 @@ abstract class Resource implements AutoCloseable {
     Resource(DeviceHandle device) {
         this.device = device;
         engine = device.hca().engine();
+        observer = device.hca().observer();
     }
 
     // These five implement the methods of the same name, for the API's interfaces that have them.
@@ -77,6 +81,9 @@ abstract class Resource implements AutoCloseable {
         return refusal;
     }
 
+    /** Does what it can of closing before the engine's lock is taken. It changes nothing that the application sees. */
+    void prepareToClose() {}
+
     /** Takes it out of the device, under the engine's lock. */
     abstract void release();
 
@@ -87,18 +94,42 @@ abstract class Resource implements AutoCloseable {
         }
     }
 
-    /** Takes the engine's lock, or throws ENOENT without it. */
+    /**
+     * Takes the engine's lock, or throws ENOENT without it. The verbs that every program needs in order to start use this
+     * and not {@link #runLocked}, because a JVM's first lambda costs tens of milliseconds.
+     */
     final void enter() {
-        engine.lock();
+        device.lock();
         if (closed) {
             engine.unlock();
             requireOpen();
         }
     }
 
+    /** Runs part of a verb under the engine's lock, or throws ENOENT. */
+    final void runLocked(Runnable action) {
+        enter();
+        try {
+            action.run();
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    /** As {@link #runLocked}, with a result. */
+    final <T> T getLocked(Supplier<T> action) {
+        enter();
+        try {
+            return action.get();
+        } finally {
+            engine.unlock();
+        }
+    }
+
     @Override
     public final void close() {
-        engine.lock();
+        prepareToClose();
+        device.lock();
         try {
             if (closed) {
                 return;

@@ -10,24 +10,20 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueueSizes;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
-import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Calc;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.WqeOpcode;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
-/** Posts chains to a send queue: it decides whether each request may go in, and rings the doorbell. */
-final class SendPoster {
+/** Posts to a send queue. It decides whether each request may go in, and a {@link WqeEncoder} writes it. */
+final class SendPoster extends Poster<SendRequest> {
     private static final int IMMEDIATE = SendRequest.Field.IMMEDIATE.bit();
     private static final int INVALIDATE = SendRequest.Field.INVALIDATE.bit();
     private static final int CALC = SendRequest.Field.CALC.bit();
     private static final int ADVANCE_BASE = SendRequest.Field.ADVANCE_BASE.bit();
 
-    private final Resource owner;
     private final Qp qp;
     private final Engine engine;
     private final SendRing ring;
@@ -35,7 +31,7 @@ final class SendPoster {
     private final WqeEncoder encoder;
     private final boolean crossChannel;
     private final boolean gathers;
-    private final @Nullable Checker checker;
+
     private final int maxEntries;
     private final int maxReadEntries;
 
@@ -45,15 +41,21 @@ final class SendPoster {
     /** A bit for each operation that can be posted. */
     private final int postable;
 
-    SendPoster(Resource owner, Qp qp, PdHandle domain, QueuePairConfig config, QueueSizes sizes) {
-        this.owner = owner;
+    /** {@code windows} is the type of window that its requests bind, since each type has its own verb. */
+    SendPoster(
+            Resource owner,
+            Qp qp,
+            PdHandle domain,
+            QueuePairConfig config,
+            QueueSizes sizes,
+            MemoryWindow.Type windows) {
+        super(owner, qp.sendQueue.ring);
         this.qp = qp;
         this.config = config;
         engine = owner.engine;
         ring = qp.sendQueue.ring;
-        encoder = new WqeEncoder(qp, domain, sizes, config.has(QueuePairConfig.Flag.SIGNAL_ALL));
+        encoder = new WqeEncoder(qp, domain, sizes, config.has(QueuePairConfig.Flag.SIGNAL_ALL), windows);
         crossChannel = config.has(QueuePairConfig.Flag.CROSS_CHANNEL);
-        checker = owner.device.checker;
         gathers = qp.port.traits().gathers();
         maxEntries = sizes.maxSendSges();
         int readLimit = owner.device.limit(Limit.MAX_SGE_RD);
@@ -83,82 +85,53 @@ final class SendPoster {
         encoder.ruleSet = id;
     }
 
-    /**
-     * Posts a chain; with {@code wholeOrNothing} it returns false instead of filling the ring.
-     *
-     * @param windows the type of window that the calling verb binds
-     */
-    boolean post(SendRequest first, boolean wholeOrNothing, MemoryWindow.Type windows) {
-        if (!crossChannel && checker == null) {
-            return postChain(first, wholeOrNothing, windows);
+    @Override
+    boolean post(SendRequest first, boolean wholeOrNothing) {
+        if (!crossChannel) {
+            return super.post(first, wholeOrNothing);
         }
-        // Waits and enables keep their bases in objects that other queue pairs share, as the checker is shared.
-        engine.lock();
+        // Waits and enables keep their bases in objects that other queue pairs share.
+        owner.device.lock();
         try {
-            return postChain(first, wholeOrNothing, windows);
+            return super.post(first, wholeOrNothing);
         } finally {
             engine.unlock();
         }
     }
 
-    private boolean postChain(SendRequest first, boolean wholeOrNothing, MemoryWindow.Type windows) {
-        int length = first.next() == null ? 1 : Chains.length(first);
-        int posted = 0;
-        SendRequest request = first;
-        ring.cursors.lock();
-        try {
-            if (qp.state() != QueuePairState.RTS) {
-                checkState();
-            }
-            int room = ring.room();
-            if (wholeOrNothing && room < length) {
-                Chains.requireCapacity(owner, length, ring.capacity());
-                return false;
-            }
-            while (true) {
-                if (posted == room) {
-                    throw full();
-                }
-                WqeOpcode operation = check(request);
-                encoder.append(request, operation, windows);
-                if (checker != null) {
-                    checker.onSend(qp, config, operation, request);
-                }
-                if (++posted == length) {
-                    return true;
-                }
-                request = Objects.requireNonNull(request.next());
-            }
-        } catch (VerbsException e) {
-            throw owner.attribute(Chains.place(e, request, posted, length));
-        } finally {
-            ring.ringDoorbell();
-            ring.cursors.unlock();
-            if (posted > 0) {
-                notifyDevice();
-            }
-        }
+    @Override
+    void append(SendRequest request) {
+        WqeOpcode operation = check(request);
+        int ordinal = ring.postedRequests();
+        encoder.append(request, operation);
+        owner.observer.onSendPosted(qp, config, ordinal, operation, request);
     }
 
     /** An idle queue sends at once. While packets are in flight, posts gather until the next poll, to share a system call. */
-    private void notifyDevice() {
-        if (gathers && !qp.sendQueue.isIdle()) {
+    @Override
+    void notifyDevice() {
+        if (gathers && ring.isDeviceBusy()) {
             engine.signal(qp);
         } else {
             engine.submit(qp);
         }
     }
 
-    private void checkState() {
-        owner.requireOpen();
+    @Override
+    void checkState() {
         QueuePairState state = qp.state();
+        if (state == QueuePairState.RTS) {
+            return;
+        }
+        owner.requireOpen();
         if (state.compareTo(QueuePairState.RTS) < 0) {
             throw Checks.invalid(
                     qp + " is in " + state + "; sends can be posted from RTS onwards, so connect it first");
         }
     }
 
-    private VerbsException full() {
+    @Override
+    VerbsException full() {
         return new VerbsException(
                 Errno.ENOMEM,
                 "the send queue of " + qp + " is full with its " + ring.capacity()
@@ -173,7 +146,7 @@ final class SendPoster {
             throw Checks.invalid("it has no opcode; choose one with send(), write(), read() or the like");
         }
         WqeOpcode operation = WqeOpcode.of(opcode);
-        if ((postable & 1 << operation.ordinal()) == 0) {
+        if ((postable & (1 << operation.ordinal())) == 0) {
             throw unpostable(operation);
         }
         int usual = destinationField | (operation.hasImmediate() ? IMMEDIATE : 0);

@@ -4,8 +4,10 @@ import io.softverbs.api.Capability;
 import io.softverbs.api.Limit;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SharedReceiveQueue;
+import io.softverbs.api.VerbsException;
 import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.hca.CqAttachment;
 import io.softverbs.provider.hca.ReceiveQueue;
 import io.softverbs.provider.ring.SharedReceiveRing;
 import io.softverbs.provider.ring.WqeDump;
@@ -16,28 +18,43 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     final ReceiveQueue queue;
     private final SharedReceiveRing ring;
 
-    private SrqHandle(
-            PdHandle domain, SharedReceiveRing ring, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
+    private final ReceivePoster poster;
+    private final @Nullable Xrc xrc;
+    private final @Nullable CqAttachment xrcCq;
+
+    /** What an XRC queue has besides. */
+    record Xrc(XrcDomainHandle domain, CqHandle cq) {}
+
+    private SrqHandle(PdHandle domain, SharedReceiveRing ring, @Nullable Xrc xrc) {
         super(domain.device);
         this.ring = ring;
-        queue = ReceiveQueue.shared(
-                device.hca(),
-                ring,
-                domain.number,
-                this,
-                xrcDomain == null ? null : xrcDomain.shared,
-                cq == null ? null : cq.cq);
+        this.xrc = xrc;
+        poster = new ReceivePoster(this, ring, null);
+        xrcCq = xrc == null ? null : xrc.cq.attach(ring);
+        ReceiveQueue.Sharing sharing = new ReceiveQueue.Sharing(this, xrc == null ? null : xrc.domain.shared, xrcCq);
+        queue = ReceiveQueue.shared(device.hca(), ring, domain.number, sharing);
+        if (xrc != null) {
+            xrc.domain.shared.countUser(xrc.cq, 1);
+        }
     }
 
-    static SrqHandle create(
-            PdHandle domain, int maxRequests, int maxSges, @Nullable XrcDomainHandle xrcDomain, @Nullable CqHandle cq) {
+    static SrqHandle create(PdHandle domain, int maxRequests, int maxSges, @Nullable Xrc xrc) {
         DeviceHandle device = domain.device;
+        domain.requireOpen();
         device.require(Capability.SRQ, "a shared receive queue");
         checkCapacity(device, maxRequests);
         Checks.range("the shared receive queue's max_sge", maxSges, 0, device.limit(Limit.MAX_SRQ_SGE));
-        device.inventory.requireRoom(Limit.MAX_SRQ);
+        Resource[] used = xrc == null ? new Resource[] {domain} : new Resource[] {domain, xrc.domain, xrc.cq};
         SharedReceiveRing ring = new SharedReceiveRing(maxRequests, Math.max(1, maxSges));
-        return device.inventory.add(new SrqHandle(domain, ring, xrcDomain, cq), domain, xrcDomain, cq);
+        try {
+            return domain.getLocked(() -> {
+                device.inventory.requireRoom(Limit.MAX_SRQ, used);
+                return device.inventory.add(new SrqHandle(domain, ring, xrc), used);
+            });
+        } catch (VerbsException e) {
+            ring.free();
+            throw e;
+        }
     }
 
     private static void checkCapacity(DeviceHandle device, int maxRequests) {
@@ -61,58 +78,62 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
 
     @Override
     public int limit() {
-        enter();
-        try {
-            return queue.limit();
-        } finally {
-            engine.unlock();
-        }
+        return getLocked(queue::limit);
     }
 
     @Override
     public void armLimit(int limit) {
-        enter();
-        try {
+        runLocked(() -> {
             Checks.range("srq_limit", limit, 0, ring.capacity());
             queue.armLimit(limit);
-        } finally {
-            engine.unlock();
-        }
+        });
     }
 
     @Override
     public void resize(int maxRequests) {
-        enter();
+        requireOpen();
+        device.require(Capability.SRQ_RESIZE, "resizing a shared receive queue");
+        checkCapacity(device, maxRequests);
+        SharedReceiveRing larger =
+                ring.needsMemoryFor(maxRequests) ? new SharedReceiveRing(maxRequests, ring.maxEntries()) : null;
         try {
-            device.require(Capability.SRQ_RESIZE, "resizing a shared receive queue");
-            checkCapacity(device, maxRequests);
-            if (maxRequests < queue.limit()) {
-                throw Checks.invalid("max_wr " + maxRequests + " is less than the armed srq_limit of " + queue.limit());
-            }
-            ring.resize(maxRequests);
+            runLocked(() -> {
+                if (maxRequests < queue.limit()) {
+                    throw Checks.invalid(
+                            "max_wr " + maxRequests + " is less than the armed srq_limit of " + queue.limit());
+                }
+                ring.resize(maxRequests, larger);
+                if (larger != null) {
+                    keepIfStillRead(larger);
+                }
+            });
         } finally {
-            engine.unlock();
+            if (larger != null) {
+                larger.free();
+            }
+        }
+    }
+
+    /** The device reads the entries of a receive from its old place until the message has ended. */
+    private void keepIfStillRead(SharedReceiveRing old) {
+        if (queue.isFillingReceive()) {
+            old.neverReuse();
         }
     }
 
     @Override
     public void postReceive(ReceiveRequest request) {
-        ReceivePoster.post(this, ring, null, request, false);
+        poster.post(request, false);
     }
 
     @Override
     public boolean tryPostReceive(ReceiveRequest request) {
-        return ReceivePoster.post(this, ring, null, request, true);
+        return poster.post(request, true);
     }
 
     @Override
     public String dump() {
-        enter();
-        try {
-            return this + "\n" + WqeDump.of(ring);
-        } finally {
-            engine.unlock();
-        }
+        return getLocked(() -> this + "\n" + WqeDump.of(ring));
     }
 
     @Override
@@ -123,9 +144,14 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     @Override
     void release() {
         queue.close();
-        if (device.checker != null) {
-            device.checker.onClosed(ring);
+        if (xrc != null && xrcCq != null) {
+            xrc.cq.reader.purgeSharedQueue(xrcCq.queueIndex());
+            xrc.cq.reader.detach(xrcCq.queueIndex());
+            xrc.domain.shared.countUser(xrc.cq, -1);
         }
+        keepIfStillRead(ring);
+        ring.free();
+        observer.onEmptied(ring);
     }
 
     @Override

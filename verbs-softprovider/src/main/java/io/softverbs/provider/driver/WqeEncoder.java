@@ -24,7 +24,7 @@ import java.nio.ByteOrder;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a send request into the next free blocks of its ring. A request that it refuses leaves only free blocks changed. */
+/** Writes a send request into the next free blocks of its ring. If it refuses one halfway, those blocks stay free. */
 final class WqeEncoder {
     private static final int MAX_MSS = 0xFFFF;
 
@@ -41,6 +41,7 @@ final class WqeEncoder {
     private final int transportBytes;
     private final int maxInline;
     private final int alwaysFlags;
+    private final MemoryWindow.Type windows;
     private final @Nullable ByteBuffer headerCopy;
 
     // The control segment of the request being written.
@@ -48,7 +49,8 @@ final class WqeEncoder {
     private int flags;
     private int immediate;
 
-    WqeEncoder(Qp qp, PdHandle domain, QueueSizes sizes, boolean signalsAll) {
+    WqeEncoder(Qp qp, PdHandle domain, QueueSizes sizes, boolean signalsAll, MemoryWindow.Type windows) {
+        this.windows = windows;
         this.qp = qp;
         this.domain = domain;
         ring = qp.sendQueue.ring;
@@ -60,9 +62,9 @@ final class WqeEncoder {
         headerCopy = sizes.maxLsoHeader() == 0 ? null : ByteBuffer.allocate(sizes.maxLsoHeader());
     }
 
-    void append(SendRequest request, WqeOpcode operation, MemoryWindow.Type windows) {
+    void append(SendRequest request, WqeOpcode operation) {
         int block = ring.postedBlocks();
-        int start = block * Wqe.BLOCK & mask;
+        int start = (block * Wqe.BLOCK) & mask;
         opmod = 0;
         flags = alwaysFlags
                 | (request.isSignaled() ? Wqe.FLAG_SIGNALED : 0)
@@ -72,16 +74,17 @@ final class WqeEncoder {
                 ? request.immediate()
                 : operation == WqeOpcode.SEND_INVAL || operation == WqeOpcode.INVALIDATE ? request.invalidateKey() : 0;
         int end = start + Wqe.SEGMENT;
-        // An opcode that the type lacks goes in bare, for the device to fail as hardware does.
+        // An opcode that this type of queue pair lacks gets only a control segment. The device fails it, as hardware
+        // does.
         if (operation.isLegalOn(qp.type)) {
-            end = operation.isLocal ? putLocal(request, operation, end, windows) : putMessage(request, operation, end);
+            end = operation.isLocal ? putLocal(request, operation, end) : putMessage(request, operation, end);
         }
         memory.putLong(start, Wqe.control(opmod, block, operation.code, qp.number, end - start));
         memory.putLong(start + Wqe.FLAGS, Wqe.pair(flags, immediate));
         ring.append(request.id(), end - start);
     }
 
-    private int putLocal(SendRequest request, WqeOpcode operation, int at, MemoryWindow.Type windows) {
+    private int putLocal(SendRequest request, WqeOpcode operation, int at) {
         // These segments lie within the WQE's first block, so they do not wrap.
         if (operation == WqeOpcode.BIND) {
             opmod = windows.value();
@@ -98,7 +101,7 @@ final class WqeEncoder {
         }
         int at = start + transportBytes;
         if (operation.hasRemoteAddress) {
-            putSegment(at, request.remoteAddress(), (long) request.remoteKey() << 32);
+            putSegment(at, request.remoteAddress(), Wqe.pair(request.remoteKey(), 0));
             at += Wqe.SEGMENT;
         }
         if (operation.kind == WqeOpcode.Kind.ATOMIC) {
@@ -120,7 +123,7 @@ final class WqeEncoder {
     private void putDestination(SendRequest request, int at) {
         if (qp.type == QueuePairType.XRC_SEND) {
             Checks.range("remote_srqn", request.remoteSrq(), 0, Uint24.MAX);
-            putSegment(at, (long) request.remoteSrq() << 32, 0);
+            putSegment(at, Wqe.pair(request.remoteSrq(), 0), 0);
             return;
         }
         AhHandle handle = domain.device.own(request.addressHandle(), AhHandle.class, "address handle");
@@ -133,11 +136,11 @@ final class WqeEncoder {
         putSegment(
                 at,
                 datagram ? request.destinationKey() << 32 : request.destinationKey(),
-                (long) (EXTENDED_VECTOR | request.remoteQueuePair()) << 32 | vector.lid());
+                Wqe.pair(EXTENDED_VECTOR | request.remoteQueuePair(), vector.lid()));
         putSegment(
                 at + Wqe.SEGMENT,
                 Integer.toUnsignedLong(handle.domain),
-                (long) (vector.trafficClass() << 8 | vector.hopLimit()) << 32);
+                Wqe.pair((vector.trafficClass() << 8) | vector.hopLimit(), 0));
         putSegment(at + Wqe.DESTINATION_GID, handle.gid.high(), handle.gid.low());
     }
 
@@ -181,7 +184,7 @@ final class WqeEncoder {
             if (length > 0) {
                 try {
                     copyInline(request.sgeSource(i), request.sgeAddress(i), length, at);
-                } catch (IllegalStateException e) {
+                } catch (IllegalStateException | InternalError e) {
                     throw Checks.invalid("the memory of its inline data was freed (" + e + ")");
                 }
                 at += length;
@@ -200,7 +203,7 @@ final class WqeEncoder {
             }
             RingMemory.put(memory, at, buffer, (int) address, length);
         } else if (source == null) {
-            copyFromRegion(domain.regionHolding(address, length), address, length, at);
+            copyFromRegion(domain.regions.holding(address, length, domain), address, length, at);
         } else if (source instanceof RegionHandle handle && handle.region.contains(address, length)) {
             copyFromRegion(handle, address, length, at);
         } else {
@@ -219,6 +222,7 @@ final class WqeEncoder {
             RingMemory.put(memory, at + done, pages.buffer(which), index, step);
             done += step;
         }
+        pages.confirmAccess();
     }
 
     private int putLso(SendRequest request, int at) {

@@ -38,7 +38,9 @@ public final class CompletionEvents {
 
     void remove(Cq cq) {
         queues.remove(cq);
-        fired.remove(cq);
+        if (cq.pendingEvents > 0) {
+            fired.remove(cq);
+        }
     }
 
     /** Gives each queue an event, so that a new handler finds them all. */

@@ -2,28 +2,28 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionQueueConfig;
+import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Names;
 import io.softverbs.provider.engine.Waiters;
-import io.softverbs.provider.ring.CompletionRing;
-import io.softverbs.provider.ring.SlotOwner;
+import io.softverbs.provider.ring.CqeReader;
+import io.softverbs.provider.ring.CqeRing;
+import io.softverbs.provider.ring.WorkRing;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** The device's side of a completion queue. */
 public final class Cq {
-    private static final int ARMED_SOLICITED = 1;
-    private static final int ARMED_ANY = 2;
 
     public final int number;
-    public final CompletionRing ring;
+
     public final Waiters waiters = new Waiters();
-    public final WaitBase round = new WaitBase();
+    /** The base of the CQE_WAIT requests that name it. */
+    public final WaitBase waitBase = new WaitBase();
 
     /** The application's object, which events name. */
     public final Object handle;
@@ -39,29 +39,48 @@ public final class Cq {
     private final Hca hca;
     private final @Nullable CompletionEvents channel;
     private final boolean timestamps;
-    private final boolean ignoresOverrun;
-    private final AtomicInteger armed = new AtomicInteger();
+    /** Set if it ignores overruns, in which case the device makes room by dropping the oldest CQE. */
+    private final @Nullable CqeReader overwrittenReader;
+    /** The queue pairs whose CQE_WAIT needs another CQE from here. */
     private final List<Qp> blocked = new ArrayList<>(0);
-    private volatile @Nullable String overrun;
 
-    public Cq(Hca hca, Object handle, CompletionQueueConfig config, int capacity, @Nullable CompletionEvents channel) {
+    private volatile @Nullable String overrun;
+    private CqeRing ring;
+    /** The arm word as it was at the last event. The queue is armed when the word differs from this. */
+    private long servedArmWord;
+
+    public Cq(
+            Hca hca,
+            Object handle,
+            CompletionQueueConfig config,
+            CqeRing ring,
+            CqeReader reader,
+            @Nullable CompletionEvents channel) {
         this.hca = hca;
         this.handle = handle;
         this.channel = channel;
         timestamps = config.hasTimestamps();
-        ignoresOverrun = config.ignoresOverrun();
-        ring = new CompletionRing(capacity);
+        overwrittenReader = config.ignoresOverrun() ? reader : null;
+        this.ring = ring;
         number = hca.completionQueues.pick();
         hca.completionQueues.put(number, this);
         lostWakeUps = channel == null ? null : new LostWakeUpCheck();
         if (channel != null) {
             channel.queues.add(this);
-            armed.set(channel.waiters.hasHandler() ? ARMED_ANY : 0);
         }
     }
 
     public boolean ignoresOverrun() {
-        return ignoresOverrun;
+        return overwrittenReader != null;
+    }
+
+    CqeRing ring() {
+        return ring;
+    }
+
+    /** Goes on in the ring of a resize. */
+    public void setRing(CqeRing resized) {
+        ring = resized;
     }
 
     /** Returns how it overran, or null if it has not. Any thread may call it. */
@@ -69,20 +88,35 @@ public final class Cq {
         return overrun;
     }
 
-    /** Begins a CQE; if there is no room for it, fails the queue pair and returns false. */
-    boolean begin(Qp qp, @Nullable SlotOwner owner, int slot, long id) {
-        if (ignoresOverrun) {
-            ring.discardOldestIfFull();
-        } else if (overrun != null || ring.isFull()) {
-            if (owner != null) {
-                owner.discard(slot);
-            }
-            qp.failSoon(recordOverrun());
+    /**
+     * Finishes the request in a slot, and begins its CQE. If there is no room for that, it fails the queue pair and
+     * returns false.
+     */
+    boolean begin(Qp qp, WorkRing queue, int queueIndex, int slot, CompletionStatus status) {
+        if (overwrittenReader != null && ring.isFull()) {
+            overwrittenReader.dropOldest();
+        }
+        if (overrun != null || ring.isFull()) {
+            qp.failOnLostCompletion(recordOverrun());
+            qp.finishUnreported(queue, slot, status);
+            queue.giveBack(slot);
             return false;
         }
-        ring.begin(owner, slot, id, timestamps ? Math.max(1, hca.engine().now()) : 0);
+        ring.begin(queueIndex, slot, timestamps ? Math.max(1, hca.engine().now()) : 0);
+        hca.observer().onFinished(qp, queue, slot, status, this);
+        if (queue.freesWithoutPoll()) {
+            ring.setId(queue.id(slot));
+            queue.release(slot);
+        }
         qp.counters.increment(Counter.COMPLETIONS);
         return true;
+    }
+
+    /** Publishes the begun CQE as an error. */
+    void publishError(Qp qp, int slot, boolean send, CompletionStatus status, String explanation) {
+        qp.counters.increment(Counter.ERROR_COMPLETIONS);
+        ring.publishError(qp.number, slot, send, status, explanation);
+        announce(true);
     }
 
     private String recordOverrun() {
@@ -91,7 +125,7 @@ public final class Cq {
             reason = this + " overran: a completion arrived while all its " + ring.capacity()
                     + " entries were unpolled; poll sooner, or size it for all the requests that report to it";
             overrun = reason;
-            hca.raise(AsyncEvent.Type.CQ_ERR, handle, reason);
+            hca.events().raise(AsyncEvent.Type.CQ_ERR, handle, reason);
             hca.log().warn(reason);
             waiters.wake();
         }
@@ -108,25 +142,28 @@ public final class Cq {
             blocked.clear();
         }
         if (channel != null) {
-            // Arming takes no lock: either the armer's next poll sees the CQE, or this sees the arming.
+            // The application arms, fences and polls. So its poll sees the CQE, or this sees the arming.
             VarHandle.fullFence();
-            int level = armed.get();
-            if (level == ARMED_ANY || (level == ARMED_SOLICITED && urgent)) {
-                armed.set(0);
+            long armWord = ring.armWord();
+            if (isArmedForAny(armWord) || (urgent && armWord != servedArmWord)) {
+                servedArmWord = armWord;
                 channel.fire(this);
             }
         }
     }
 
-    /** Asks for one event. Any thread may call it. */
-    public void arm(boolean solicitedOnly) {
-        if (solicitedOnly) {
-            armed.compareAndSet(0, ARMED_SOLICITED);
-        } else {
-            armed.set(ARMED_ANY);
-        }
-        VarHandle.fullFence();
-        if (channel != null && lostWakeUps != null && ring.hasEntry()) {
+    /** Returns whether the application is likely to wait for an event next. Any thread may ask, and gets only a hint. */
+    public boolean expectsWait() {
+        return channel != null && (ring.armWord() != servedArmWord || channel.waiters.hasHandler());
+    }
+
+    private boolean isArmedForAny(long armWord) {
+        return (armWord >>> 32) != (servedArmWord >>> 32);
+    }
+
+    /** Notes that the application has armed it while it held completions. Any thread may call it. */
+    public void onArmedOverEntries() {
+        if (channel != null && lostWakeUps != null) {
             lostWakeUps.onArm();
             channel.armedOverEntries = true;
         }
@@ -134,7 +171,10 @@ public final class Cq {
 
     /** Judges the caller's fruitless wait on the channel, and returns whether a later one needs judging too. */
     boolean checkForLostWakeUp(long waitedNanos) {
-        if (lostWakeUps == null || armed.get() != ARMED_ANY || !ring.hasEntry() || !lostWakeUps.concernsCaller()) {
+        if (lostWakeUps == null
+                || !isArmedForAny(ring.armWord())
+                || !ring.hasEntry()
+                || !lostWakeUps.concernsCaller()) {
             return false;
         }
         long now = hca.engine().now();
@@ -150,7 +190,7 @@ public final class Cq {
     /** Wakes the queue pair at the next CQE. */
     void block(Qp qp) {
         if (!blocked.contains(qp)) {
-            // Those that were reset or closed since they began to wait would pile up on a silent queue.
+            // Queue pairs that were reset or closed while they waited would pile up here if no CQE ever came.
             blocked.removeIf(other -> other.state() == QueuePairState.RESET);
             blocked.add(qp);
         }

@@ -2,7 +2,9 @@ package io.softverbs.provider.hca;
 
 /** How many requests of a managed queue have been enabled. */
 public final class EnabledCount {
-    public final WaitBase round = new WaitBase();
+    /** The base of the enables that name the queue. */
+    public final WaitBase waitBase = new WaitBase();
+
     private int limit;
 
     boolean covers(int ordinal) {

@@ -3,28 +3,21 @@ package io.softverbs.provider.hca;
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.Profile;
-import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Log;
 import io.softverbs.provider.engine.NumberTable;
-import io.softverbs.provider.engine.Waiters;
 import io.softverbs.provider.lso.RuleSets;
-import io.softverbs.provider.memory.DmaObserver;
 import io.softverbs.provider.memory.KeyTable;
 import io.softverbs.provider.memory.MemoryAccess;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
-/** The state that the objects of one device share. */
+/** One emulated adapter: what its queues share, such as the key table, the tables of queues and the events. */
 public final class Hca {
     public static final long MAX_MESSAGE = 1L << 31;
-
-    private static final int MAX_EVENTS = 4096;
 
     private final String name;
     private final Engine engine;
@@ -35,17 +28,16 @@ public final class Hca {
     private final long guid;
     private final KeyTable keys;
     final MemoryAccess memoryAccess;
-    public final NumberTable<Qp> queuePairs;
-    public final NumberTable<Cq> completionQueues;
-    public final NumberTable<ReceiveQueue> sharedQueues;
-    public final Waiters eventWaiters = new Waiters();
+    final NumberTable<Qp> queuePairs;
+    final NumberTable<Cq> completionQueues;
+    final NumberTable<ReceiveQueue> sharedQueues;
 
     /** The queue pairs whose requests can name other objects. */
     final Set<Qp> crossChannel = new LinkedHashSet<>();
 
-    private final Deque<AsyncEvent> events = new ArrayDeque<>();
+    private final AsyncEvents events;
     private volatile @Nullable RuleSets ruleSets;
-    private @Nullable QueueMonitor monitor;
+    private DeviceObserver observer = DeviceObserver.NONE;
     private boolean portActive = true;
     private boolean dead;
 
@@ -59,10 +51,11 @@ public final class Hca {
         if (!profile.warning().isEmpty()) {
             log.warn("in the profile '" + profile + "', " + profile.warning());
         }
-        // The "locally administered" bit, since no vendor assigned it.
-        guid = random.nextLong() >>> 8 | 0x02L << 56;
+        // No vendor assigned this GUID, so it has the "locally administered" bit.
+        guid = (random.nextLong() >>> 8) | (0x02L << 56);
+        events = new AsyncEvents(counters);
         keys = new KeyTable(random, profile.hasEqualKeys());
-        memoryAccess = new MemoryAccess(keys, new DmaObserver() {});
+        memoryAccess = new MemoryAccess(keys, observer);
         queuePairs = new NumberTable<>(random);
         completionQueues = new NumberTable<>(random);
         sharedQueues = new NumberTable<>(random);
@@ -117,15 +110,25 @@ public final class Hca {
         return ruleSets;
     }
 
-    public @Nullable QueueMonitor monitor() {
-        return monitor;
+    public AsyncEvents events() {
+        return events;
     }
 
-    public void setMonitor(QueueMonitor newMonitor) {
-        memoryAccess.setObserver(newMonitor);
-        monitor = newMonitor;
+    public int queuePairCount() {
+        return queuePairs.size();
     }
 
+    public DeviceObserver observer() {
+        return observer;
+    }
+
+    /** Sets the observer of a device that has no objects yet. */
+    public void setObserver(DeviceObserver newObserver) {
+        observer = newObserver;
+        memoryAccess.setObserver(newObserver);
+    }
+
+    /** Returns whether any queue pair was created with the flag CROSS_CHANNEL. */
     public boolean hasCrossChannel() {
         return !crossChannel.isEmpty();
     }
@@ -142,58 +145,25 @@ public final class Hca {
     public void setPortActive(boolean active, Object device) {
         if (active != portActive && !dead) {
             portActive = active;
-            raise(
+            events.raise(
                     active ? AsyncEvent.Type.PORT_ACTIVE : AsyncEvent.Type.PORT_ERR,
                     device,
                     "the port of " + name + (active ? " came up" : " was taken down"));
         }
     }
 
-    public void kill(Object device) {
-        if (dead) {
-            return;
-        }
-        dead = true;
+    /** Fails for good; {@code how} completes "the device ...". If it runs out of memory, another call does the rest. */
+    public void kill(Object device, String how) {
+        String reason = "the device " + name + " " + how;
         portActive = false;
-        String reason = "the device " + name + " was killed";
-        raise(AsyncEvent.Type.DEVICE_FATAL, device, reason);
+        if (!dead) {
+            events.raise(AsyncEvent.Type.DEVICE_FATAL, device, reason);
+            dead = true;
+        }
         for (Qp qp : queuePairs.toList()) {
             if (qp.state() != QueuePairState.RESET) {
                 qp.fail(reason);
             }
-        }
-    }
-
-    public void raise(AsyncEvent.Type type, Object source, String explanation) {
-        // A DC target serves on after an error, so a peer can cause these without end. They must push no others out.
-        boolean repeatable = type == AsyncEvent.Type.DCT_KEY_VIOLATION
-                || type == AsyncEvent.Type.DCT_ACCESS_ERR
-                || type == AsyncEvent.Type.DCT_REQ_ERR;
-        if (repeatable && events.size() >= MAX_EVENTS / 2) {
-            counters.increment(Counter.LOST_EVENTS);
-            return;
-        }
-        if (events.size() == MAX_EVENTS) {
-            events.removeFirst();
-            counters.increment(Counter.LOST_EVENTS);
-        }
-        events.addLast(new AsyncEvent(type, source, explanation));
-        eventWaiters.wake();
-    }
-
-    public boolean hasEvent() {
-        return !events.isEmpty();
-    }
-
-    public @Nullable AsyncEvent takeEvent() {
-        return events.pollFirst();
-    }
-
-    /** Drops the events of an object that has closed. */
-    @SuppressWarnings("ReferenceEquality") // sources have identity
-    public void forgetEvents(Object source) {
-        if (!events.isEmpty()) {
-            events.removeIf(event -> event.source() == source);
         }
     }
 

@@ -15,7 +15,7 @@ final class LocalOperations {
     /** Returns whether a wait must go on; the queue pair is then woken when that may have changed. */
     static boolean mustWait(Qp qp, SendRing ring, int start) {
         Cq cq = qp.hca.completionQueues.get(ring.intAt(start + Wqe.SEGMENT + Wqe.WAIT_OBJECT));
-        if (cq == null || cq.ring.produced() - ring.intAt(start + Wqe.SEGMENT + Wqe.WAIT_INDEX) > 0) {
+        if (cq == null || cq.ring().produced() - ring.intAt(start + Wqe.SEGMENT + Wqe.WAIT_INDEX) > 0) {
             return false;
         }
         cq.block(qp);
@@ -42,13 +42,13 @@ final class LocalOperations {
         if (target == null) {
             return false;
         }
-        EnabledCount release =
-                operation == WqeOpcode.SEND_ENABLE ? target.sendQueue.release() : target.receiveQueue.release;
-        if (release != null) {
-            release.raiseTo(count);
+        EnabledCount enabled =
+                operation == WqeOpcode.SEND_ENABLE ? target.sendQueue.enabled() : target.receiveQueue.enabled();
+        if (enabled != null) {
+            enabled.raiseTo(count);
             target.wake();
         }
-        return release != null;
+        return enabled != null;
     }
 
     private static @Nullable String bind(Qp qp, SendRing ring, int at, Message request) {
@@ -68,14 +68,39 @@ final class LocalOperations {
                 ring.intAt(at + Wqe.BIND_ACCESS));
     }
 
-    /** If this WQE, which will never succeed, is a bind, takes back the key that it announced. */
-    static void abandon(Qp qp, SendRing ring, int start) {
-
-        int key = ring.intAt(start + Wqe.IMMEDIATE);
-        if (WqeOpcode.ofControl(ring.longAt(start)) == WqeOpcode.BIND
-                && qp.hca.keys().find(key) instanceof Window window
-                && window.announcedKey() == key) {
-            window.announce(window.remoteKey());
+    /** Takes back the keys that were promised by the binds between two blocks, which will never run. */
+    static void abandonBinds(Qp qp, SendRing ring, int first, int end) {
+        KeyTable keys = qp.hca.keys();
+        for (int block = first; keys.hasWindows() && block - end < 0; block = following(ring, block)) {
+            int key = ring.intAt(block * Wqe.BLOCK + Wqe.IMMEDIATE);
+            if (opcodeAt(ring, block) == WqeOpcode.BIND
+                    && keys.find(key) instanceof Window window
+                    && window.announcedKey() == key) {
+                window.announce(window.remoteKey());
+            }
         }
+    }
+
+    /** Returns whether a WQE between two blocks waits on, or else enables, the object with this number. */
+    static boolean names(SendRing ring, int first, int end, boolean waits, int number) {
+        for (int block = first; block - end < 0; block = following(ring, block)) {
+            WqeOpcode operation = opcodeAt(ring, block);
+            if (operation != null
+                    && operation.kind == WqeOpcode.Kind.CROSS_CHANNEL
+                    && waits == (operation == WqeOpcode.CQE_WAIT)
+                    && ring.intAt(block * Wqe.BLOCK + Wqe.SEGMENT + Wqe.WAIT_OBJECT) == number) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static @Nullable WqeOpcode opcodeAt(SendRing ring, int block) {
+        return WqeOpcode.ofControl(ring.longAt(block * Wqe.BLOCK));
+    }
+
+    /** Returns the block of the next WQE. It moves on even if this one's size was overwritten with 0. */
+    private static int following(SendRing ring, int block) {
+        return block + Math.max(1, Wqe.blocks(Wqe.sizeOf(ring.longAt(block * Wqe.BLOCK))));
     }
 }

@@ -15,6 +15,9 @@ public final class Message {
     /** The WQE's own opcode. */
     WqeOpcode posted = WqeOpcode.SEND;
 
+    /** The size of the WQE, as its control segment gives it. */
+    int blocks;
+
     int opmod;
     boolean signaled;
     boolean fenced;

@@ -1,6 +1,7 @@
 package io.softverbs.provider.hca;
 
 import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
@@ -15,11 +16,12 @@ import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
-import io.softverbs.provider.ring.OwnReceiveRing;
+import io.softverbs.provider.ring.WorkRing;
+import java.lang.invoke.VarHandle;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The device's side of a queue pair: its state, its attributes and its queues. As a task, it serves the doorbell. */
+/** The device's side of a queue pair: its state, its attributes and its queues.  The engine runs it when its doorbell rings. */
 public final class Qp extends Task {
     /** The warnings that a queue pair gives only once. */
     public enum Warning {
@@ -38,7 +40,7 @@ public final class Qp extends Task {
     public final Counters counters;
     public final SendQueue sendQueue;
     public final ReceiveQueue receiveQueue;
-    final @Nullable Cq receiveCq;
+    final @Nullable CqAttachment receiveCq;
 
     /** What the application calls it, or nothing. */
     public volatile String name = "";
@@ -49,7 +51,7 @@ public final class Qp extends Task {
     private @Nullable Transport transport;
     private String failureCause = "";
     private boolean refusedRequest;
-    private boolean settled;
+    private boolean stoppedInError;
     private boolean lostCompletion;
     private boolean draining;
     private boolean established;
@@ -74,10 +76,6 @@ public final class Qp extends Task {
         counters = new Counters(hca.counters());
         number = hca.queuePairs.pick();
         sendQueue = new SendQueue(this, parts.sendRing(), parts.sendCq(), config);
-        if (!receiveQueue.isShared()) {
-            receiveQueue.release = config.has(QueuePairConfig.Flag.MANAGED_RECEIVE) ? new EnabledCount() : null;
-            receiveQueue.freesWithoutPoll = config.has(QueuePairConfig.Flag.IGNORE_RECEIVE_OVERFLOW);
-        }
         hca.queuePairs.put(number, this);
         if (config.has(QueuePairConfig.Flag.CROSS_CHANNEL)) {
             hca.crossChannel.add(this);
@@ -122,7 +120,7 @@ public final class Qp extends Task {
     /** Returns the shared receive queue with this number, or null if the XRC domain of this queue pair has none. */
     public @Nullable ReceiveQueue findXrcQueue(int srqNumber) {
         ReceiveQueue queue = hca.sharedQueues.get(srqNumber);
-        return queue != null && Objects.equals(queue.xrcDomain, xrcDomain) ? queue : null;
+        return queue != null && Objects.equals(queue.xrcDomain(), xrcDomain) ? queue : null;
     }
 
     /** Returns the state. Any thread may call it. */
@@ -177,7 +175,7 @@ public final class Qp extends Task {
 
     /** Returns the explanation in the completion of a flushed request. */
     String explainFlush() {
-        return "flushed: " + failureCause;
+        return attribute("flushed: " + failureCause);
     }
 
     /** Makes events name another of the application's objects. */
@@ -186,7 +184,7 @@ public final class Qp extends Task {
     }
 
     public void raise(AsyncEvent.Type event, String explanation) {
-        hca.raise(event, handle, attribute(explanation));
+        hca.events().raise(event, handle, attribute(explanation));
     }
 
     /** Makes an explanation say which queue pair it is about, if the application has named it. */
@@ -210,7 +208,7 @@ public final class Qp extends Task {
     protected void run() {
         QueuePairState now = state;
         if (now == QueuePairState.ERR || now == QueuePairState.SQE) {
-            settle();
+            flushAfterFailure();
         } else if (transport != null && now != QueuePairState.RTR) {
             transport.transmit();
         }
@@ -220,7 +218,7 @@ public final class Qp extends Task {
     public void modify(QueuePairAttributes changes) {
         if (state == QueuePairState.SQE) {
             // What was posted in SQE is flushed, even if its doorbell has not been served yet.
-            settle();
+            flushAfterFailure();
         }
         QueuePairState target = Transitions.check(this, changes);
         if (target == QueuePairState.RESET) {
@@ -265,7 +263,23 @@ public final class Qp extends Task {
         initiatorDepth = attributes.initiatorDepth();
         responderResources = attributes.responderResources();
         minRnrTimer = attributes.minRnrTimer();
-        state = target;
+        setState(target);
+    }
+
+    private void setState(QueuePairState next) {
+        QueuePairState previous = state;
+        state = next;
+        if (next != previous) {
+            hca.observer().onStateChanged(this, previous);
+        }
+    }
+
+    /** Finishes the request in a slot without a CQE. */
+    void finishUnreported(WorkRing queue, int slot, CompletionStatus status) {
+        hca.observer().onFinished(this, queue, slot, status, null);
+        if (queue.freesWithoutPoll()) {
+            queue.release(slot);
+        }
     }
 
     void onDrained() {
@@ -288,7 +302,7 @@ public final class Qp extends Task {
     /** Enters ERR, stops the transport and flushes. The reason follows the word "because". */
     public void fail(String reason) {
         mark(QueuePairState.ERR, reason);
-        settle();
+        flushAfterFailure();
     }
 
     /** Fails because it has refused a request of its peer, for this reason. */
@@ -297,8 +311,8 @@ public final class Qp extends Task {
         fail("it refused a request: " + reason);
     }
 
-    /** Enters ERR now but leaves the rest to its task, for a caller in the middle of the transport's work. */
-    void failSoon(String reason) {
+    /** Enters ERR because a CQE was lost. The transport may be in the middle of its work, so the flush comes later. */
+    void failOnLostCompletion(String reason) {
         if (state != QueuePairState.ERR) {
             mark(QueuePairState.ERR, reason);
             lostCompletion = true;
@@ -307,6 +321,7 @@ public final class Qp extends Task {
         }
     }
 
+    /** Enters the state that a failed send request leads to; {@link #flushAfterFailure} must follow. */
     void markSendFailure(String reason) {
         mark(type == QueuePairType.UC || type == QueuePairType.UD ? QueuePairState.SQE : QueuePairState.ERR, reason);
     }
@@ -315,24 +330,20 @@ public final class Qp extends Task {
         if (state != QueuePairState.ERR) {
             failureCause = this + " is in " + failed + " because " + reason;
             draining = false;
-            state = failed;
-            awaitPosters();
+            setState(failed);
         }
     }
 
-    /** Posters read the state under their ring's lock. After this, each has rung its doorbell or will see the state. */
-    private void awaitPosters() {
-        sendQueue.ring.cursors.lock();
-        sendQueue.ring.cursors.unlock();
-        receiveQueue.ring.cursors.lock();
-        receiveQueue.ring.cursors.unlock();
-    }
-
-    /** Does what ERR or SQE still calls for. */
-    void settle() {
-        boolean entering = state == QueuePairState.ERR && !settled;
+    /**
+     * Stops the transport of a failed queue pair and flushes what has been posted. A post that this comes too early for
+     * rings the doorbell afterwards, which leads here again.
+     */
+    void flushAfterFailure() {
+        // A poster writes the doorbell record, fences and reads the state; this is the other half.
+        VarHandle.fullFence();
+        boolean entering = state == QueuePairState.ERR && !stoppedInError;
         if (entering) {
-            settled = true;
+            stoppedInError = true;
             stopTransport();
         }
         sendQueue.flush();
@@ -351,27 +362,15 @@ public final class Qp extends Task {
         }
     }
 
+    /** Forgets all but its configuration. The driver then empties the rings and purges the completion queues. */
     private void reset() {
-        state = QueuePairState.RESET;
-        awaitPosters();
+        setState(QueuePairState.RESET);
         stopTransport();
         sendQueue.reset();
-        QueueMonitor monitor = hca.monitor();
-        if (monitor != null) {
-            monitor.onReset(this);
-        }
-        if (receiveCq != null) {
-            receiveCq.ring.purge(number);
-        }
-        if (receiveQueue.ring instanceof OwnReceiveRing ring) {
-            ring.cursors.lock();
-            ring.reset();
-            ring.cursors.unlock();
-            receiveQueue.release = receiveQueue.release == null ? null : new EnabledCount();
-        }
+        receiveQueue.reset();
         attributes = new QueuePairAttributes();
         apply(attributes, QueuePairState.RESET);
-        settled = false;
+        stoppedInError = false;
         lostCompletion = false;
         refusedRequest = false;
         draining = false;

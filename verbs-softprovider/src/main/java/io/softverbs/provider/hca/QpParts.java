@@ -14,7 +14,7 @@ public record QpParts(
         Object handle,
         int domain,
         SendRing sendRing,
-        @Nullable Cq sendCq,
+        @Nullable CqAttachment sendCq,
         ReceiveQueue receiveQueue,
-        @Nullable Cq receiveCq,
+        @Nullable CqAttachment receiveCq,
         @Nullable Object xrcDomain) {}

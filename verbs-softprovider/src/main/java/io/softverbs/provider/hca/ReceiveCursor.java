@@ -8,7 +8,7 @@ import io.softverbs.provider.memory.SgeList;
 import io.softverbs.provider.ring.Cqe;
 import io.softverbs.provider.ring.ReceiveRing;
 
-/** The receive that an incoming message lands in, from its first byte to its completion. */
+/** The receive that an incoming message is placed in, from its first byte to its completion. */
 public final class ReceiveCursor {
     private final Qp qp;
     private final SgeList entries;
@@ -90,19 +90,19 @@ public final class ReceiveCursor {
         held = false;
         Cq cq = queue.begin(qp, slot, CompletionStatus.SUCCESS);
         if (cq != null) {
-            cq.ring.setSource(source, sourceLid, queue.number);
-            cq.ring.publishReceive(qp.number, slot, kind, length, immediateOrKey, solicited);
+            cq.ring().setSource(source, sourceLid, queue.number);
+            cq.ring().publishReceive(qp.number, slot, kind, length, immediateOrKey, solicited);
             cq.announce(solicited);
         }
     }
 
-    /** Fails the held receive, and nothing else. */
+    /** Fails the held receive. The queue pair stays as it is. */
     public void fail(CompletionStatus status, String explanation) {
         held = false;
-        queue.fail(qp, slot, status, explanation);
+        queue.fail(qp, slot, status, qp.attribute(explanation));
     }
 
-    /** Gives up any held receive because the transport stops: in ERR it is flushed, and otherwise it vanishes. */
+    /** Gives up any held receive because the transport stops. In ERR it is flushed; at a reset it gets no completion. */
     public void abandon() {
         if (held && qp.state() == QueuePairState.ERR) {
             fail(CompletionStatus.WR_FLUSH_ERR, qp.explainFlush());

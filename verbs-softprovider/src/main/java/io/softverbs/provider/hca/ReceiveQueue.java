@@ -2,7 +2,6 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
-import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.ring.OwnReceiveRing;
 import io.softverbs.provider.ring.ReceiveRing;
@@ -20,85 +19,84 @@ public final class ReceiveQueue {
     /** The number of a shared queue, else 0. */
     public final int number;
 
-    /** The XRC domain of an XRC queue. */
-    public final @Nullable Object xrcDomain;
-
-    /** Where an XRC queue completes; the others complete on their queue pair's. */
-    public final @Nullable Cq cq;
-
-    @Nullable
-    EnabledCount release;
-
-    boolean freesWithoutPoll;
-
     private final Hca hca;
-    private final @Nullable Object handle;
+    private final @Nullable Sharing sharing;
+    private @Nullable EnabledCount enabled;
     private int limit;
+    /** How many receives have been taken for a message that has not ended. */
+    private int filling;
+
     private boolean closed;
 
-    private ReceiveQueue(
-            Hca hca,
-            ReceiveRing ring,
-            int domain,
-            @Nullable Object handle,
+    /**
+     * What only a shared queue has.
+     *
+     * @param handle the application's object, which events name
+     * @param xrcCq where an XRC queue completes; the others complete on the CQ of the queue pair that took the receive
+     */
+    public record Sharing(
+            Object handle,
             @Nullable Object xrcDomain,
-            @Nullable Cq cq) {
+            @Nullable CqAttachment xrcCq) {}
+
+    private ReceiveQueue(Hca hca, ReceiveRing ring, int domain, @Nullable Sharing sharing) {
         this.hca = hca;
         this.ring = ring;
         this.domain = domain;
-        this.handle = handle;
-        this.xrcDomain = xrcDomain;
-        this.cq = cq;
-        number = handle == null ? 0 : hca.sharedQueues.pick();
+        this.sharing = sharing;
+        number = sharing == null ? 0 : hca.sharedQueues.pick();
     }
 
-    public static ReceiveQueue own(Hca hca, OwnReceiveRing ring, int domain) {
-        return new ReceiveQueue(hca, ring, domain, null, null, null);
+    public static ReceiveQueue own(Hca hca, OwnReceiveRing ring, int domain, boolean managed) {
+        ReceiveQueue queue = new ReceiveQueue(hca, ring, domain, null);
+        queue.enabled = managed ? new EnabledCount() : null;
+        return queue;
     }
 
-    public static ReceiveQueue shared(
-            Hca hca, SharedReceiveRing ring, int domain, Object handle, @Nullable Object xrcDomain, @Nullable Cq cq) {
-        ReceiveQueue queue = new ReceiveQueue(hca, ring, domain, handle, xrcDomain, cq);
+    public static ReceiveQueue shared(Hca hca, SharedReceiveRing ring, int domain, Sharing sharing) {
+        ReceiveQueue queue = new ReceiveQueue(hca, ring, domain, sharing);
         hca.sharedQueues.put(queue.number, queue);
         return queue;
     }
 
-    public boolean freesWithoutPoll() {
-        return freesWithoutPoll;
+    public boolean isShared() {
+        return sharing != null;
     }
 
-    public boolean isShared() {
-        return handle != null;
+    /** Returns the XRC domain of an XRC queue, else null. */
+    public @Nullable Object xrcDomain() {
+        return sharing == null ? null : sharing.xrcDomain;
     }
 
     /** Returns the enabled count of a managed queue, else null. */
-    public @Nullable EnabledCount release() {
-        return release;
-    }
-
-    boolean hasPosted() {
-        return ring.hasPosted();
+    public @Nullable EnabledCount enabled() {
+        return enabled;
     }
 
     public boolean hasReceive() {
-        return hasPosted() && (release == null || release.covers(ring.taken()));
+        return ring.hasPosted() && (enabled == null || enabled.covers(ring.taken()));
     }
 
-    /** Says that it has no receive, after the name of the queue pair that needed one. */
+    /** Returns whether a message is being placed in one of its receives, whose WQE the device may then read again. */
+    public boolean isFillingReceive() {
+        return filling > 0;
+    }
+
+    /** Says that it has no receive. The text follows the name of the queue pair that needed one. */
     public String explainEmpty() {
         if (isShared()) {
             return " had no receive posted to its shared receive queue " + Hex.of(number);
         }
-        return hasPosted() ? " had no receive enabled, though some are posted" : " had no receive posted";
+        return ring.hasPosted() ? " had no receive enabled, though some are posted" : " had no receive posted";
     }
 
     void take() {
         ring.take();
-        if (limit > 0 && handle != null && ring.doorbell() - ring.taken() < limit) {
-            hca.raise(
-                    AsyncEvent.Type.SRQ_LIMIT_REACHED,
-                    handle,
-                    "shared receive queue " + Hex.of(number) + " has fewer than " + limit + " receives left");
+        filling++;
+        if (limit > 0 && sharing != null && ring.doorbell() - ring.taken() < limit) {
+            String explanation =
+                    "shared receive queue " + Hex.of(number) + " has fewer than " + limit + " receives left";
+            hca.events().raise(AsyncEvent.Type.SRQ_LIMIT_REACHED, sharing.handle, explanation);
             limit = 0;
         }
     }
@@ -111,57 +109,50 @@ public final class ReceiveQueue {
         limit = newLimit;
     }
 
-    /** Begins the CQE of a taken receive, and returns its queue, or null if there is to be none. */
+    /** Begins the CQE of a taken receive and returns its completion queue, or returns null if there is to be none. */
     @Nullable
     Cq begin(Qp qp, int slot, CompletionStatus status) {
+        filling--;
         if (closed) {
             return null;
         }
-        Cq target = Objects.requireNonNull(cq != null ? cq : qp.receiveCq);
-        boolean begun = target.begin(qp, freesWithoutPoll ? null : ring.slots(), slot, ring.id(slot));
-        if (freesWithoutPoll) {
-            ring.slots().release(slot);
-        }
-        report(qp, slot, status, begun ? target : null);
-        return begun ? target : null;
+        CqAttachment target =
+                sharing != null && sharing.xrcCq != null ? sharing.xrcCq : Objects.requireNonNull(qp.receiveCq);
+        return target.cq().begin(qp, ring, target.queueIndex(), slot, status) ? target.cq() : null;
     }
 
     /** Ends a taken receive without a completion. */
     void discard(Qp qp, int slot) {
-        ring.slots().discard(slot);
-        report(qp, slot, CompletionStatus.WR_FLUSH_ERR, null);
+        filling--;
+        qp.finishUnreported(ring, slot, CompletionStatus.WR_FLUSH_ERR);
+        ring.giveBack(slot);
     }
 
-    private void report(Qp qp, int slot, CompletionStatus status, @Nullable Cq target) {
-        QueueMonitor monitor = hca.monitor();
-        if (monitor != null) {
-            monitor.onReceiveFinished(qp, ring, slot, status, target);
-        }
-    }
-
+    /** Ends a taken receive with an error completion. */
     void fail(Qp qp, int slot, CompletionStatus status, String explanation) {
         Cq target = begin(qp, slot, status);
         if (target != null) {
-            qp.counters.increment(Counter.ERROR_COMPLETIONS);
-            target.ring.publishError(qp.number, slot, false, status, qp.attribute(explanation));
-            target.announce(true);
-        }
-    }
-
-    /** Closes a shared queue. An XRC queue can close while a message is landing in it. */
-    public void close() {
-        closed = true;
-        hca.sharedQueues.remove(number);
-        if (cq != null) {
-            cq.ring.purge(ring.slots());
+            target.publishError(qp, slot, false, status, explanation);
         }
     }
 
     void flush(Qp qp) {
-        while (hasPosted()) {
+        String explanation = qp.explainFlush();
+        while (ring.hasPosted()) {
             int slot = ring.nextSlot();
-            ring.take();
-            fail(qp, slot, CompletionStatus.WR_FLUSH_ERR, qp.explainFlush());
+            take();
+            fail(qp, slot, CompletionStatus.WR_FLUSH_ERR, explanation);
         }
+    }
+
+    /** Starts a managed queue again, with nothing enabled. */
+    void reset() {
+        enabled = enabled == null ? null : new EnabledCount();
+    }
+
+    /** Closes a shared queue. An XRC queue can close while a message is being placed in one of its receives. */
+    public void close() {
+        closed = true;
+        hca.sharedQueues.remove(number);
     }
 }

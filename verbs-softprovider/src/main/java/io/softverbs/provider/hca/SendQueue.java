@@ -6,7 +6,6 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
-import io.softverbs.provider.ring.WqeDump;
 import io.softverbs.provider.ring.WqeOpcode;
 import org.jspecify.annotations.Nullable;
 
@@ -20,9 +19,8 @@ public final class SendQueue {
     public final SendRing ring;
 
     private final Qp qp;
-    private final @Nullable Cq cq;
-    private final boolean freesWithoutPoll;
-    private @Nullable EnabledCount release;
+    private final @Nullable CqAttachment cq;
+    private @Nullable EnabledCount enabled;
     private final ReusableRing<Message> messages = new ReusableRing<>() {
         @Override
         protected Message create() {
@@ -32,22 +30,27 @@ public final class SendQueue {
     private int head;
     private int tail;
     private int readsInFlight;
+
+    /** The doorbell record as it was last read. */
+    private long doorbell;
+
+    // Counts since the last reset. For requests, finished <= fetched <= the doorbell's count.
+    private int finishedRequests;
     private int fetchedRequests;
     private int fetchedBlocks;
-    private int knownDoorbell;
-    private int finishedRequests;
-    private int finishedBlocks;
+
+    /** The next segment of a large send that has been started, else 0. */
     private int nextSegment;
-    private boolean held;
+
     private @Nullable Segmenter segmenter;
     private @Nullable CompletionStatus plantedFailure;
 
-    SendQueue(Qp qp, SendRing ring, @Nullable Cq cq, QueuePairConfig config) {
+    SendQueue(Qp qp, SendRing ring, @Nullable CqAttachment cq, QueuePairConfig config) {
         this.qp = qp;
         this.ring = ring;
         this.cq = cq;
-        freesWithoutPoll = config.has(QueuePairConfig.Flag.IGNORE_SEND_OVERFLOW);
-        release = config.has(QueuePairConfig.Flag.MANAGED_SEND) ? new EnabledCount() : null;
+
+        enabled = config.has(QueuePairConfig.Flag.MANAGED_SEND) ? new EnabledCount() : null;
     }
 
     public int head() {
@@ -62,7 +65,7 @@ public final class SendQueue {
         return messages.at(number);
     }
 
-    /** Returns whether nothing has started and not finished. Without the lock, the answer is only a hint. */
+    /** Returns whether nothing has started and not finished.  */
     public boolean isIdle() {
         return head == tail && nextSegment == 0;
     }
@@ -70,26 +73,26 @@ public final class SendQueue {
     /** Returns whether a fetch might find something. */
     public boolean hasUnfetched() {
         // Posters write the doorbell all the time, so it is read only when what it last showed has been fetched.
-        if (knownDoorbell == fetchedBlocks) {
-            knownDoorbell = ring.doorbell();
+        if (SendRing.requestsIn(doorbell) == fetchedRequests) {
+            doorbell = ring.doorbell();
         }
-        return knownDoorbell != fetchedBlocks;
+        return SendRing.requestsIn(doorbell) != fetchedRequests;
+    }
+
+    public int fetchedRequests() {
+        return fetchedRequests;
+    }
+
+    public int finishedRequests() {
+        return finishedRequests;
     }
 
     /** Returns the enabled count of a managed queue, else null. */
-    public @Nullable EnabledCount release() {
-        return release;
+    public @Nullable EnabledCount enabled() {
+        return enabled;
     }
 
-    public boolean freesWithoutPoll() {
-        return freesWithoutPoll;
-    }
-
-    /** Keeps it from fetching, for late DMA, or lets it fetch again. */
-    public void setHeld(boolean newHeld) {
-        held = newHeld;
-    }
-
+    /** Makes the next request that starts fail with this status. */
     public void failNext(CompletionStatus status) {
         plantedFailure = status;
     }
@@ -101,7 +104,11 @@ public final class SendQueue {
     public @Nullable Message fetch() {
         while (mayStart()) {
             Message message = messages.vacant(head, tail);
-            RequestFailure failure = WqeDecoder.decode(qp, ring, fetchedBlocks, fetchedRequests, message);
+            RequestFailure failure = WqeDecoder.decode(qp, ring, fetchedBlocks, message);
+            if (failure == null && !fitsDoorbell(message.blocks)) {
+                failure = RequestFailure.malformed(
+                        "its size of " + message.blocks + " blocks is not the size that was posted");
+            }
             if (failure == null && plantedFailure != null && nextSegment == 0) {
                 failure = new RequestFailure(
                         plantedFailure, "this failure was asked for with SoftDevice.failNextRequest");
@@ -131,11 +138,19 @@ public final class SendQueue {
         QueuePairState state = qp.state();
         return (state == QueuePairState.RTS || (state == QueuePairState.SQD && nextSegment > 0))
                 && hasUnfetched()
-                && !held
-                && (release == null || release.covers(fetchedRequests))
+                && qp.hca.observer().mayFetch(qp)
+                && (enabled == null || enabled.covers(fetchedRequests))
                 && tail - head < MAX_IN_FLIGHT;
     }
 
+    /** Returns whether the next WQE leaves each later request at least a block, and leaves none over if it is the last. */
+    private boolean fitsDoorbell(int blocks) {
+        int blocksAfter = SendRing.blocksIn(doorbell) - fetchedBlocks - blocks;
+        int requestsAfter = SendRing.requestsIn(doorbell) - fetchedRequests - 1;
+        return requestsAfter == 0 ? blocksAfter == 0 : blocksAfter >= requestsAfter;
+    }
+
+    /** Returns whether an earlier request, or a completion that it waits for, keeps a message from starting. */
     private boolean mustWait(Message message) {
         WqeOpcode operation = message.posted;
         if (operation.isLocal) {
@@ -177,7 +192,10 @@ public final class SendQueue {
     }
 
     private void start(Message message) {
-        tail++;
+        if (tail++ == head) {
+            ring.setDeviceBusy(true);
+        }
+        qp.hca.observer().onFetched(qp, fetchedRequests, message);
         if (message.posted.fetchesData) {
             readsInFlight++;
         } else if (message.posted == WqeOpcode.TSO) {
@@ -187,7 +205,8 @@ public final class SendQueue {
         }
         if (message.endsRequest) {
             qp.counters.increment(Counter.WQE_FETCHES);
-            fetchedBlocks += ring.blocks(fetchedRequests++);
+            fetchedRequests++;
+            fetchedBlocks += message.blocks;
             nextSegment = 0;
         } else {
             nextSegment++;
@@ -201,13 +220,16 @@ public final class SendQueue {
         if (operation.fetchesData) {
             readsInFlight--;
         }
+        if (head == tail) {
+            ring.setDeviceBusy(false);
+        }
         if (!message.endsRequest) {
             return;
         }
-        int block = finishedBlocks;
+        int ordinal = finishedRequests;
         Cq target = finishRequest(message.signaled, CompletionStatus.SUCCESS);
         if (target != null) {
-            target.ring.publishSend(qp.number, block, operation, operation.fetchesData ? message.length : 0);
+            target.ring().publishSend(qp.number, ordinal, operation, operation.fetchesData ? message.length : 0);
             target.announce(false);
         }
         if (qp.isDraining() && isIdle()) {
@@ -218,91 +240,64 @@ public final class SendQueue {
     /** Fails the oldest request, and with it the queue pair. */
     public void fail(CompletionStatus status, String explanation) {
         plantedFailure = null;
-        long id = ring.id(finishedRequests);
-        // The state changes first, so that whoever polls the error finds it changed.
-        qp.markSendFailure("request " + id + " failed with " + status + ": " + explanation);
-        failRequest(status, explanation);
-        qp.settle();
+        // The state and the windows' keys change first, so that whoever polls the error finds them changed.
+        qp.markSendFailure("request " + ring.id(finishedRequests) + " failed with " + status + ": " + explanation);
+        skipToDoorbell();
+        failRequest(status, qp.attribute(explanation));
+        qp.flushAfterFailure();
     }
 
+    /** Flushes by the doorbell's count of requests, so that it loses none even if their WQEs were overwritten. */
     void flush() {
-        while (finishedBlocks != ring.doorbell()) {
-            failRequest(CompletionStatus.WR_FLUSH_ERR, qp.explainFlush());
+        skipToDoorbell();
+        String explanation = qp.explainFlush();
+        while (finishedRequests != fetchedRequests) {
+            failRequest(CompletionStatus.WR_FLUSH_ERR, explanation);
         }
-        forgetStarted();
     }
 
     private void failRequest(CompletionStatus status, String explanation) {
-        int block = finishedBlocks;
-        LocalOperations.abandon(qp, ring, block * Wqe.BLOCK);
+        int ordinal = finishedRequests;
         Cq target = finishRequest(true, status);
         if (target != null) {
-            qp.counters.increment(Counter.ERROR_COMPLETIONS);
-            target.ring.publishError(qp.number, block, true, status, qp.attribute(explanation));
-            target.announce(true);
+            target.publishError(qp, ordinal, true, status, explanation);
         }
     }
 
-    /** Moves past the oldest request; if it is to be reported and can be, begins its CQE and returns the queue. */
-    private @Nullable Cq finishRequest(boolean report, CompletionStatus status) {
+    /** Moves past the oldest request. If it gets a CQE, this begins that and returns the completion queue. */
+    private @Nullable Cq finishRequest(boolean signaled, CompletionStatus status) {
         int ordinal = finishedRequests++;
-        finishedBlocks += ring.blocks(ordinal);
-        boolean begun =
-                report && cq != null && cq.begin(qp, freesWithoutPoll ? null : ring.cursors, ordinal, ring.id(ordinal));
-        if (freesWithoutPoll) {
-            ring.cursors.release(ordinal);
+        if (!signaled || cq == null) {
+            qp.finishUnreported(ring, ordinal, status);
+            return null;
         }
-        QueueMonitor monitor = qp.hca.monitor();
-        if (monitor != null) {
-            monitor.onSendFinished(qp, ordinal, status, begun ? cq : null);
-        }
-        return begun ? cq : null;
+        return cq.cq().begin(qp, ring, cq.queueIndex(), ordinal, status) ? cq.cq() : null;
     }
 
-    private void forgetStarted() {
+    /** Gives up the messages in flight, and counts all that has been posted as fetched without running it. */
+    private void skipToDoorbell() {
+        doorbell = ring.doorbell();
+        LocalOperations.abandonBinds(qp, ring, fetchedBlocks, SendRing.blocksIn(doorbell));
+        fetchedRequests = SendRing.requestsIn(doorbell);
+        fetchedBlocks = SendRing.blocksIn(doorbell);
         head = tail;
         readsInFlight = 0;
         nextSegment = 0;
-        fetchedRequests = finishedRequests;
-        fetchedBlocks = finishedBlocks;
-        knownDoorbell = finishedBlocks;
+        ring.setDeviceBusy(false);
     }
 
-    /** Drops every request without a completion. */
+    /** Drops every request without a completion, and expects the driver to empty the ring. */
     void reset() {
-        for (int doorbell = ring.doorbell();
-                finishedBlocks != doorbell;
-                finishedBlocks += ring.blocks(finishedRequests++)) {
-            LocalOperations.abandon(qp, ring, finishedBlocks * Wqe.BLOCK);
-        }
-        if (cq != null) {
-            cq.ring.purge(qp.number);
-        }
-        ring.cursors.lock();
-        ring.reset();
-        ring.cursors.unlock();
+        skipToDoorbell();
+        doorbell = 0;
         finishedRequests = 0;
-        finishedBlocks = 0;
-        forgetStarted();
-        release = release == null ? null : new EnabledCount();
+        fetchedRequests = 0;
+        fetchedBlocks = 0;
+        enabled = enabled == null ? null : new EnabledCount();
     }
 
     /** Returns whether a request that has not run waits on, or else enables, the object with this number. */
     boolean names(boolean waits, int number) {
-        int ordinal = finishedRequests;
-        for (int block = finishedBlocks, end = ring.doorbell(); block != end; block += ring.blocks(ordinal++)) {
-            WqeOpcode operation = WqeOpcode.ofControl(ring.longAt(block * Wqe.BLOCK));
-            if (operation != null
-                    && operation.kind == WqeOpcode.Kind.CROSS_CHANNEL
-                    && waits == (operation == WqeOpcode.CQE_WAIT)
-                    && ring.intAt(block * Wqe.BLOCK + Wqe.SEGMENT + Wqe.WAIT_OBJECT) == number) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    public String dump() {
-        return WqeDump.of(ring, qp.type, fetchedRequests, finishedRequests);
+        return LocalOperations.names(ring, fetchedBlocks, SendRing.blocksIn(ring.doorbell()), waits, number);
     }
 }

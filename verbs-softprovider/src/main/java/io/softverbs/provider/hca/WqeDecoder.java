@@ -14,7 +14,7 @@ final class WqeDecoder {
     private WqeDecoder() {}
 
     /** Returns null if the WQE that starts at this block is valid, and otherwise why it is not. */
-    static @Nullable RequestFailure decode(Qp qp, SendRing ring, int block, int ordinal, Message message) {
+    static @Nullable RequestFailure decode(Qp qp, SendRing ring, int block, Message message) {
         int start = block * Wqe.BLOCK;
         long control = ring.longAt(start);
         long flagsAndImmediate = ring.longAt(start + Wqe.FLAGS);
@@ -27,9 +27,6 @@ final class WqeDecoder {
         if (!Wqe.belongsAt(control, block, qp.number)) {
             return RequestFailure.malformed("its index or QP number is not that of its place");
         }
-        if (Wqe.blocks(bytes) != ring.blocks(ordinal)) {
-            return RequestFailure.malformed("its size of " + bytes + " bytes is not the size that was posted");
-        }
         if (!operation.isLegalOn(qp.type)) {
             return new RequestFailure(
                     CompletionStatus.LOC_QP_OP_ERR, "a " + qp.type + " queue pair cannot do " + operation.opcode);
@@ -38,6 +35,7 @@ final class WqeDecoder {
         if (message.posted != operation) {
             message.posted = operation;
         }
+        message.blocks = Wqe.blocks(bytes);
         message.opmod = Wqe.opmodOf(control);
         message.signaled = (flags & Wqe.FLAG_SIGNALED) != 0;
         message.solicited = (flags & Wqe.FLAG_SOLICITED) != 0;

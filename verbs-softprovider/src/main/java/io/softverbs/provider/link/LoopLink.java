@@ -86,6 +86,10 @@ public final class LoopLink implements PacketLink, IoDriver {
         return ordinal;
     }
 
+    public boolean isClosed() {
+        return inbox.isClosed();
+    }
+
     @Override
     public Peer address() {
         return address;

@@ -16,7 +16,7 @@ public final class AccessFault {
         OTHER_QUEUE_PAIR,
         NO_RIGHT,
         OUT_OF_BOUNDS,
-        /** The application closed the arena, or cut the file, behind a region that is still registered. */
+        /** The arena behind a registered region was closed, or its file was truncated or cannot grow. */
         MEMORY_FREED,
         /** The application shortened the entries of a WQE while it ran. */
         ENTRIES_OVERWRITTEN
@@ -73,7 +73,10 @@ public final class AccessFault {
             case OTHER_QUEUE_PAIR -> grant + " is of type 2, and was bound through another queue pair";
             case NO_RIGHT -> describeMissingRight(Objects.requireNonNull(grant));
             case OUT_OF_BOUNDS -> Objects.requireNonNull(grant).describeMiss(attempt.address, attempt.length);
-            case MEMORY_FREED -> "the region's memory was freed while it was registered (" + cause + ")";
+            case MEMORY_FREED ->
+                "the region's memory was freed while it was registered"
+                        + (cause instanceof InternalError ? ", or its file was truncated or its disk is full" : "")
+                        + " (" + cause + ")";
             case ENTRIES_OVERWRITTEN -> "the WQE's entries were overwritten while it ran";
         };
     }

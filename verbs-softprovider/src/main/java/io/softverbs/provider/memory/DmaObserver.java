@@ -9,4 +9,7 @@ public interface DmaObserver {
      * @param local whether one of this device's own requests names the bytes, and not a peer
      */
     default void onDma(Span span, boolean write, boolean local) {}
+
+    /** That many bytes at the start of the span have been moved. */
+    default void onDmaDone(Span span, int bytes, boolean write) {}
 }

@@ -56,6 +56,7 @@ public abstract class DmaRange {
         if (span.isDma()) {
             counters.increment(write ? Counter.DMA_WRITES : Counter.DMA_READS);
             counters.add(write ? Counter.DMA_WRITE_BYTES : Counter.DMA_READ_BYTES, bytes);
+            access.observer().onDmaDone(span, bytes, write);
         }
     }
 
@@ -66,6 +67,7 @@ public abstract class DmaRange {
                     return false;
                 }
                 target.put(index + done, span.memory(), span.index(), span.length());
+                span.confirmAccess();
                 count(span.length(), false);
             }
             return true;
@@ -81,6 +83,7 @@ public abstract class DmaRange {
                     return false;
                 }
                 span.memory().get(span.index(), target, index + done, span.length());
+                span.confirmAccess();
                 count(span.length(), false);
             }
             return true;
@@ -101,6 +104,7 @@ public abstract class DmaRange {
                 } else {
                     span.memory().put(span.index(), source, index + done, span.length());
                 }
+                span.confirmAccess();
                 count(span.length(), true);
             }
             return true;
@@ -123,6 +127,7 @@ public abstract class DmaRange {
         int tail = span.length() >= Long.BYTES ? Long.BYTES : 1;
         int body = span.length() - tail;
         memory.put(span.index(), source, index, body);
+        span.confirmAccess();
         VarHandle.releaseFence();
         if (tail == 1) {
             memory.put(span.index() + body, source.get(index + body));

@@ -15,6 +15,7 @@ public final class KeyTable {
     private final RandomGenerator random;
     private final boolean equalKeys;
     private long nextAddress;
+    private int windows;
 
     public KeyTable(RandomGenerator random, boolean equalKeys) {
         this.random = random;
@@ -46,6 +47,7 @@ public final class KeyTable {
         int number = grants.pick();
         Window window = new Window(domain, newKey(number), type);
         grants.put(number, window);
+        windows++;
         return window;
     }
 
@@ -57,9 +59,14 @@ public final class KeyTable {
         grants.remove(grant.remoteKey >>> 8);
         if (grant instanceof Window window) {
             window.unbind();
+            windows--;
         } else if (grant instanceof Region region) {
             region.deregister();
         }
+    }
+
+    public boolean hasWindows() {
+        return windows > 0;
     }
 
     /** Returns what the top 24 bits of a key name. */

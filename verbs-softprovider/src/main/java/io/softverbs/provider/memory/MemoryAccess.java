@@ -19,6 +19,10 @@ public final class MemoryAccess {
         observer = newObserver;
     }
 
+    DmaObserver observer() {
+        return observer;
+    }
+
     /** Checks an entry of a WQE, of at least one byte. */
     @Nullable
     AccessFault checkLocal(int domain, int key, long address, long count, boolean write, Span span) {

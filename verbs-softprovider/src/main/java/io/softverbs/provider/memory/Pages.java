@@ -16,7 +16,8 @@ public final class Pages {
     private final ByteBuffer[] buffers;
     private final long[] starts;
     private final long length;
-    // By buffer and then by number; made at first use, under the engine's lock.
+    private final boolean mapped;
+    // The duplicates that view has made, by buffer and then by number. Guarded by the engine's lock.
     private @Nullable List<List<ByteBuffer>> views;
 
     /** Takes its own slice of each buffer, or throws EINVAL if one is confined to a thread. */
@@ -34,11 +35,26 @@ public final class Pages {
         buffers = slices.toArray(new ByteBuffer[0]);
         starts = new long[buffers.length];
         long total = 0;
+        boolean anyMapped = false;
         for (int i = 0; i < buffers.length; i++) {
             starts[i] = total;
             total += buffers[i].capacity();
+            anyMapped |= MappedFiles.isMapped(buffers[i]);
         }
         length = total;
+        mapped = anyMapped;
+    }
+
+    /** Returns whether any of it is a mapped file. */
+    public boolean isMapped() {
+        return mapped;
+    }
+
+    /** Throws InternalError if the access that this thread has just made to a mapped file has failed. */
+    public void confirmAccess() {
+        if (mapped) {
+            MappedFiles.throwPendingFault();
+        }
     }
 
     public long length() {
@@ -66,7 +82,7 @@ public final class Pages {
             if (!buffers[i].isDirect()) {
                 return "REMOTE_ATOMIC needs a direct buffer, not one on the heap";
             }
-            long registered = address + starts[i] & 7;
+            long registered = (address + starts[i]) & 7;
             int real = buffers[i].alignmentOffset(0, Long.BYTES);
             if (real != registered) {
                 return "REMOTE_ATOMIC needs real and registered addresses that agree modulo 8, but they are " + real
@@ -134,6 +150,7 @@ public final class Pages {
             }
             done += step;
         }
+        confirmAccess();
     }
 
     /** Copies what remains of a buffer into these pages, or from them, and advances its position. */
@@ -151,6 +168,7 @@ public final class Pages {
             other.position(other.position() + step);
             at += step;
         }
+        confirmAccess();
     }
 
     /** Returns how many buffers it is made of. */

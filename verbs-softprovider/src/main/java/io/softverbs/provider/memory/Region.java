@@ -84,8 +84,13 @@ public final class Region extends Grant {
         return boundWindows;
     }
 
+    /** Names it as it is, or was before it was registered again, with this length and address. */
+    public String describe(long bytes, long start) {
+        return "the region" + Names.suffix(name) + " of " + bytes + " bytes at " + Hex.of(start);
+    }
+
     @Override
     public String toString() {
-        return "the region" + Names.suffix(name) + " of " + length + " bytes at " + Hex.of(address);
+        return describe(length, address);
     }
 }

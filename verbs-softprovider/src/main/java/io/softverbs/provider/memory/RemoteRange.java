@@ -65,9 +65,13 @@ public final class RemoteRange extends DmaRange {
             return false;
         }
         try {
+            // A plain read goes first, because JDK 17 can crash in an atomic on a truncated file.
+            original = span().memory().getLong(span().index());
+            span().confirmAccess();
             original = compareAndSwap
                     ? (long) Words.HANDLE.compareAndExchange(span().memory(), span().index(), compare, swapOrAdd)
                     : (long) Words.HANDLE.getAndAdd(span().memory(), span().index(), swapOrAdd);
+            span().confirmAccess();
         } catch (IllegalStateException | InternalError e) {
             return passes(AccessFault.memoryFreed(e));
         }

@@ -57,6 +57,13 @@ public final class Span {
         return dma;
     }
 
+    /** Throws InternalError if the access that was just made to it has failed. */
+    void confirmAccess() {
+        if (dma) {
+            region.pages.confirmAccess();
+        }
+    }
+
     public Region region() {
         return region;
     }
@@ -90,6 +97,7 @@ public final class Span {
         try {
             // This read throws if the memory is gone.
             memory().get(index);
+            confirmAccess();
             return region.pages.view(bufferNumber, number).limit(index + length).position(index);
         } catch (IllegalStateException | InternalError e) {
             return null;

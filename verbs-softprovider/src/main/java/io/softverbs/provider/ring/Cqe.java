@@ -21,20 +21,23 @@ public final class Cqe {
     static final int KIND_REQUESTER = 0;
     static final int KIND_REQUESTER_ERROR = 13;
     static final int KIND_RESPONDER_ERROR = 14;
-    static final int KIND_INVALID = 15;
+    /** The driver has removed the entry, because its queue was reset or closed. */
+    static final int KIND_REMOVED = 15;
 
     static final int BYTES = 64;
-    // The WQE counter has 16 bits, too few for the largest rings, so the whole slot number goes here.
-    static final int SLOT = 0;
-    static final int OPMOD = 4;
-    // The source, a QPN and the GRH bit, follows the LID.
+    // The request: its slot, which is the whole WQE counter, then the index that the driver gave its queue.
+    static final int SLOT_QUEUE = 0;
+    // The request's id, for a queue that reuses the slot before the poll.
+    static final int ID = 8;
+    static final int OPMOD = 16;
+    // The sender's LID, then its QPN and the GRH bit.
     static final int SOURCE_LID = 22;
     static final int SRQ_NUMBER = 32;
     static final int IMMEDIATE = 36;
     static final int BYTE_COUNT = 44;
     static final int TIMESTAMP = 48;
     static final int SYNDROME = 55;
-    // The last word: opcode and QPN, the WQE counter, a reserved byte, then kind and owner.
+    // The last word: opcode and QPN, the low 16 bits of the slot, a reserved byte, then kind and owner.
     static final int OPCODE_QPN = 56;
     static final int KIND_OWNER = 63;
     static final int SOLICITED = 2;
@@ -72,17 +75,22 @@ public final class Cqe {
         return CompletionStatus.GENERAL_ERR;
     }
 
+    /** Returns the kind in the last byte of a CQE. */
+    static int kindOf(byte kindAndOwner) {
+        return (kindAndOwner & 0xFF) >>> 4;
+    }
+
     static int queuePairNumber(ByteBuffer ring, int at) {
         return ring.getInt(at + OPCODE_QPN) & Uint24.MAX;
     }
 
-    static void decode(ByteBuffer ring, int at, long id, @Nullable String explanation, WorkCompletion into) {
+    static void decode(ByteBuffer ring, int at, long id, @Nullable String[] explanations, WorkCompletion into) {
         long lastWord = ring.getLong(at + OPCODE_QPN);
-        int kind = (int) lastWord >>> 4 & 0xF;
+        int kind = kindOf((byte) lastWord);
         int opcodeAndQpn = (int) (lastWord >>> 32);
         int number = opcodeAndQpn & Uint24.MAX;
         if (kind >= KIND_REQUESTER_ERROR) {
-            into.setOutcome(id, number, status(ring.get(at + SYNDROME) & 0xFF), explanation, 0);
+            into.setOutcome(id, number, status(ring.get(at + SYNDROME) & 0xFF), explanations[at / BYTES], 0);
             into.setDetails(
                     kind == KIND_REQUESTER_ERROR ? CompletionOpcode.SEND : CompletionOpcode.RECEIVE, 0, 0, 0, 0, 0);
             return;

@@ -3,82 +3,74 @@ package io.softverbs.provider.ring;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
-/**
- * A send queue's memory. The application writes WQEs under the lock of {@link #cursors} and then rings the doorbell. Blocks and
- * requests are counted from 0 since the last reset; a request's count is its ordinal.
- */
-public final class SendRing {
-    private static final int DOORBELL = 4;
+/** A send queue's ring, in which a WQE takes one or more blocks. Blocks are counted from 0 since the last reset. */
+public final class SendRing extends WorkRing {
+    // The doorbell record: the counts of requests and of blocks, which one store writes, and the device's busy flag.
+    private static final int DOORBELL = 0;
+    private static final int BUSY = RingAllocation.DEVICE_LINE;
 
-    public final Cursors cursors = new Cursors();
     public final ByteBuffer memory;
 
     /** Turns a byte position into an index of {@link #memory}. */
     public final int mask;
 
     private final ByteBuffer doorbellRecord;
-    private final int capacity;
-    private final long[] ids;
-    // What the application wrote, so that a WQE whose size was overwritten cannot lead the device astray.
-    private final byte[] sizesInBlocks;
+    /** The size of each WQE as it was posted. Only a dump uses it, to find the WQEs however their bytes were changed. */
+    private final byte[] postedSizes;
 
-    public SendRing(ByteBuffer memory, ByteBuffer doorbellRecord, int capacity) {
-        this.memory = memory;
-        this.doorbellRecord = doorbellRecord;
-        this.capacity = capacity;
-        mask = memory.capacity() - 1;
-        ids = new long[RingMemory.powerOfTwo(capacity)];
-        sizesInBlocks = new byte[ids.length];
-    }
-
-    public int capacity() {
-        return capacity;
-    }
-
-    public int room() {
-        return capacity - (postedRequests() - cursors.released());
+    public SendRing(int capacity, int bytes, boolean freesWithoutPoll) {
+        super(capacity, RingMemory.powerOfTwo(capacity), bytes, freesWithoutPoll);
+        memory = allocation.ring;
+        doorbellRecord = allocation.doorbellRecord;
+        mask = bytes - 1;
+        postedSizes = new byte[ids.length];
     }
 
     public int postedBlocks() {
-        return (int) cursors.postedBlocks;
-    }
-
-    public int postedRequests() {
-        return (int) cursors.posted;
-    }
-
-    /** Returns the ordinal of the oldest request that still holds a slot. */
-    public int oldestHeld() {
-        return cursors.released();
+        return (int) producer.position;
     }
 
     /** Counts the WQE that was just written at {@link #postedBlocks}. */
     public void append(long id, int bytes) {
-        int slot = (int) cursors.posted++ & ids.length - 1;
+        int index = indexOf((int) producer.count++);
         int blocks = Wqe.blocks(bytes);
-        ids[slot] = id;
-        sizesInBlocks[slot] = (byte) blocks;
-        cursors.postedBlocks += blocks;
+        ids[index] = id;
+        postedSizes[index] = (byte) blocks;
+        producer.position += blocks;
     }
 
+    int postedBlocksOf(int ordinal) {
+        return postedSizes[indexOf(ordinal)];
+    }
+
+    @Override
     public void ringDoorbell() {
         VarHandle.releaseFence();
-        doorbellRecord.putInt(DOORBELL, postedBlocks());
+        doorbellRecord.putLong(DOORBELL, Wqe.pair(postedRequests(), postedBlocks()));
     }
 
-    /** Returns how many blocks the device may read. */
-    public int doorbell() {
-        int blocks = doorbellRecord.getInt(DOORBELL);
+    /** Returns what the device may fetch, to take apart with {@link #requestsIn} and {@link #blocksIn}. */
+    public long doorbell() {
+        long doorbell = doorbellRecord.getLong(DOORBELL);
         VarHandle.acquireFence();
-        return blocks;
+        return doorbell;
     }
 
-    public long id(int ordinal) {
-        return ids[ordinal & ids.length - 1];
+    public static int requestsIn(long doorbell) {
+        return (int) (doorbell >>> 32);
     }
 
-    public int blocks(int ordinal) {
-        return sizesInBlocks[ordinal & ids.length - 1];
+    public static int blocksIn(long doorbell) {
+        return (int) doorbell;
+    }
+
+    /** Returns whether the device has messages of this queue in flight. It is only a hint, which may be out of date. */
+    public boolean isDeviceBusy() {
+        return doorbellRecord.get(BUSY) != 0;
+    }
+
+    public void setDeviceBusy(boolean busy) {
+        doorbellRecord.put(BUSY, (byte) (busy ? 1 : 0));
     }
 
     public int intAt(int position) {
@@ -91,11 +83,5 @@ public final class SendRing {
 
     public int charAt(int position) {
         return memory.getChar(position & mask);
-    }
-
-    /** Empties the ring; the caller holds the lock of {@link #cursors}. */
-    public void reset() {
-        cursors.reset();
-        ringDoorbell();
     }
 }

@@ -1,112 +1,125 @@
 package io.softverbs.provider.ring;
 
 import io.softverbs.provider.engine.Checks;
-import java.nio.ByteBuffer;
-import java.util.Arrays;
+import java.lang.invoke.VarHandle;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The ring of a shared receive queue. Its WQEs complete in any order, so each starts with the index of the next: posted
- * WQEs come first in that list and free ones follow. One WQE always stays free, to link the next freed one to.
+ * The ring of a shared receive queue. Its WQEs complete in any order, so they form a list: each starts with the index of
+ * the next. Posted WQEs come first in that list and free ones follow. One WQE always stays free, so that there is one to
+ * link the next freed WQE to.
  */
-public final class SharedReceiveRing extends ReceiveRing implements SlotOwner {
+public final class SharedReceiveRing extends ReceiveRing {
     private static final int NEXT_INDEX = 2;
+    private static final int NONE = -1;
 
-    private int nextToTake;
-    private int firstFree;
+    /**
+     * The newest slot that the device has given back. Each such slot links to the one before, and the oldest to itself.
+     * The device cannot put them on the list itself, since that needs the application's lock.
+     */
+    private final AtomicInteger givenBack = new AtomicInteger(NONE);
+
     private int lastFree;
-    private int held;
 
     public SharedReceiveRing(int capacity, int maxEntries) {
-        super(
-                RingMemory.allocate((long) stride(maxEntries) * RingMemory.powerOfTwo(capacity + 1)),
-                RingMemory.allocate(Wqe.BLOCK),
-                stride(maxEntries),
-                Wqe.SEGMENT,
-                maxEntries);
-        this.capacity = capacity;
+        super(capacity, RingMemory.powerOfTwo(capacity + 1), Wqe.SEGMENT, maxEntries, false);
         addFree(1);
-    }
-
-    private static int stride(int entries) {
-        return RingMemory.powerOfTwo(Wqe.SEGMENT * (1 + Math.max(entries, 1)));
     }
 
     private void addFree(int from) {
         for (int slot = from; slot < ids.length; slot++) {
-            link(slot);
+            addToList(slot);
         }
     }
 
-    private void link(int slot) {
-        memory.putChar(lastFree * stride + NEXT_INDEX, (char) slot);
+    private void addToList(int slot) {
+        link(lastFree, slot);
         lastFree = slot;
+    }
+
+    private void link(int slot, int next) {
+        memory().putChar(slot * stride + NEXT_INDEX, (char) next);
     }
 
     @Override
     int following(int slot) {
-        return memory.getChar(slot * stride + NEXT_INDEX);
+        return memory().getChar(slot * stride + NEXT_INDEX);
     }
 
     @Override
     public int room() {
-        return capacity - held;
+        int slot = givenBack.get() == NONE ? NONE : givenBack.getAndSet(NONE);
+        while (slot != NONE) {
+            int older = following(slot);
+            freeSlot(slot);
+            slot = older == slot ? NONE : older;
+        }
+        return super.room();
     }
 
-    @Override
-    public int nextSlot() {
-        return nextToTake;
-    }
-
-    @Override
-    public void take() {
-        nextToTake = following(nextToTake);
-        cursors.handled++;
-    }
-
-    @Override
-    public SlotOwner slots() {
-        return this;
-    }
-
-    @Override
-    int claimSlot() {
-        int slot = firstFree;
-        firstFree = following(slot);
-        held++;
-        return slot;
-    }
-
+    /** Frees this slot alone. */
     @Override
     public void release(int slot) {
-        cursors.lock();
-        link(slot);
-        held--;
-        cursors.unlock();
+        lock.lock();
+        freeSlot(slot);
+        lock.unlock();
+    }
+
+    private void freeSlot(int slot) {
+        addToList(slot);
+        producer.setFreed(producer.freed() + 1);
     }
 
     @Override
-    public void discard(int slot) {
-        release(slot);
+    public void giveBack(int slot) {
+        int older;
+        do {
+            older = givenBack.get();
+            link(slot, older == NONE ? slot : older);
+        } while (!givenBack.compareAndSet(older, slot));
     }
 
-    /** Changes the capacity; every WQE keeps its index. The caller holds the engine's lock. */
-    public void resize(int newCapacity) {
-        int oldSlots = ids.length;
-        int newSlots = Math.max(oldSlots, RingMemory.powerOfTwo(newCapacity + 1));
-        ByteBuffer larger = newSlots == oldSlots ? memory : RingMemory.allocate((long) stride * newSlots);
-        cursors.lock();
+    /** Returns whether its memory is too small for a capacity. */
+    public boolean needsMemoryFor(int newCapacity) {
+        return newCapacity >= ids.length;
+    }
+
+    /**
+     * Changes the capacity, or throws EINVAL if the receives would not fit; every WQE keeps its index. The caller holds
+     * the engine's lock.
+     *
+     * @param larger a new ring of that capacity, if this one {@linkplain #needsMemoryFor needs its memory}. It is left
+     *     with the memory that this one does not use, for the caller to free.
+     */
+    public void resize(int newCapacity, @Nullable SharedReceiveRing larger) {
+        lock.lock();
         try {
+            int held = capacity - room();
             if (newCapacity < held) {
                 throw Checks.invalid("max_wr " + newCapacity + " is less than the " + held + " receives that it holds");
             }
-            if (newSlots > oldSlots) {
-                memory = larger.put(0, memory, 0, memory.capacity());
-                ids = Arrays.copyOf(ids, newSlots);
-                addFree(oldSlots);
+            if (needsMemoryFor(newCapacity)) {
+                swapMemoryWith(Objects.requireNonNull(larger));
             }
             capacity = newCapacity;
         } finally {
-            cursors.unlock();
+            lock.unlock();
         }
+    }
+
+    private void swapMemoryWith(SharedReceiveRing larger) {
+        RingAllocation old = allocation;
+        int oldSlots = ids.length;
+        larger.memory().put(0, old.ring, 0, old.ring.capacity());
+        System.arraycopy(ids, 0, larger.ids, 0, oldSlots);
+        allocation = larger.allocation;
+        larger.allocation = old;
+        // A poll reads ids without the lock, so it must not find the new array before its contents.
+        VarHandle.releaseFence();
+        ids = larger.ids;
+        addFree(oldSlots);
+        ringDoorbell();
     }
 }

@@ -19,26 +19,26 @@ public final class WqeDump {
     /** Lists the WQEs that hold a slot, given how many the device has started and finished. */
     public static String of(SendRing ring, QueuePairType type, int started, int finished) {
         WqeDump dump = new WqeDump();
-        ring.cursors.lock();
+        ring.lock.lock();
         try {
-            int oldest = ring.oldestHeld();
+            int oldest = ring.producer.freed();
             int count = ring.postedRequests() - oldest;
             int block = ring.postedBlocks();
             for (int i = 0; i < count; i++) {
-                block -= ring.blocks(oldest + i);
+                block -= ring.postedBlocksOf(oldest + i);
             }
             dump.line("send queue: " + count + " of " + ring.capacity() + " slots used, ring of "
-                    + ring.memory.capacity() + " bytes, doorbell at block " + ring.doorbell());
+                    + ring.memory.capacity() + " bytes, doorbell at block " + SendRing.blocksIn(ring.doorbell()));
             for (int ordinal = oldest; ordinal != oldest + Math.min(count, MAX_LISTED); ordinal++) {
                 String stage = ordinal - finished < 0 ? "finished" : ordinal - started < 0 ? "in flight" : "waiting";
-                dump.line(
-                        "  WQE at byte " + (block * Wqe.BLOCK & ring.mask) + ", id " + ring.id(ordinal) + ", " + stage);
+                dump.line("  WQE at byte " + RingMemory.wrap(ring.memory, block * Wqe.BLOCK) + ", id "
+                        + ring.id(ordinal) + ", " + stage);
                 dump.send(ring, type, block * Wqe.BLOCK);
-                block += ring.blocks(ordinal);
+                block += ring.postedBlocksOf(ordinal);
             }
             return dump.finish(count);
         } finally {
-            ring.cursors.unlock();
+            ring.lock.unlock();
         }
     }
 

@@ -19,7 +19,7 @@ import io.softverbs.provider.link.LoopLink;
 import io.softverbs.provider.link.LoopNetwork;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketRing;
-import io.softverbs.provider.ring.RingMemory;
+import io.softverbs.provider.ring.RingAllocation;
 import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Pair;
@@ -43,7 +43,7 @@ class MarkingTest {
 
     private Device openWatched() {
         Counters counters = new Counters();
-        LoopLink link = new LoopLink(new LoopNetwork(), fabric, RingMemory.allocate(PacketRing.BYTES), counters);
+        LoopLink link = new LoopLink(new LoopNetwork(), fabric, new RingAllocation(PacketRing.BYTES).ring, counters);
         Assembly assembly = new Assembly(
                 DeviceOptions.loop(),
                 link.runner().engine(),
