@@ -142,7 +142,7 @@ abstract class BackgroundThread implements Runnable {
         }
     }
 
-    private void sleep() {
+    final void sleep() {
         long until = nextDue();
         state = until;
         // Whoever added work before the line above did not see the sleep, so look again.

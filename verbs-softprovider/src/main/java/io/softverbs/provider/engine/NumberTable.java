@@ -29,7 +29,7 @@ public final class NumberTable<T> {
             grow();
         }
         while (true) {
-            int number = random.nextInt() & 0xFFFFFF;
+            int number = Uint24.of(random.nextInt());
             if (number >= LOWEST && number <= HIGHEST && values[slotOf(number)] == null) {
                 return number;
             }

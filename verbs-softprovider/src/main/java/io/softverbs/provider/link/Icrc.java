@@ -17,7 +17,12 @@ public final class Icrc {
     /** The shortest packet: a BTH. */
     public static final int MIN_PACKET = 12;
 
+    /** The BTH's fifth byte, within its first eight. Switches set its congestion bits, so it counts as all ones. */
+    private static final long VARIANT_BYTE = 0xFFL << 24;
+
+    /** Where the IP header starts: after eight bytes of ones, which stand for InfiniBand's local route header. */
     private static final int IP = 8;
+
     private static final int IPV4_BYTES = 20;
     private static final int IPV6_BYTES = 40;
     private static final int UDP_BYTES = 8;
@@ -87,7 +92,7 @@ public final class Icrc {
         // A CRC32 cannot be resumed, but adding the headers' CRC to the next four bytes comes to the same.
         long headers = Integer.reverseBytes(ofHeaders(length, source, destination, identification));
         long bth = buffer.getLong(offset);
-        buffer.putLong(offset, bth ^ headers << 32 | 0xFFL << 24);
+        buffer.putLong(offset, (bth ^ (headers << Integer.SIZE)) | VARIANT_BYTE);
         int position = buffer.position();
         int limit = buffer.limit();
         crc.reset();
@@ -109,8 +114,8 @@ public final class Icrc {
             int udp = ipv4
                     ? putIpv4(source.gid(), destination.gid(), udpLength, highByte)
                     : putIpv6(source.gid(), destination.gid(), udpLength);
-            masked.putInt(udp, source.port() << 16 | destination.port());
-            masked.putInt(udp + 4, udpLength << 16 | 0xFFFF);
+            masked.putInt(udp, (source.port() << 16) | destination.port());
+            masked.putInt(udp + 4, (udpLength << 16) | 0xFFFF);
             crc.reset();
             crc.update(masked.array(), 0, udp + UDP_BYTES);
             knownSource = source;
@@ -124,9 +129,9 @@ public final class Icrc {
 
     /** Writes the header with type of service, time to live and checksum as ones, and returns where it ends. */
     private int putIpv4(Gid source, Gid destination, int udpLength, int identification) {
-        masked.putInt(IP, 0x45FF0000 | IPV4_BYTES + udpLength);
-        masked.putInt(IP + IDENTIFICATION, identification << 16 | DONT_FRAGMENT);
-        masked.putInt(IP + 8, 0xFF00FFFF | UDP_PROTOCOL << 16);
+        masked.putInt(IP, 0x45FF0000 | (IPV4_BYTES + udpLength));
+        masked.putInt(IP + IDENTIFICATION, (identification << 16) | DONT_FRAGMENT);
+        masked.putInt(IP + 8, 0xFF00FFFF | (UDP_PROTOCOL << 16));
         masked.putInt(IP + 12, (int) source.low());
         masked.putInt(IP + 16, (int) destination.low());
         return IP + IPV4_BYTES;
@@ -135,17 +140,18 @@ public final class Icrc {
     /** Writes the header with traffic class, flow label and hop limit as ones, and returns where it ends. */
     private int putIpv6(Gid source, Gid destination, int udpLength) {
         masked.putInt(IP, 0x6FFFFFFF);
-        masked.putInt(IP + 4, udpLength << 16 | UDP_PROTOCOL << 8 | 0xFF);
+        masked.putInt(IP + 4, (udpLength << 16) | (UDP_PROTOCOL << 8) | 0xFF);
         masked.putLong(IP + 8, source.high()).putLong(IP + 16, source.low());
         masked.putLong(IP + 24, destination.high()).putLong(IP + 32, destination.low());
         return IP + IPV6_BYTES;
     }
 
+    /** Multiplies two polynomials modulo that of the CRC. */
     private static int multiply(int a, int b) {
         int product = 0;
         for (; a != 0; a <<= 1) {
-            product ^= b & a >> 31;
-            b = b >>> 1 ^ POLYNOMIAL & -(b & 1);
+            product ^= a < 0 ? b : 0;
+            b = (b >>> 1) ^ ((b & 1) == 0 ? 0 : POLYNOMIAL);
         }
         return product;
     }
@@ -171,7 +177,7 @@ public final class Icrc {
         for (int i = 0; i < table.length; i++) {
             table[i] = power;
             for (int bit = 0; bit < 8; bit++) {
-                power = power < 0 ? (power ^ POLYNOMIAL) << 1 | 1 : power << 1;
+                power = power < 0 ? ((power ^ POLYNOMIAL) << 1) | 1 : power << 1;
             }
         }
         return table;

@@ -12,8 +12,8 @@ public final class PeerCache {
     private int nextVictim;
 
     public Peer get(long gidHigh, long gidLow, int lid) {
-        int first = ((Long.hashCode(gidHigh ^ gidLow) * 31 + lid) * 0x9E3779B9 >>> 24) * WAYS;
-        int vacant = first + (nextVictim++ & WAYS - 1);
+        int first = (((Long.hashCode(gidHigh ^ gidLow) * 31 + lid) * 0x9E3779B9) >>> 24) * WAYS;
+        int vacant = first + (nextVictim++ & (WAYS - 1));
         for (int slot = first; slot < first + WAYS; slot++) {
             Peer peer = peers[slot];
             if (peer == null) {

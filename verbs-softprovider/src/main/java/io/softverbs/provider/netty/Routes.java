@@ -57,7 +57,7 @@ final class Routes {
     Route to(Peer peer) {
         Gid gid = peer.gid();
         int port = gid.isMulticast() ? Peer.ROCE_PORT : peer.port();
-        int slot = (31 * gid.hashCode() + port) & SLOTS - 1;
+        int slot = (31 * gid.hashCode() + port) & (SLOTS - 1);
         Route route = outgoing[slot];
         if (route == null || route.peer.port() != port || !route.peer.gid().equals(gid)) {
             route = new Route(
@@ -68,7 +68,7 @@ final class Routes {
     }
 
     Peer from(InetSocketAddress sender) {
-        int slot = sender.hashCode() & SLOTS - 1;
+        int slot = sender.hashCode() & (SLOTS - 1);
         Route route = incoming[slot];
         if (route == null || !route.address.equals(sender)) {
             route = new Route(new Peer(Gid.of(sender.getAddress()), sender.getPort()), sender);

@@ -13,21 +13,25 @@ public final class Aeth {
     public static final int ACCESS_ERROR = 0x62;
     public static final int OPERATION_ERROR = 0x63;
 
+    private static final int KIND_MASK = 0x60;
+    private static final int TIMER_MASK = 0x1F;
+
     private Aeth() {}
 
     public static boolean isAck(int syndrome) {
-        return (syndrome & 0x60) == 0;
+        return (syndrome & KIND_MASK) == 0;
     }
 
     public static boolean isRnr(int syndrome) {
-        return (syndrome & 0x60) == RNR;
+        return (syndrome & KIND_MASK) == RNR;
     }
 
+    /** InfiniBand's table of RNR timers: from code 2 on the wait doubles every two codes, and 0 is the longest. */
     static long rnrNanos(int syndrome) {
-        int code = syndrome & 0x1F;
+        int code = syndrome & TIMER_MASK;
         if (code <= 1) {
             return code == 0 ? 655_360_000 : 10_000;
         }
-        return (code % 2 == 0 ? 10_000L : 15_000L) << code / 2;
+        return (code % 2 == 0 ? 10_000L : 15_000L) << (code / 2);
     }
 }

@@ -23,7 +23,7 @@ final class DatagramTransport implements RoceTransport, Sender {
 
     private final RocePort port;
     private final Qp qp;
-    private final ReceiveCursor landing;
+    private final ReceiveCursor cursor;
     private final ByteBuffer grh = ByteBuffer.allocate(Grh.BYTES);
     private final Transmitter.Place place = new Transmitter.Place();
     private boolean stopped;
@@ -33,7 +33,7 @@ final class DatagramTransport implements RoceTransport, Sender {
     DatagramTransport(RocePort port, Qp qp) {
         this.port = port;
         this.qp = qp;
-        landing = new ReceiveCursor(qp);
+        cursor = new ReceiveCursor(qp);
         queueKey = qp.attributes().queueKey();
     }
 
@@ -124,18 +124,18 @@ final class DatagramTransport implements RoceTransport, Sender {
                         .warn(qp + " has Q_Key " + Hex.of(queueKey) + ", so it dropped a datagram with Q_Key "
                                 + Hex.of(packet.queueKey) + " from " + source);
             }
-        } else if (!landing.peek(qp.receiveQueue)) {
+        } else if (!cursor.peek(qp.receiveQueue)) {
             qp.counters.increment(Counter.DROP_NO_RECEIVE);
-        } else if (landing.capacity() < (long) Grh.BYTES + length) {
+        } else if (cursor.capacity() < (long) Grh.BYTES + length) {
             qp.counters.increment(Counter.DROP_RECEIVE_TOO_SMALL);
             if (qp.isFirst(Qp.Warning.RECEIVE_TOO_SMALL)) {
                 qp.log()
-                        .warn(qp + " dropped a datagram of " + length + " bytes: its receive has " + landing.capacity()
+                        .warn(qp + " dropped a datagram of " + length + " bytes: its receive has " + cursor.capacity()
                                 + " bytes, but " + length + " + 40 = " + (length + Grh.BYTES)
                                 + " bytes are needed, as the routing header (GRH) comes first");
             }
         } else {
-            landing.take();
+            cursor.take();
             int marking = port.transmitter.link().receivedMarking();
             marking = marking == PacketLink.UNKNOWN_MARKING ? USUAL_MARKING : marking;
             Grh.write(grh, source.gid(), destination, packet.length(), marking >>> 8, marking & 0xFF);
@@ -144,15 +144,15 @@ final class DatagramTransport implements RoceTransport, Sender {
     }
 
     private void deliver(Packet packet, ByteBuffer buffer, int sourceLid) {
-        DmaRange receive = landing.buffer();
+        DmaRange receive = cursor.buffer();
         if (receive.write(0, grh, 0, Grh.BYTES, false)
                 && receive.write(Grh.BYTES, buffer, packet.payloadIndex, packet.payloadLength, false)) {
-            landing.setSource(packet.sourceQueuePair | Cqe.SOURCE_HAS_GRH, sourceLid);
-            landing.complete(
+            cursor.setSource(packet.sourceQueuePair | Cqe.SOURCE_HAS_GRH, sourceLid);
+            cursor.complete(
                     packet.receiveKind(), (long) Grh.BYTES + packet.payloadLength, packet.immediate, packet.solicited);
         } else {
-            String reason = landing.explainFault();
-            landing.fail(CompletionStatus.LOC_PROT_ERR, reason);
+            String reason = cursor.explainFault();
+            cursor.fail(CompletionStatus.LOC_PROT_ERR, reason);
             qp.fail(reason);
         }
     }

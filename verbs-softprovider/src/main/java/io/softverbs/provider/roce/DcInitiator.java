@@ -122,7 +122,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
         long patience = retries.timeoutNanos() * (retries.retryCount() + 1);
         Packet packet = control(BthOpcode.DC_CONNECT);
         packet.accessKey = accessKey;
-        packet.setting = mtu << 16 | qp.initiatorDepth();
+        packet.setting = (mtu << 16) | qp.initiatorDepth();
         packet.leaseMillis =
                 patience == 0 ? Integer.MAX_VALUE : (int) Math.min(Integer.MAX_VALUE, patience / 1_000_000);
         send();
@@ -151,12 +151,14 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
             qp.counters.increment(Counter.RETRANSMITS);
             sendConnect();
         } else {
-            RefusalNotes.Note note = port.directory.find(peer, remoteQueuePair);
-            retries.giveUp(
-                    "did not answer as a DC target",
-                    tries,
-                    qp.engine().now() - since,
-                    note == null ? null : note.reason());
+            RefusalNotes.Note note = port.refusalNotes.find(peer, remoteQueuePair);
+            requester()
+                    .failures()
+                    .giveUp(
+                            "did not answer as a DC target",
+                            tries,
+                            qp.engine().now() - since,
+                            note == null ? null : note.reason());
         }
     }
 

@@ -67,7 +67,7 @@ final class DcTarget implements RoceTransport {
             onConnect(packet, source);
             return;
         }
-        int slot = (int) packet.connectionId & (1 << SLOT_BITS) - 1;
+        int slot = (int) packet.connectionId & ((1 << SLOT_BITS) - 1);
         Session session = slot < sessions.size() ? sessions.get(slot) : null;
         boolean request = !packet.has(BthOpcode.DC_CONTROL | BthOpcode.IS_RESPONSE);
         if (session == null || session.id != packet.connectionId || !session.isWith(source, packet)) {
@@ -186,7 +186,7 @@ final class DcTarget implements RoceTransport {
             open = true;
             refused = false;
             attempt = connect.attempt;
-            id = port.nextDcSerial() << SLOT_BITS | slot;
+            id = (port.nextDcSerial() << SLOT_BITS) | slot;
             peer = source;
             remoteQueuePair = connect.sourceQueuePair;
             mtu = connect.setting >>> 16;
@@ -194,7 +194,7 @@ final class DcTarget implements RoceTransport {
             long patience = Integer.toUnsignedLong(connect.leaseMillis) * 1_000_000;
             leaseNanos = Math.min(LONGEST_LEASE_NANOS, patience + LEASE_MARGIN_NANOS);
             responder.start(connect.psn);
-            responder.inbound.landing.setSource(remoteQueuePair, source.lid());
+            responder.inbound.receive.setSource(remoteQueuePair, source.lid());
             qp.engine().arm(lease, leaseNanos);
             qp.counters.increment(Counter.DC_CONNECTS);
         }
@@ -236,9 +236,9 @@ final class DcTarget implements RoceTransport {
         }
 
         private void stopResponder(String how) {
-            ReceiveCursor landing = responder.inbound.landing;
-            if (landing.isHeld()) {
-                landing.fail(
+            ReceiveCursor receive = responder.inbound.receive;
+            if (receive.isHeld()) {
+                receive.fail(
                         CompletionStatus.REM_ABORT_ERR,
                         "the DC initiator " + describePeer() + " " + how + " in the middle of its message");
             }

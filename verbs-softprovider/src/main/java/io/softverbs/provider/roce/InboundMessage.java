@@ -23,7 +23,7 @@ final class InboundMessage {
         BAD_INVALIDATION
     }
 
-    final ReceiveCursor landing;
+    final ReceiveCursor receive;
 
     private final Qp qp;
     private final RemoteRange target;
@@ -34,7 +34,7 @@ final class InboundMessage {
 
     InboundMessage(Qp qp) {
         this.qp = qp;
-        landing = new ReceiveCursor(qp);
+        receive = new ReceiveCursor(qp);
         target = qp.newRemoteRange();
     }
 
@@ -76,22 +76,22 @@ final class InboundMessage {
             placed += length;
             unfinished = ends ? 0 : family;
             if (ends && packet.has(BthOpcode.IS_SEND | BthOpcode.IMMEDIATE)) {
-                landing.complete(packet.receiveKind(), placed, packet.immediate, packet.solicited);
+                receive.complete(packet.receiveKind(), placed, packet.immediate, packet.solicited);
             }
         }
         return verdict;
     }
 
     private Verdict placeSend(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
-        if (!landing.hold(queue)) {
+        if (!receive.hold(queue)) {
             return Verdict.NO_RECEIVE;
         }
         long end = placed + packet.payloadLength;
-        if (end > landing.capacity()) {
-            return refuse(Verdict.TOO_LONG, landing.explainTooLong(end, packet.has(BthOpcode.ENDS)));
+        if (end > receive.capacity()) {
+            return refuse(Verdict.TOO_LONG, receive.explainTooLong(end, packet.has(BthOpcode.ENDS)));
         }
-        if (!landing.buffer().write(placed, buffer, packet.payloadIndex, packet.payloadLength, false)) {
-            return refuse(Verdict.BAD_RECEIVE, landing.explainFault());
+        if (!receive.buffer().write(placed, buffer, packet.payloadIndex, packet.payloadLength, false)) {
+            return refuse(Verdict.BAD_RECEIVE, receive.explainFault());
         }
         String problem = packet.has(BthOpcode.IETH) ? qp.invalidateForPeer(packet.immediate, domain) : null;
         return problem == null ? Verdict.PLACED : refuse(Verdict.BAD_INVALIDATION, problem);
@@ -103,7 +103,7 @@ final class InboundMessage {
                     Verdict.INVALID, Refusal.lackOf(qp, Rights.REMOTE_WRITE).reason());
         }
         boolean immediate = packet.has(BthOpcode.IMMEDIATE);
-        if (immediate && !landing.isHeld() && !queue.hasReceive()) {
+        if (immediate && !receive.isHeld() && !queue.hasReceive()) {
             return Verdict.NO_RECEIVE;
         }
         boolean starts = packet.has(BthOpcode.STARTS);
@@ -121,7 +121,7 @@ final class InboundMessage {
             return refuse(Verdict.FORBIDDEN, target.describeFault());
         }
         if (immediate) {
-            landing.hold(queue);
+            receive.hold(queue);
         }
         return Verdict.PLACED;
     }

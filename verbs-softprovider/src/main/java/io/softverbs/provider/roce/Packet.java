@@ -1,5 +1,6 @@
 package io.softverbs.provider.roce;
 
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.ring.Cqe;
 import java.nio.ByteBuffer;
@@ -11,10 +12,35 @@ public final class Packet {
     /** The most that a packet counts for in a link's room, beyond its payload. */
     static final int MOST_OVERHEAD = PacketLink.MAX_PACKET - 4096 + PacketLink.PACKET_OVERHEAD;
 
+    // The BTH: a word of opcode, flags, P_Key and destination, then one of more flags and the PSN.
+    private static final int OPCODE_SHIFT = 56;
+    private static final int FLAGS_SHIFT = 48;
+    private static final int PARTITION_SHIFT = 32;
     private static final int SOLICITED = 0x80;
     private static final int MIGRATED = 0x40;
-    private static final int ACK_REQUEST = 0x80;
-    private static final int OWN_PORT = 0x01;
+    private static final int PAD_SHIFT = 4;
+    private static final int VERSION_MASK = 0x0F;
+    private static final int BTH_PSN = 8;
+    private static final int ACK_REQUEST = 0x80 << 24;
+    private static final int OWN_PORT = 0x01 << 24;
+
+    // Offsets within the headers that follow it, and their sizes.
+    private static final int DETH_SOURCE = 4;
+    private static final int DETH_BYTES = 8;
+    private static final int XRCETH_BYTES = 4;
+    private static final int DC_SOURCE = 8;
+    private static final int DCETH_BYTES = 12;
+    private static final int DC_ATTEMPT = 12;
+    private static final int DC_ACCESS_KEY = 20;
+    private static final int DC_SETTING = 28;
+    private static final int DC_LEASE = 32;
+    private static final int DC_CONTROL_END = 36;
+    private static final int RETH_KEY = 8;
+    private static final int RETH_LENGTH = 12;
+    private static final int ATOMIC_SWAP_OR_ADD = 12;
+    private static final int ATOMIC_COMPARE = 20;
+    private static final int SYNDROME_SHIFT = 24;
+    private static final int AETH_BYTES = 4;
 
     public int opcode;
     public int traits;
@@ -75,7 +101,7 @@ public final class Packet {
         ackRequest = false;
         fromOwnPort = false;
         marking = 0;
-        psn = newPsn & Psn.MASK;
+        psn = Uint24.of(newPsn);
         payloadLength = 0;
         return this;
     }
@@ -95,7 +121,12 @@ public final class Packet {
 
     /** Returns the length with padding, and without the ICRC. */
     public int length() {
-        return BthOpcode.headerBytes(opcode) + (payloadLength + 3 & -4);
+        return BthOpcode.headerBytes(opcode) + payloadLength + padding();
+    }
+
+    /** Returns how many bytes bring the payload to a multiple of four. */
+    private int padding() {
+        return -payloadLength & 3;
     }
 
     /** Reads a packet and returns whether it is well formed. */
@@ -104,22 +135,25 @@ public final class Packet {
             return false;
         }
         long head = buffer.getLong(offset);
-        int tail = buffer.getInt(offset + 8);
-        int flags = (int) (head >>> 48) & 0xFF;
-        opcode = (int) (head >>> 56);
+        int tail = buffer.getInt(offset + BTH_PSN);
+        int flags = (int) (head >>> FLAGS_SHIFT) & 0xFF;
+        opcode = (int) (head >>> OPCODE_SHIFT);
         traits = BthOpcode.traits(opcode);
         payloadIndex = offset + BthOpcode.headerBytes(opcode);
-        payloadLength = offset + length - payloadIndex - (flags >> 4 & 3);
-        if (traits == 0 || (flags & 0x0F) != 0 || payloadLength < 0 || (payloadLength > 0 && !has(BthOpcode.PAYLOAD))) {
+        payloadLength = offset + length - payloadIndex - ((flags >> PAD_SHIFT) & 3);
+        if (traits == 0
+                || (flags & VERSION_MASK) != 0
+                || payloadLength < 0
+                || (payloadLength > 0 && !has(BthOpcode.PAYLOAD))) {
             return false;
         }
         solicited = (flags & SOLICITED) != 0;
         migrated = (flags & MIGRATED) != 0;
-        partitionKey = (int) (head >>> 32) & 0xFFFF;
-        destination = (int) head & 0xFFFFFF;
-        ackRequest = (tail >>> 24 & ACK_REQUEST) != 0;
-        fromOwnPort = (tail >>> 24 & OWN_PORT) != 0;
-        psn = tail & Psn.MASK;
+        partitionKey = (int) (head >>> PARTITION_SHIFT) & 0xFFFF;
+        destination = Uint24.of((int) head);
+        ackRequest = (tail & ACK_REQUEST) != 0;
+        fromOwnPort = (tail & OWN_PORT) != 0;
+        psn = Uint24.of(tail);
         int at = offset + BthOpcode.BTH_BYTES;
         if (has(BthOpcode.DETH | BthOpcode.XRCETH | BthOpcode.DCETH)) {
             at = decodeServiceHeaders(buffer, at);
@@ -133,52 +167,57 @@ public final class Packet {
     private int decodeServiceHeaders(ByteBuffer buffer, int at) {
         if (has(BthOpcode.DETH)) {
             queueKey = buffer.getInt(at);
-            sourceQueuePair = buffer.getInt(at + 4) & 0xFFFFFF;
-            return at + 8;
+            sourceQueuePair = Uint24.of(buffer.getInt(at + DETH_SOURCE));
+            return at + DETH_BYTES;
         }
         if (has(BthOpcode.XRCETH)) {
-            srqNumber = buffer.getInt(at) & 0xFFFFFF;
-            return at + 4;
+            srqNumber = Uint24.of(buffer.getInt(at));
+            return at + XRCETH_BYTES;
         }
         connectionId = buffer.getLong(at);
-        sourceQueuePair = buffer.getInt(at + 8) & 0xFFFFFF;
+        sourceQueuePair = Uint24.of(buffer.getInt(at + DC_SOURCE));
         if (!has(BthOpcode.DC_CONTROL)) {
-            return at + 12;
+            return at + DCETH_BYTES;
         }
-        attempt = buffer.getLong(at + 12);
-        accessKey = buffer.getLong(at + 20);
-        setting = buffer.getInt(at + 28);
-        leaseMillis = buffer.getInt(at + 32);
-        return at + 36;
+        attempt = buffer.getLong(at + DC_ATTEMPT);
+        accessKey = buffer.getLong(at + DC_ACCESS_KEY);
+        setting = buffer.getInt(at + DC_SETTING);
+        leaseMillis = buffer.getInt(at + DC_LEASE);
+        return at + DC_CONTROL_END;
     }
 
     private void decodeOperationHeaders(ByteBuffer buffer, int at) {
         if (has(BthOpcode.AETH)) {
             int word = buffer.getInt(at);
-            syndrome = word >>> 24;
-            msn = word & Psn.MASK;
-            original = has(BthOpcode.ATOMIC_ACK_ETH) ? buffer.getLong(at + 4) : 0;
+            syndrome = word >>> SYNDROME_SHIFT;
+            msn = Uint24.of(word);
+            original = has(BthOpcode.ATOMIC_ACK_ETH) ? buffer.getLong(at + AETH_BYTES) : 0;
         } else if (has(BthOpcode.RETH | BthOpcode.ATOMIC_ETH)) {
             address = buffer.getLong(at);
-            remoteKey = buffer.getInt(at + 8);
+            remoteKey = buffer.getInt(at + RETH_KEY);
             if (has(BthOpcode.RETH)) {
-                dmaLength = Integer.toUnsignedLong(buffer.getInt(at + 12));
+                dmaLength = Integer.toUnsignedLong(buffer.getInt(at + RETH_LENGTH));
             } else {
-                swapOrAdd = buffer.getLong(at + 12);
-                compare = buffer.getLong(at + 20);
+                swapOrAdd = buffer.getLong(at + ATOMIC_SWAP_OR_ADD);
+                compare = buffer.getLong(at + ATOMIC_COMPARE);
             }
         }
         if (has(BthOpcode.IMMEDIATE | BthOpcode.IETH)) {
-            immediate = buffer.getInt(payloadIndex - 4);
+            immediate = buffer.getInt(payloadIndex - Integer.BYTES);
         }
     }
 
     /** Writes the headers and the padding, and returns the index at which the payload belongs. */
     public int encode(ByteBuffer buffer, int offset) {
-        int pad = -payloadLength & 3;
-        long flags = (solicited ? SOLICITED : 0) | (migrated ? MIGRATED : 0) | pad << 4;
-        buffer.putLong(offset, (long) opcode << 56 | flags << 48 | (long) partitionKey << 32 | destination);
-        buffer.putInt(offset + 8, ((ackRequest ? ACK_REQUEST : 0) | (fromOwnPort ? OWN_PORT : 0)) << 24 | psn);
+        int pad = padding();
+        long flags = (solicited ? SOLICITED : 0) | (migrated ? MIGRATED : 0) | (pad << PAD_SHIFT);
+        buffer.putLong(
+                offset,
+                ((long) opcode << OPCODE_SHIFT)
+                        | (flags << FLAGS_SHIFT)
+                        | ((long) partitionKey << PARTITION_SHIFT)
+                        | destination);
+        buffer.putInt(offset + BTH_PSN, (ackRequest ? ACK_REQUEST : 0) | (fromOwnPort ? OWN_PORT : 0) | psn);
         int at = offset + BthOpcode.BTH_BYTES;
         int end = offset + BthOpcode.headerBytes(opcode);
         if (has(BthOpcode.DETH | BthOpcode.XRCETH | BthOpcode.DCETH)) {
@@ -195,38 +234,38 @@ public final class Packet {
 
     private int encodeServiceHeaders(ByteBuffer buffer, int at) {
         if (has(BthOpcode.DETH)) {
-            buffer.putInt(at, queueKey).putInt(at + 4, sourceQueuePair);
-            return at + 8;
+            buffer.putInt(at, queueKey).putInt(at + DETH_SOURCE, sourceQueuePair);
+            return at + DETH_BYTES;
         }
         if (has(BthOpcode.XRCETH)) {
             buffer.putInt(at, srqNumber);
-            return at + 4;
+            return at + XRCETH_BYTES;
         }
-        buffer.putLong(at, connectionId).putInt(at + 8, sourceQueuePair);
+        buffer.putLong(at, connectionId).putInt(at + DC_SOURCE, sourceQueuePair);
         if (!has(BthOpcode.DC_CONTROL)) {
-            return at + 12;
+            return at + DCETH_BYTES;
         }
-        buffer.putLong(at + 12, attempt).putLong(at + 20, accessKey);
-        buffer.putInt(at + 28, setting).putInt(at + 32, leaseMillis);
-        return at + 36;
+        buffer.putLong(at + DC_ATTEMPT, attempt).putLong(at + DC_ACCESS_KEY, accessKey);
+        buffer.putInt(at + DC_SETTING, setting).putInt(at + DC_LEASE, leaseMillis);
+        return at + DC_CONTROL_END;
     }
 
     private void encodeOperationHeaders(ByteBuffer buffer, int at, int end) {
         if (has(BthOpcode.AETH)) {
-            buffer.putInt(at, syndrome << 24 | msn & Psn.MASK);
+            buffer.putInt(at, (syndrome << SYNDROME_SHIFT) | Uint24.of(msn));
             if (has(BthOpcode.ATOMIC_ACK_ETH)) {
-                buffer.putLong(at + 4, original);
+                buffer.putLong(at + AETH_BYTES, original);
             }
         } else if (has(BthOpcode.RETH | BthOpcode.ATOMIC_ETH)) {
-            buffer.putLong(at, address).putInt(at + 8, remoteKey);
+            buffer.putLong(at, address).putInt(at + RETH_KEY, remoteKey);
             if (has(BthOpcode.RETH)) {
-                buffer.putInt(at + 12, (int) dmaLength);
+                buffer.putInt(at + RETH_LENGTH, (int) dmaLength);
             } else {
-                buffer.putLong(at + 12, swapOrAdd).putLong(at + 20, compare);
+                buffer.putLong(at + ATOMIC_SWAP_OR_ADD, swapOrAdd).putLong(at + ATOMIC_COMPARE, compare);
             }
         }
         if (has(BthOpcode.IMMEDIATE | BthOpcode.IETH)) {
-            buffer.putInt(end - 4, immediate);
+            buffer.putInt(end - Integer.BYTES, immediate);
         }
     }
 

@@ -1,10 +1,10 @@
 package io.softverbs.provider.roce;
 
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Uint24;
 
 /** Arithmetic on 24-bit packet sequence numbers. */
 final class Psn {
-    static final int MASK = 0xFFFFFF;
 
     private Psn() {}
 
@@ -22,6 +22,6 @@ final class Psn {
     }
 
     static String show(int psn) {
-        return "PSN " + Hex.of(psn & MASK);
+        return "PSN " + Hex.of(Uint24.of(psn));
     }
 }

@@ -23,6 +23,7 @@ final class Requester implements Sender {
     private final Transmitter transmitter;
     private final Transmitter.Place place = new Transmitter.Place();
     private final Retries retries;
+    private final RequesterFailures failures;
     private CongestionWindow.Share share;
 
     // Four marks, always in this order: the oldest packet that is not acknowledged; the next to send, which is behind
@@ -45,7 +46,8 @@ final class Requester implements Sender {
         this.connection = connection;
         qp = connection.qp;
         queue = qp.sendQueue;
-        retries = new Retries(connection, this);
+        failures = new RequesterFailures(connection, this);
+        retries = new Retries(connection, this, failures);
         transmitter = connection.port.transmitter;
         share = connection.port.windows.join(connection.peer, qp);
         unackedPsn = qp.attributes().sendPsn();
@@ -57,6 +59,10 @@ final class Requester implements Sender {
 
     Retries retries() {
         return retries;
+    }
+
+    RequesterFailures failures() {
+        return failures;
     }
 
     LossHistory losses() {
@@ -217,7 +223,7 @@ final class Requester implements Sender {
     void onResponse(Packet packet, ByteBuffer buffer) {
         if (!isOutstanding(packet.psn)) {
             qp.counters.increment(Counter.DROP_STALE);
-            retries.onStrayResponse(packet.psn);
+            failures.onStrayResponse(packet.psn);
             connection.port.strayAnswer.record(packet, connection.peer);
             return;
         }

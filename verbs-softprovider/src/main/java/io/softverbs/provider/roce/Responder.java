@@ -5,6 +5,7 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Task;
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReceiveQueue;
 import io.softverbs.provider.hca.Refusal;
@@ -29,11 +30,19 @@ final class Responder extends Task implements Sender {
     private final Transmitter.Place place = new Transmitter.Place();
     private int expectedPsn;
     private int lastPlacedPsn;
+
+    /** The message sequence number: how many messages it has completed. */
     private int msn;
+
     private int srqNumber;
+
+    /** Whether a request with the expected PSN has ever come. */
     private boolean used;
+
     // After a NAK nothing is answered until the expected packet comes.
     private boolean silent;
+
+    // The ACK or NAK that it has yet to send. A later one replaces it, since acknowledgements are cumulative.
     private int owedSyndrome = NOTHING;
     private int owedPsn;
     private boolean stopped;
@@ -139,7 +148,7 @@ final class Responder extends Task implements Sender {
             }
             srqNumber = packet.srqNumber;
             domain = queue.domain;
-            inbound.landing.setSource(packet.srqNumber, 0);
+            inbound.receive.setSource(packet.srqNumber, 0);
         }
         if (packet.has(BthOpcode.IS_SEND | BthOpcode.IS_WRITE)) {
             place(packet, buffer, queue, domain);
@@ -210,10 +219,10 @@ final class Responder extends Task implements Sender {
 
     private void advance(int packets) {
         int next = expectedPsn + packets;
-        if (next > Psn.MASK) {
+        if (next > Uint24.MAX) {
             qp.counters.increment(Counter.PSN_WRAPS);
         }
-        expectedPsn = next & Psn.MASK;
+        expectedPsn = next & Uint24.MAX;
     }
 
     private void owe(int syndrome, int psn) {
@@ -226,7 +235,7 @@ final class Responder extends Task implements Sender {
     }
 
     private void failReceive(Packet packet, CompletionStatus status, int syndrome, String reason) {
-        inbound.landing.fail(status, reason);
+        inbound.receive.fail(status, reason);
         refuse(packet.psn, syndrome, null, reason);
     }
 
@@ -356,6 +365,6 @@ final class Responder extends Task implements Sender {
             sendOwed();
         }
         stopped = true;
-        inbound.landing.abandon();
+        inbound.receive.abandon();
     }
 }

@@ -15,8 +15,9 @@ final class ResponderResources {
             return new Reply(connection.qp);
         }
     };
-    // Replies are numbered as they are added. Those from oldest are remembered, and those from serving may
-    // be unsent.
+
+    // Replies are numbered as they are added. These are the first that is remembered, the first that may have packets
+    // left to send, and the next to be added.
     private int oldest;
     private int serving;
     private int count;
@@ -26,7 +27,8 @@ final class ResponderResources {
         int psn;
         int packets;
         int msn;
-        // The packets to send are those from next up to the one that holds the byte before limit.
+        // Indices of packets in the answer: where this sending began, the next to send, and where it ends. A duplicate
+        // request may ask for only a part, which ends at byte limit.
         int first;
         int next;
         int end;

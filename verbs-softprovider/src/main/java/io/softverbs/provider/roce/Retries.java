@@ -1,18 +1,15 @@
 package io.softverbs.provider.roce;
 
 import io.softverbs.api.Capability;
-import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.provider.engine.Counter;
-import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
-import io.softverbs.provider.hca.RefusalNotes;
-import org.jspecify.annotations.Nullable;
 
-/** Decides when a requester tries again and when it gives up, and explains the latter. */
+/** Decides when a requester tries again and when it gives up. */
 final class Retries extends Timer {
+    // InfiniBand reads an rnr_retry of 7 as no limit.
     private static final int ENDLESS = 7;
     private static final int MOST_RETRIES = 7;
     private static final int NONE = -1;
@@ -20,27 +17,26 @@ final class Retries extends Timer {
     private final RoceConnection connection;
     private final Qp qp;
     private final Requester requester;
+    private final RequesterFailures failures;
     private long timeoutNanos;
     private int retryCount;
     private int rnrRetry;
     private int retries;
     private int rnrRetries;
     private long firstTry = NONE;
-    private int strayPsn = NONE;
     // It has gone back and nothing has been acknowledged since, so more signs of the same loss mean nothing.
     private boolean recovering;
     private boolean awaitingReceive;
     // After an RNR NAK or a short silence one packet goes alone, since the rest might be dropped with it.
     private boolean probing;
-    // Once anything is acknowledged the two ends are known to match, and stray responses are only late ones.
-    private boolean proven;
-    // The timer is set this far ahead for a probe, or for the timeout itself if this is 0.
+    // How long the present wait before a probe is, or 0 if the timer is set for the timeout itself.
     private long probeNanos;
     private long timeoutAt;
-    // When the wait for an answer began, if it began with nothing outstanding and is one that probes cut short.
+    // When the first packet of the present flight left. It is noted only on a lossy path, to measure the round trip.
     private long flightStart = NONE;
 
-    Retries(RoceConnection connection, Requester requester) {
+    Retries(RoceConnection connection, Requester requester, RequesterFailures failures) {
+        this.failures = failures;
         this.connection = connection;
         this.requester = requester;
         qp = connection.qp;
@@ -121,7 +117,7 @@ final class Retries extends Timer {
         retries = 0;
         rnrRetries = 0;
         firstTry = NONE;
-        proven = true;
+        failures.onAcknowledged();
         recovering = false;
         awaitingReceive = false;
         probing = false;
@@ -130,10 +126,6 @@ final class Retries extends Timer {
         } else {
             disarm();
         }
-    }
-
-    void onStrayResponse(int psn) {
-        strayPsn = psn;
     }
 
     /** The peer has shown that it lacks the oldest unacknowledged packet, or that we lack its answer. */
@@ -152,29 +144,8 @@ final class Retries extends Timer {
             onGap(Counter.SEQUENCE_NAKS_RECEIVED);
         } else {
             qp.counters.increment(Counter.ERROR_NAKS_RECEIVED);
-            failWithNak(syndrome, refused);
+            failures.failWithNak(syndrome, refused);
         }
-    }
-
-    private void failWithNak(int syndrome, Message refused) {
-        CompletionStatus status = CompletionStatus.BAD_RESP_ERR;
-        String usualCauses = "the NAK's syndrome " + Hex.of(syndrome) + " is unknown";
-        if (syndrome == Aeth.INVALID_REQUEST) {
-            status = CompletionStatus.REM_INV_REQ_ERR;
-            usualCauses = "its receive is too small, its access flags or read depth forbid it, the MTUs differ, or an"
-                    + " atomic is misaligned; that end knows which";
-        } else if (syndrome == Aeth.ACCESS_ERROR) {
-            status = CompletionStatus.REM_ACCESS_ERR;
-            usualCauses = "the rkey is wrong, the range is outside the region, or the region lacks the right; that end"
-                    + " knows which";
-        } else if (syndrome == Aeth.OPERATION_ERROR) {
-            status = CompletionStatus.REM_OP_ERR;
-            usualCauses = "its receive names memory that it cannot write; that end knows why";
-        }
-        String note = peersNote();
-        qp.sendQueue.fail(
-                status,
-                connection.describePeer() + " refused the " + refused + ": " + (note != null ? note : usualCauses));
     }
 
     private void onReceiverNotReady(int syndrome) {
@@ -182,13 +153,7 @@ final class Retries extends Timer {
             return;
         }
         if (rnrRetry != ENDLESS && rnrRetries++ >= rnrRetry) {
-            qp.sendQueue.fail(
-                    CompletionStatus.RNR_RETRY_EXC_ERR,
-                    connection.describePeer() + " had no receive posted in " + tries(rnrRetries) + " (rnr_retry "
-                            + rnrRetry + "); post receives before the peer sends"
-                            + (qp.profile().supports(Capability.RNR_RETRY)
-                                    ? ", or use rnr_retry 7"
-                                    : ", since the profile " + qp.profile() + " lacks RNR_RETRY"));
+            failures.failNotReady(rnrRetries, rnrRetry);
             return;
         }
         if (syndrome == Aeth.RNR && qp.isFirst(Qp.Warning.LONGEST_RNR_WAIT)) {
@@ -229,46 +194,11 @@ final class Retries extends Timer {
             firstTry = Math.max(0, now - waitedNanos);
         }
         if (retries++ >= retryCount) {
-            giveUp("did not acknowledge " + Psn.show(requester.unackedPsn()), retries, now - firstTry, peersNote());
+            failures.failUnacknowledged(retries, now - firstTry);
             return;
         }
         recovering = true;
         disarm();
         requester.goBack(true);
-    }
-
-    /** Fails the oldest request with RETRY_EXC_ERR. */
-    void giveUp(String silence, int tries, long spentNanos, @Nullable String note) {
-        String misdirected = proven ? null : connection.port.strayAnswer.explain(connection, requester);
-        String cause;
-        if (!qp.isPortUp()) {
-            cause = "the local port is down";
-        } else if (note != null) {
-            cause = "there, " + note;
-        } else if (misdirected != null) {
-            cause = misdirected;
-        } else if (!proven && strayPsn != NONE && Math.abs(Psn.ahead(strayPsn, requester.unackedPsn())) > 1) {
-            cause = "it answered with " + Psn.show(strayPsn) + ", so check that its RQ_PSN is this end's SQ_PSN";
-        } else {
-            String limitation = connection.port.limitation();
-            cause = "it may be gone, unreachable, not in RTR yet, or connected to another QP number"
-                    + (limitation.isEmpty() ? "" : "; also, " + limitation);
-        }
-        qp.sendQueue.fail(
-                CompletionStatus.RETRY_EXC_ERR,
-                connection.describePeer() + " " + silence + " in " + tries(tries) + " over "
-                        + Math.round(spentNanos / 1e5) / 10.0 + " ms (timeout "
-                        + qp.attributes().timeout()
-                        + ", retry_cnt " + retryCount + "): " + cause);
-    }
-
-    private static String tries(int count) {
-        return count + (count == 1 ? " try" : " tries");
-    }
-
-    /** Returns why a peer in this process refused one of the packets that are outstanding. */
-    private @Nullable String peersNote() {
-        RefusalNotes.Note note = connection.port.directory.find(connection.peer, connection.remoteQueuePair);
-        return note != null && requester.isOutstanding(note.sequence()) ? note.reason() : null;
     }
 }

@@ -36,7 +36,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     final Transmitter transmitter;
     final CongestionWindows windows;
     final StrayAnswer strayAnswer = new StrayAnswer();
-    final RefusalNotes directory;
+    final RefusalNotes refusalNotes;
 
     private final Hca hca;
     private final PacketLink link;
@@ -57,7 +57,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     }
 
     /** Creates a port whose MTU is the link's, or the one given if that is smaller. */
-    public RocePort(Hca hca, PacketLink link, Mtu mtu, RefusalNotes directory) {
+    public RocePort(Hca hca, PacketLink link, Mtu mtu, RefusalNotes refusalNotes) {
         this.hca = hca;
         this.link = link;
         traits = link.traits();
@@ -65,10 +65,10 @@ public final class RocePort implements DatagramPort, PacketReceiver {
         windows = new CongestionWindows(hca.engine(), traits);
         transports = new NumberTable<>(hca.random());
         this.mtu = mtu.compareTo(link.mtu()) < 0 ? mtu : link.mtu();
-        this.directory = directory;
+        this.refusalNotes = refusalNotes;
         groups = new MulticastGroups(hca.profile(), link);
         dcSerial = hca.random().nextLong() >>> 17;
-        directory.add(link.address());
+        refusalNotes.add(link.address());
     }
 
     /** Sends through a wrapper of its link from now on. */
@@ -161,7 +161,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
 
     @Override
     public void close() {
-        directory.remove(address());
+        refusalNotes.remove(address());
         transmitter.link().close();
     }
 
@@ -232,7 +232,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     private void reportNotReady(Qp qp, Packet packet, Peer source) {
         boolean failed = qp.state() == QueuePairState.ERR;
         // What failed the queue pair was reported then, and the packets that follow must not replace that.
-        RefusalNotes.Note earlier = failed ? directory.find(address(), qp.number) : null;
+        RefusalNotes.Note earlier = failed ? refusalNotes.find(address(), qp.number) : null;
         if (earlier == null || !qp.hasRefusedRequest()) {
             String cause = failed ? " (" + qp.failureCause() + ")" : "";
             report(source, packet, qp + " is in " + qp.state() + ", so it dropped the packet" + cause);
@@ -287,7 +287,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     }
 
     boolean isInProcess(Peer peer) {
-        return directory.contains(peer);
+        return refusalNotes.contains(peer);
     }
 
     void report(Peer source, Packet packet, String reason) {
@@ -297,7 +297,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     /** Gives the reason for a refusal to a sender in this process, or else to the log. */
     void report(Peer source, int queuePair, int psn, String reason) {
         if (isInProcess(source)) {
-            directory.leave(address(), queuePair, new RefusalNotes.Note(psn, reason));
+            refusalNotes.leave(address(), queuePair, new RefusalNotes.Note(psn, reason));
         } else {
             hca.log().warn("a request from " + source + " was refused: " + reason);
         }

@@ -4,6 +4,7 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.SendQueue;
@@ -98,7 +99,7 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport,
             qp.counters.increment(Counter.DROP_OUT_OF_SEQUENCE);
             return;
         }
-        expectedPsn = packet.psn + 1 & Psn.MASK;
+        expectedPsn = Uint24.of(packet.psn + 1);
         InboundMessage.Verdict verdict = inbound.place(packet, buffer, mtu, qp.receiveQueue, qp.domain);
         if (verdict != InboundMessage.Verdict.PLACED) {
             inbound.dropMessage();
@@ -112,7 +113,7 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport,
             qp.counters.increment(Counter.DROP_NO_RECEIVE);
         } else if (verdict == InboundMessage.Verdict.BAD_RECEIVE
                 || verdict == InboundMessage.Verdict.BAD_INVALIDATION) {
-            inbound.landing.fail(
+            inbound.receive.fail(
                     verdict == InboundMessage.Verdict.BAD_RECEIVE
                             ? CompletionStatus.LOC_PROT_ERR
                             : CompletionStatus.MW_BIND_ERR,
@@ -129,6 +130,6 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport,
     public void stop() {
         stopped = true;
         port.forget(qp);
-        inbound.landing.abandon();
+        inbound.receive.abandon();
     }
 }
