@@ -101,7 +101,7 @@ public final class Profile {
         return equalKeys;
     }
 
-    /** Returns where it departs from the listing that it was read from, or "". A device logs this when it opens. */
+    /** Returns where it may not be what its file was meant to say, or "". A device logs this when it opens. */
     public String warning() {
         return warning;
     }

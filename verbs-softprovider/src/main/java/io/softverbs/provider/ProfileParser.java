@@ -75,6 +75,10 @@ final class ProfileParser {
         if (text.indexOf(0) >= 0) {
             throw invalid("the profile '" + source + "' is not UTF-8 text; save it as that, not as UTF-16");
         }
+        if (text.isBlank()) {
+            // That is what a failed ibv_devinfo leaves behind.
+            return Profile.DEFAULT.withName(source).withWarning("there is nothing, so the default profile stands");
+        }
         List<String> lines = text.lines().toList();
         boolean isListing = false;
         for (String line : lines) {

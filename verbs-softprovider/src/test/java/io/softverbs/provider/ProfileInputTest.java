@@ -147,6 +147,13 @@ class ProfileInputTest {
     }
 
     @Test
+    void anEmptyFileIsTheDefaultProfileAndSaysSo() throws IOException {
+        Profile empty = read("\n");
+        assertEquals(reported(Profile.DEFAULT), reported(empty));
+        assertTrue(empty.warning().contains("there is nothing"), empty.warning());
+    }
+
+    @Test
     void whatDriversLeaveOutOrOverflowStillGivesAUsableDevice() throws IOException {
         Profile profile =
                 read(CONNECTX6.replace("max_sge_rd: 30", "max_sge_rd: 0").replace("2147483647", "-1"));
