@@ -11,8 +11,8 @@ import java.util.Objects;
  * }</pre>
  *
  * <p>Choosing an operation clears the fields of the previous one (immediate, invalidation, calc and so on), so choose
- * it first. The id, entries, flags, destination and chain stay. A field that does not belong to the operation or to the
- * queue pair's type is refused at post.
+ * it first; only a new request keeps those that its first operation can take. The id, entries, flags, destination and
+ * chain stay. A field that does not belong to the operation or to the queue pair's type is refused at post.
  *
  * <p>Success gives a completion only if the request is {@link #signaled()}. Requests of one queue complete in order, so
  * that completion stands for the earlier ones too. On a reliable connection a read or atomic sees the writes that were
@@ -57,9 +57,23 @@ public final class SendRequest extends SendFields {
     }
 
     private SendRequest choose(Opcode chosen) {
+        int early = opcode == null ? fieldMask & fieldsOf(chosen) : 0;
         opcode = chosen;
-        fieldMask &= DESTINATION_FIELDS;
-        return this;
+        fieldMask = (fieldMask & DESTINATION_FIELDS) | early;
+        // These two turn the operation into its variant.
+        if ((early & Field.IMMEDIATE.bit()) != 0) {
+            immediate(immediate);
+        }
+        return (early & Field.INVALIDATE.bit()) != 0 ? invalidate(invalidateKey) : this;
+    }
+
+    private static int fieldsOf(Opcode operation) {
+        return switch (operation) {
+            case SEND -> Field.IMMEDIATE.bit() | Field.CALC.bit() | Field.INVALIDATE.bit();
+            case RDMA_WRITE -> Field.IMMEDIATE.bit() | Field.CALC.bit();
+            case CQE_WAIT, SEND_ENABLE, RECEIVE_ENABLE -> Field.ADVANCE_BASE.bit();
+            default -> 0;
+        };
     }
 
     private SendRequest chooseRemote(Opcode chosen, long address, int key) {

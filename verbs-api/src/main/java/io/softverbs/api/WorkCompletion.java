@@ -14,15 +14,16 @@ public final class WorkCompletion {
     /** {@code IBV_WC_WITH_INV}, in {@link #flags}. */
     public static final int FLAG_INVALIDATED = 8;
 
+    private static final String EMPTY = "this completion is empty: no poll has filled it";
     private static final CompletionStatus[] STATUSES = CompletionStatus.values();
     private static final CompletionOpcode[] OPCODES = CompletionOpcode.values();
 
     private long id;
     private int queuePairNumber;
     // Ordinals, because storing a reference costs a garbage collector barrier on every poll.
-    private int status;
+    private int status = CompletionStatus.GENERAL_ERR.ordinal();
     private int opcode;
-    private @Nullable String explanation;
+    private @Nullable String explanation = EMPTY;
     private long byteLength;
     private int flags;
     private int immediateOrKey;
@@ -31,7 +32,7 @@ public final class WorkCompletion {
     private long timestampNanos;
     private int vendorError;
 
-    /** Creates an empty completion to poll into. It means nothing until a poll has filled it. */
+    /** Creates an empty completion to poll into. Until a poll fills it, it is a GENERAL_ERR that says so. */
     public WorkCompletion() {}
 
     /** Returns an array of that many empty completions. */
@@ -182,6 +183,9 @@ public final class WorkCompletion {
 
     @Override
     public String toString() {
+        if (EMPTY.equals(explanation)) {
+            return EMPTY;
+        }
         String request = "request " + id + " on QP 0x" + Integer.toHexString(queuePairNumber) + ": ";
         if (!isSuccess()) {
             return request + status() + ": " + explanation;

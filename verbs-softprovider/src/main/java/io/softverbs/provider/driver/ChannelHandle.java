@@ -44,12 +44,7 @@ final class ChannelHandle extends Resource implements CompletionChannel {
         if (cq != null) {
             return cq;
         }
-        enter();
-        try {
-            channel.checkForLostWakeUp(first);
-        } finally {
-            engine.unlock();
-        }
+        runLocked(() -> channel.checkForLostWakeUp(first));
         return first == timeoutNanos
                 ? null
                 : events.await(timeoutNanos == Engine.FOREVER ? Engine.FOREVER : timeoutNanos - first);

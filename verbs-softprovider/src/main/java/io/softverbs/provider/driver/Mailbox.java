@@ -6,7 +6,7 @@ import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Something that threads wait on and take from, under the engine's lock. */
+/** A queue of events that threads can block on. As a supplier, it is the condition that the engine checks for them. */
 abstract class Mailbox<T> implements BooleanSupplier {
     private final Engine engine;
     private final Waiters waiters;
@@ -43,7 +43,7 @@ abstract class Mailbox<T> implements BooleanSupplier {
         return null;
     }
 
-    /** Returns what is left of a timeout once another thread has taken what this one woke for. */
+    /** Returns what is left of a timeout. A wait has to go on when another thread has taken the event first. */
     static long remaining(long timeoutNanos, long start) {
         return timeoutNanos == Engine.FOREVER ? timeoutNanos : Math.max(0, timeoutNanos - (System.nanoTime() - start));
     }

@@ -109,7 +109,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         rings = other.rings;
     }
 
-    /** Returns the device's side of it. */
+    /** Returns the device's side of the queue pair. */
     public Qp core() {
         return qp;
     }
@@ -146,7 +146,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     @Override
     public QueuePairState state() {
-        // Under the lock, so that the caller sees all that came with a change of state.
+        // It takes the lock so that a caller who sees a new state also finds the completions and events of the change.
         enter();
         try {
             return qp.state();

@@ -7,7 +7,7 @@ import io.softverbs.provider.ring.WqeOpcode;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Folds the operands of a calc request into its payload. The WQE's opmod names the operation. */
+/** Computes the result of a calc request from its operands, to be sent in their place. The WQE's opmod names the operation. */
 public final class Calc {
     public static final int OPERAND_BYTES = 16;
 
@@ -69,6 +69,7 @@ public final class Calc {
         return null;
     }
 
+    /** MAXLOC keeps the largest value, and of equal values the one with the lowest location. */
     private static boolean beats(long value, long location, long best, long bestLocation) {
         return value == best ? Long.compareUnsigned(location, bestLocation) < 0 : Long.compareUnsigned(value, best) > 0;
     }

@@ -7,7 +7,7 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The completion events that wait to be taken. A queue is listed once, however many it has. */
+/** The events of one completion channel that wait to be taken. A queue with several is listed once, and counts them. */
 public final class CompletionEvents {
     public final Waiters waiters = new Waiters();
     final Set<Cq> queues = new LinkedHashSet<>();

@@ -7,6 +7,7 @@ public final class EnabledCount {
 
     private int limit;
 
+    /** Returns whether the request with this ordinal may run. */
     boolean covers(int ordinal) {
         return ordinal - limit < 0;
     }

@@ -34,9 +34,9 @@ public final class Grh {
 
     /** Returns the sender that a header names, or null if these bytes are no header. */
     public static @Nullable Gid source(ByteBuffer header) {
-        if (header.get(0) >> 4 == 6) {
+        if ((header.get(0) >> 4) == 6) {
             return new Gid(header.getLong(8), header.getLong(16));
         }
-        return header.get(20) == 0x45 ? new Gid(0, 0xFFFFL << 32 | Integer.toUnsignedLong(header.getInt(32))) : null;
+        return header.get(20) == 0x45 ? new Gid(0, (0xFFFFL << 32) | Integer.toUnsignedLong(header.getInt(32))) : null;
     }
 }

@@ -57,7 +57,7 @@ public final class Qp extends Task {
     private boolean established;
     private int warnings;
 
-    // Attributes that the data path reads.
+    // Copies of the attributes that the data path reads.
     private int rights;
     private int initiatorDepth;
     private int responderResources;
@@ -128,7 +128,7 @@ public final class Qp extends Task {
         return state;
     }
 
-    /** Returns what was set since RESET, for reading only. */
+    /** Returns the attributes that have been set since RESET. The caller must not change them. */
     public QueuePairAttributes attributes() {
         return attributes;
     }
@@ -178,7 +178,7 @@ public final class Qp extends Task {
         return attribute("flushed: " + failureCause);
     }
 
-    /** Makes events name another of the application's objects. */
+    /** Makes its events name another handle, because the one that they named has closed. */
     public void setHandle(Object newHandle) {
         handle = newHandle;
     }
@@ -192,14 +192,14 @@ public final class Qp extends Task {
         return name.isEmpty() || explanation.contains(toString()) ? explanation : this + ": " + explanation;
     }
 
-    /** Returns true the first time that it is asked about a warning. */
+    /** Returns whether this is the first time that a warning is due, and remembers that it was. */
     public boolean isFirst(Warning warning) {
         int before = warnings;
         warnings |= 1 << warning.ordinal();
         return warnings != before;
     }
 
-    /** Asks for the transport to be given a turn. */
+    /** Asks the engine to run it, so that it sends or flushes what has been posted. */
     public void wake() {
         hca.engine().schedule(this);
     }
@@ -254,10 +254,10 @@ public final class Qp extends Task {
     private void apply(QueuePairAttributes changes, QueuePairState target) {
         attributes.setAll(changes).clear(QueuePairAttributes.Field.CUR_STATE);
         if (changes.has(QueuePairAttributes.Field.RQ_PSN)) {
-            attributes.receivePsn(changes.receivePsn() & Uint24.MAX);
+            attributes.receivePsn(Uint24.of(changes.receivePsn()));
         }
         if (changes.has(QueuePairAttributes.Field.SQ_PSN)) {
-            attributes.sendPsn(changes.sendPsn() & Uint24.MAX);
+            attributes.sendPsn(Uint24.of(changes.sendPsn()));
         }
         rights = Rights.of(attributes.access());
         initiatorDepth = attributes.initiatorDepth();
@@ -289,7 +289,7 @@ public final class Qp extends Task {
         }
     }
 
-    /** Notes a request on a connection, which raises COMM_EST once if it finds the queue pair in RTR. */
+    /** Notes a request from the peer. If the first one finds the queue pair in RTR, it raises COMM_EST. */
     public void onRequest() {
         if (!established) {
             established = true;

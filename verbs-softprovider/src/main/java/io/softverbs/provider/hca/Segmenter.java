@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts the decoded WQE of a large send down to one of its sends, with an edited header. */
+/** Makes one segment of a large send at a time: a SEND of the edited header and the next part of the payload. */
 final class Segmenter implements SegmentEditor.Segment {
     private final Qp qp;
     private Message message;

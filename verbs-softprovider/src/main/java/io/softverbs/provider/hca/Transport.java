@@ -11,8 +11,8 @@ public interface Transport {
     void transmit();
 
     /**
-     * Ends it for good: it gives up its {@link ReceiveCursor} and timers, and never touches the queue pair or its memory
-     * again. Any call that can fail the queue pair, such as a fetch, can lead here.
+     * Ends it for good. It gives up its {@link ReceiveCursor} and timers, and never touches the queue pair or its memory
+     * again. This can be called from within any call of the transport's that fails the queue pair, such as a fetch.
      */
     void stop();
 }

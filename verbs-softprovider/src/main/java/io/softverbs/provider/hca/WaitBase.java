@@ -1,6 +1,9 @@
 package io.softverbs.provider.hca;
 
-/** The base that the counts of waits or enables on one queue are relative to. It is kept at post, not in a WQE. */
+/**
+ * The application gives the count of a wait or an enable relative to a base, which each queue has. The driver adds the
+ * base when it posts, so a WQE holds the absolute count.
+ */
 public final class WaitBase {
     private int base;
     private int largest;
@@ -9,10 +12,10 @@ public final class WaitBase {
         return base;
     }
 
-    /** Notes a posted count, and ends the round if asked to. */
-    public void post(int count, boolean last) {
+    /** Notes a posted count. With {@code advance}, the base then grows by the largest count since it last grew. */
+    public void post(int count, boolean advance) {
         largest = Math.max(largest, count);
-        if (last) {
+        if (advance) {
             base += largest;
             largest = 0;
         }

@@ -33,8 +33,9 @@ final class FrameEditor implements SegmentEditor {
 
     private final int version;
     private final int protocol;
+    /** Whether each segment gets the next IPv4 identification. */
     private final boolean countsId;
-    // Used only by edit, which runs under the engine's lock.
+    // The payload is summed through this. Only edit uses it, and that runs under the engine's lock.
     private final byte[] chunk = new byte[2048];
     private final ByteBuffer chunkView = ByteBuffer.wrap(chunk);
 
@@ -49,7 +50,7 @@ final class FrameEditor implements SegmentEditor {
         int ip = findIp(header);
         int transport = findTransport(header, ip);
         require(header, transport + (protocol == TCP ? TCP_BYTES : UDP_BYTES), protocol == TCP ? "TCP" : "UDP");
-        int length = protocol == TCP ? (header.get(transport + 12) >> 4 & 0xF) * 4 : UDP_BYTES;
+        int length = protocol == TCP ? ((header.get(transport + 12) >> 4) & 0xF) * 4 : UDP_BYTES;
         if (transport + length != header.limit()) {
             throw new IllegalArgumentException("the header has " + header.limit() + " bytes, but its "
                     + (protocol == TCP ? "TCP" : "UDP") + " header ends at byte " + (transport + length));
@@ -68,12 +69,13 @@ final class FrameEditor implements SegmentEditor {
         return header.limit() - ip - (version == 4 ? 0 : IPV6_BYTES);
     }
 
+    /** Returns where the IP header starts, after the Ethernet header and any VLAN tag. */
     private int findIp(ByteBuffer header) {
         require(header, ETHERNET_BYTES, "Ethernet");
         int ip = header.getChar(ETHERNET_BYTES - 2) == 0x8100 ? ETHERNET_BYTES + VLAN_BYTES : ETHERNET_BYTES;
         require(header, ip + (version == 4 ? IPV4_BYTES : IPV6_BYTES), "IP");
         int etherType = header.getChar(ip - 2);
-        int found = header.get(ip) >> 4 & 0xF;
+        int found = (header.get(ip) >> 4) & 0xF;
         if (etherType != (version == 4 ? 0x0800 : 0x86DD) || found != version) {
             throw new IllegalArgumentException("the header has EtherType " + Hex.of(etherType) + " and IP version "
                     + found + ", which is not IPv" + version);
@@ -81,6 +83,7 @@ final class FrameEditor implements SegmentEditor {
         return ip;
     }
 
+    /** Returns where the TCP or UDP header starts, after any IPv4 options or IPv6 extension headers. */
     private int findTransport(ByteBuffer header, int ip) {
         int next = header.get(ip + (version == 4 ? 9 : 6)) & 0xFF;
         int at = ip + (version == 4 ? (header.get(ip) & 0xF) * 4 : IPV6_BYTES);

@@ -3,7 +3,7 @@ package io.softverbs.provider.memory;
 import io.softverbs.provider.engine.Hex;
 import org.jspecify.annotations.Nullable;
 
-/** A range of addresses that a key opens: a region or a window. Guarded by the engine's lock. */
+/** The range of addresses and the rights that one key gives access to: a region or a window. Guarded by the engine's lock. */
 public abstract sealed class Grant permits Region, Window {
     /** The number of the protection domain. */
     int domain;
@@ -20,7 +20,7 @@ public abstract sealed class Grant permits Region, Window {
         this.remoteKey = remoteKey;
     }
 
-    /** Returns the region whose memory it opens, or null for a window that is not bound. */
+    /** Returns the region whose memory it gives access to, or null for a window that is not bound. */
     abstract @Nullable Region region();
 
     /** Returns whether a peer may use it through this queue pair. */

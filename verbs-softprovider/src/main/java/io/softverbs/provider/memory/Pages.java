@@ -75,7 +75,9 @@ public final class Pages {
         return buffers.length > 0 && buffers[0].isDirect() ? buffers[0].alignmentOffset(0, Long.BYTES) : 0;
     }
 
-    /** Returns why aligned addresses would not be aligned words if the first byte had this address, or null. */
+    /** Returns why atomics could not run here if the first byte had this address, or null. An address that the peer has
+     * aligned must be an aligned word of direct memory, within one buffer.
+     */
     @Nullable
     String obstacleToAtomics(long address) {
         for (int i = 0; i < buffers.length; i++) {

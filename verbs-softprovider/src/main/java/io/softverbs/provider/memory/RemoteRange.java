@@ -59,7 +59,7 @@ public final class RemoteRange extends DmaRange {
         return passes(access.checkRemote(this, address + offset, max, span()));
     }
 
-    /** Runs an atomic on the aligned word that it points at; {@link #original} then has the old value. */
+    /** Runs an atomic on the aligned word that the range points at; {@link #original} then has the old value. */
     public boolean runAtomic(boolean compareAndSwap, long swapOrAdd, long compare) {
         if (!locate(0, Long.BYTES, true)) {
             return false;

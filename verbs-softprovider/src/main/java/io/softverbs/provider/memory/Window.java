@@ -4,13 +4,14 @@ import io.softverbs.api.MemoryWindow;
 import io.softverbs.provider.engine.Hex;
 import org.jspecify.annotations.Nullable;
 
-/** A memory window. A queue pair is named here by any object that stands for it. */
+/** A memory window. This package does not know queue pairs, so it takes one as an object to compare by identity. */
 public final class Window extends Grant {
     public final MemoryWindow.Type type;
 
     @Nullable
     Region region;
 
+    /** The queue pair that a type 2 window is tied to while it is bound. */
     @Nullable
     Object boundThrough;
 
@@ -34,7 +35,7 @@ public final class Window extends Grant {
         return boundThrough == null || boundThrough == queuePair;
     }
 
-    /** Returns the key that the latest posted bind will give it. Any thread may call it. */
+    /** Returns the key that the application sees: that of the latest bind posted, even before it runs. Any thread may call it. */
     public int announcedKey() {
         return announcedKey;
     }

@@ -4,7 +4,8 @@ import io.softverbs.api.QueuePairConfig;
 
 /** How large the WQEs of a send queue can be, given its type, its operations and its LSO header. */
 public final class SendLayout {
-    // The most bytes that come before a list of entries, before inline data, and in a WQE of fixed size.
+    // Over all its operations: the most bytes before the entries, the most before inline data, and the largest WQE
+    // whose size does not depend on either.
     private int beforeEntries;
     private int beforeInline;
     private int fixed = Wqe.BLOCK;

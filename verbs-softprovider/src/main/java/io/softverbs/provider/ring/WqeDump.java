@@ -113,7 +113,7 @@ public final class WqeDump {
             String key = type == QueuePairType.UD ? Hex.of(ring.intAt(at)) : Hex.of(ring.longAt(at));
             segment(
                     "datagram",
-                    "QPN " + Hex.of(ring.intAt(at + Wqe.DESTINATION_QPN) & Uint24.MAX) + ", key " + key + ", GID " + gid
+                    "QPN " + Hex.of(Uint24.of(ring.intAt(at + Wqe.DESTINATION_QPN))) + ", key " + key + ", GID " + gid
                             + ", LID " + ring.charAt(at + Wqe.DESTINATION_LID));
         }
         at += Wqe.transportBytes(type);
