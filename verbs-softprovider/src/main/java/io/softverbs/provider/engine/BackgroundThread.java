@@ -78,7 +78,6 @@ abstract class BackgroundThread implements Runnable {
     /** Ends a standby early, because a poller has said that it stops. */
     final void endStandby() {
         if (state == ON_STANDBY) {
-            state = AWAKE;
             LockSupport.unpark(thread);
         }
     }
