@@ -109,10 +109,9 @@ public final class VerbRaces {
             LocalConnection.open(sender, receiver);
         }
 
-
-
         private static QueuePair create(ProtectionDomain pd, CompletionQueue cq) {
-            return pd.createQueuePair(QueuePairConfig.reliable(cq).maxSendRequests(1).maxReceiveRequests(1));
+            return pd.createQueuePair(
+                    QueuePairConfig.reliable(cq).maxSendRequests(1).maxReceiveRequests(1));
         }
 
         boolean polls() {
