@@ -69,7 +69,8 @@ class FairnessTest {
 
         for (int count = 0; Expect.nextCompletion(cq).id() != -1; count++) {
             assertTrue(count < 4 * BULK_MESSAGES, "the read is starved");
-            bulk.a().post(writes[0]);
+            // The last of a chain links to no other.
+            bulk.a().post(writes[BULK_MESSAGES - 1]);
         }
     }
 
