@@ -62,6 +62,14 @@ public final class EndOptions {
         serverHost = host;
     }
 
+    /** Takes the values of {@code -i} and of the flag for the GID index, each null if it was not given. */
+    public void choosePort(@Nullable Integer port, @Nullable Integer gidIndex) {
+        if (gidIndex != null) {
+            Failure.requireRange("the GID index", gidIndex, 0, 255);
+        }
+        spec = AdapterFlags.apply(spec, port, gidIndex);
+    }
+
     /** Returns whether both ends are to run in this process. */
     public boolean isPaired() {
         return pair || (spec != null && CommandDevices.isLoop(spec));

@@ -175,14 +175,16 @@ public final class PerfCommand implements Callable<Integer> {
     @Option(
             names = {"-x", "-g", "--gid-index"},
             paramLabel = "INDEX",
-            description = "Accepted; a device has one GID.")
-    int gidIndex;
+            description = "The GID of a real adapter. An emulated device has one, and ignores this.")
+    @Nullable
+    Integer gidIndex;
 
     @Option(
             names = {"-i", "--ib-port"},
             paramLabel = "PORT",
-            description = "Accepted if it is 1; a device has one port.")
-    int devicePort = 1;
+            description = "The port of a real adapter. An emulated device has only port 1.")
+    @Nullable
+    Integer devicePort;
 
     @Option(
             names = {"-c", "--connection"},
@@ -263,8 +265,7 @@ public final class PerfCommand implements Callable<Integer> {
                 perftest && (notice != Plan.Notice.NONE || idleQueuePairs != 0),
                 "--perftest goes with neither --notify nor --idle-qps");
         refuse(!connection.strip().equalsIgnoreCase("RC"), "-c is " + connection + ", but perf measures only RC");
-        Failure.requireRange("-x", gidIndex, 0, 255);
-        Failure.requireRange("-i", devicePort, 1, 1);
+        ends.choosePort(devicePort, gidIndex);
         Failure.requireRange("-S", serviceLevel, 0, 15);
         if (iterations != null) {
             Failure.requireRange("-n", iterations, 1, 1L << 40);

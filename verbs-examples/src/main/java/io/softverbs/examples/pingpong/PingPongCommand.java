@@ -54,14 +54,16 @@ abstract class PingPongCommand implements Callable<Integer> {
     @Option(
             names = {"-g", "--gid-idx"},
             paramLabel = "INDEX",
-            description = "Accepted; a device has one GID.")
-    int gidIndex;
+            description = "The GID of a real adapter. An emulated device has one, and ignores this.")
+    @Nullable
+    Integer gidIndex;
 
     @Option(
             names = {"-i", "--ib-port"},
             paramLabel = "PORT",
-            description = "The device's port, which is 1.")
-    int devicePort = 1;
+            description = "The port of a real adapter. An emulated device has only port 1.")
+    @Nullable
+    Integer devicePort;
 
     @Option(
             names = {"-l", "--sl"},
@@ -78,8 +80,7 @@ abstract class PingPongCommand implements Callable<Integer> {
     public final Integer call() throws IOException, InterruptedException {
         Failure.requireRange("-s", size, 0, MAX_SIZE);
         Failure.requireRange("-u", ackTimeout, 0, 31);
-        Failure.requireRange("-g", gidIndex, 0, 255);
-        Failure.requireRange("-i", devicePort, 1, 1);
+        ends.choosePort(devicePort, gidIndex);
         Failure.requireRange("-l", serviceLevel, 0, 15);
         validate();
         ends.run(host, port, this::play);

@@ -1,6 +1,8 @@
 package io.softverbs.examples.cli;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.Gid;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -21,6 +23,25 @@ class DevicesTest {
     })
     void theSecondDeviceOfAPairTakesAFreePortAndRecordsNothing(String first, String second) {
         assertEquals(second, CommandDevices.sibling(first));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "loop, 1, 3, loop",
+        "ibv, 1, , ibv",
+        "ibv:mlx5_0, , , ibv:mlx5_0",
+        "ibv:mlx5_0, 2, 3, ibv:mlx5_0:2?gid=3",
+        "IBV:mlx5_0:2?a=b, 2, 0, IBV:mlx5_0:2?a=b&gid=0"
+    })
+    void theFlagsForAPortAndAGidReachOnlyARealAdapter(String spec, Integer port, Integer gid, String expected) {
+        assertEquals(expected, AdapterFlags.apply(spec, port, gid));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"loop", "ibv", "ibv:mlx5_0:1"})
+    void aPortThatTheSpecRulesOutIsRefused(String spec) {
+        assertTrue(assertThrows(Failure.class, () -> AdapterFlags.apply(spec, 2, null))
+                .isUsage());
     }
 
     @ParameterizedTest
