@@ -4,9 +4,9 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
 import java.time.Duration;
-import java.util.Set;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class DeviceFuture<T> extends CompletableFuture<T> {
     private final Device device;
-    // One channel for each thread that waits. Null until the first does.
-    private @Nullable Set<EventChannel> waits;
+    // One channel for each thread that waits, in order, so that a seed repeats. Null until the first does.
+    private @Nullable Queue<EventChannel> waits;
 
     DeviceFuture(Device device) {
         this.device = device;
@@ -70,7 +70,7 @@ final class DeviceFuture<T> extends CompletableFuture<T> {
             return true;
         }
         try (EventChannel silent = EventChannel.create(device)) {
-            Set<EventChannel> all = waits();
+            Queue<EventChannel> all = waits();
             all.add(silent);
             try {
                 return isDone() || (timeout == null ? silent.awaitEvent() : silent.awaitEvent(timeout)) != null;
@@ -86,10 +86,10 @@ final class DeviceFuture<T> extends CompletableFuture<T> {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // closing a channel that has no ids cannot fail
-    private synchronized Set<EventChannel> waits() {
-        Set<EventChannel> all = waits;
+    private synchronized Queue<EventChannel> waits() {
+        Queue<EventChannel> all = waits;
         if (all == null) {
-            Set<EventChannel> created = ConcurrentHashMap.newKeySet();
+            Queue<EventChannel> created = new ConcurrentLinkedQueue<>();
             whenComplete((result, failure) -> created.forEach(EventChannel::close));
             waits = created;
             return created;

@@ -6,8 +6,7 @@ import io.softverbs.api.VerbsException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +15,8 @@ public final class Listener implements AutoCloseable {
     private final EventChannel channel;
     private final ConnectionId id;
     // Until a request has moved to its own channel, a second thread could take its later events from this one.
-    private final ReentrantLock turn = new ReentrantLock();
+    // So threads take turns. This future ends with the turn: unlike a lock, a simulation can see a thread wait for it.
+    private final AtomicReference<@Nullable DeviceFuture<Listener>> turn = new AtomicReference<>();
     private volatile boolean closed;
     // The event that ended it comes once, but ends every later wait too.
     private volatile @Nullable ConnectionEvent end;
@@ -56,30 +56,41 @@ public final class Listener implements AutoCloseable {
      * @throws VerbsException ENODEV once the device has failed
      */
     public Connection awaitRequest() throws InterruptedException {
-        turn.lockInterruptibly();
+        for (DeviceFuture<Listener> other = tryTurn(); other != null; other = tryTurn()) {
+            other.awaitInDevice(null);
+        }
         try {
             return adopt(end != null ? end : channel.awaitEvent());
         } finally {
-            turn.unlock();
+            endTurn();
         }
     }
 
     /** As {@link #awaitRequest()}, but returns null once the timeout has passed. */
     public @Nullable Connection awaitRequest(Duration timeout) throws InterruptedException {
         Duration left = timeout;
-        if (!turn.tryLock()) {
-            long start = System.nanoTime();
-            if (!turn.tryLock(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS)) {
+        for (DeviceFuture<Listener> other = tryTurn(); other != null; other = tryTurn()) {
+            long start = id.device().clockNanos();
+            if (!other.awaitInDevice(left)) {
                 return null;
             }
-            left = timeout.minusNanos(System.nanoTime() - start);
+            left = left.minusNanos(id.device().clockNanos() - start);
         }
         try {
             ConnectionEvent event = end != null ? end : channel.awaitEvent(left);
             return event == null ? null : adopt(event);
         } finally {
-            turn.unlock();
+            endTurn();
         }
+    }
+
+    /** Takes the turn and returns null, or returns the turn of the thread that has it. */
+    private @Nullable DeviceFuture<Listener> tryTurn() {
+        return turn.compareAndExchange(null, new DeviceFuture<>(id.device()));
+    }
+
+    private void endTurn() {
+        Objects.requireNonNull(turn.getAndSet(null)).complete(this);
     }
 
     /**

@@ -11,6 +11,7 @@ import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.hca.DeviceObserver;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.iwarp.IwarpPort;
@@ -27,6 +28,7 @@ public final class Assembly {
     private final RandomGenerator random;
     private final RefusalNotes directory;
     private final NetworkAddresses addresses;
+    private DeviceObserver observer = DeviceObserver.NONE;
 
     /** The counters are those that its links count into. The directory and the addresses are shared by the devices that can reach each other. */
     public Assembly(
@@ -42,6 +44,11 @@ public final class Assembly {
         this.random = random;
         this.directory = directory;
         this.addresses = addresses;
+    }
+
+    /** Adds an observer to the device that is to be built. */
+    public void observeWith(DeviceObserver added) {
+        observer = observer.andThen(added);
     }
 
     /** Returns a RoCE device that owns the link. {@code onClosed} runs after it closes, without the engine's lock. */
@@ -88,8 +95,9 @@ public final class Assembly {
     private Hca createHca(String name) {
         Hca hca = new Hca(name, engine, counters, random, options.profile());
         if (options.hasCheck() || options.hasLateDma()) {
-            hca.setObserver(new Checker(hca, options.hasCheck(), options.hasLateDma()));
+            observeWith(new Checker(hca, options.hasCheck(), options.hasLateDma()));
         }
+        hca.setObserver(observer);
         return hca;
     }
 }

@@ -45,6 +45,7 @@ final class ConnectionManager {
 
     /** Runs a verb under the engine's lock. */
     <T> T call(Supplier<T> verb) {
+        hca.observer().onVerb();
         hca.engine().lock();
         try {
             return verb.get();
@@ -54,6 +55,7 @@ final class ConnectionManager {
     }
 
     void run(Runnable verb) {
+        hca.observer().onVerb();
         hca.engine().lock();
         try {
             verb.run();

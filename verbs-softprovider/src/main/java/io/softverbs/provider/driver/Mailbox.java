@@ -28,8 +28,10 @@ abstract class Mailbox<T> implements BooleanSupplier {
     }
 
     final @Nullable T await(long timeoutNanos) throws InterruptedException {
-        long start = System.nanoTime();
-        for (long left = timeoutNanos; engine.await(waiters, this, left); left = remaining(timeoutNanos, start)) {
+        long start = engine.clock();
+        for (long left = timeoutNanos;
+                engine.await(waiters, this, left);
+                left = engine.remaining(timeoutNanos, start)) {
             engine.lock();
             try {
                 T item = take();

@@ -49,6 +49,12 @@ final class CallBacks {
         }
     }
 
+    /** Returns whether the calling thread is inside one of its calls. */
+    static boolean areRunning() {
+        CallBacks mine = OF_THREAD.get();
+        return mine != null && mine.running;
+    }
+
     private void drain() {
         for (Runnable call = due.poll(); call != null; call = due.poll()) {
             call.run();

@@ -32,6 +32,8 @@ public enum Counter {
     PSN_WRAPS,
     CNPS_RECEIVED,
 
+    NETWORK_FULL_WAITS,
+
     DC_CONNECTS,
     DC_DISCONNECTS,
     DC_EVICTIONS,

@@ -5,6 +5,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -38,9 +39,24 @@ public final class Engine {
         return timeout.toSeconds() >= FOREVER / 4_000_000_000L ? FOREVER / 4 : timeout.toNanos();
     }
 
+    /** As {@link #nanos(Duration)}. */
+    public static long nanos(long timeout, TimeUnit unit) {
+        return nanos(Duration.ofNanos(unit.toNanos(timeout)));
+    }
+
+    /** Returns what is left of a timeout that began at that time of the {@link #clock}. Any thread may call it. */
+    public long remaining(long timeoutNanos, long start) {
+        return timeoutNanos == FOREVER ? FOREVER : Math.max(0, timeoutNanos - (clock() - start));
+    }
+
     /** Returns the time in nanoseconds, which starts near 0 and stands still while the lock is held. */
     public long now() {
         return runner.now();
+    }
+
+    /** Returns the time on the same clock, for a thread that does not hold the lock. */
+    public long clock() {
+        return runner.clock();
     }
 
     /** Returns the time of day at which {@link #now} was 0, in microseconds since 1970. */

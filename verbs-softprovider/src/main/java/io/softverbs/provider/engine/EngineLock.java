@@ -48,6 +48,10 @@ final class EngineLock {
         return lock.isLocked();
     }
 
+    boolean isHeldByCaller() {
+        return lock.isHeldByCurrentThread();
+    }
+
     /** Returns whether the calling thread holds it more than once. */
     boolean isNested() {
         return lock.getHoldCount() > 1;

@@ -50,6 +50,11 @@ public final class Log {
         return List.copyOf(recent);
     }
 
+    /** Logs a warning about something that has no log of its own. */
+    static void warnOf(String subject, String warning) {
+        Slf4j.LOGGER.warn("{}: {}", subject, warning);
+    }
+
     /** Reports an exception that has no caller to go to. */
     public static void bug(Throwable exception) {
         Slf4j.LOGGER.error("the device's duty cycle failed; this is a bug in softverbs", exception);

@@ -20,6 +20,8 @@ public abstract sealed class Runner permits ThreadedRunner, SimulatedRunner {
 
     abstract long now();
 
+    abstract long clock();
+
     abstract long epochMicros();
 
     /** Runs the tasks that a control verb scheduled, and releases the lock. */

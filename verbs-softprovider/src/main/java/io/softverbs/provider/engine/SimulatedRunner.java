@@ -5,25 +5,59 @@ import io.softverbs.api.VerbsException;
 import java.util.function.BooleanSupplier;
 
 /**
- * Runs all the devices of a simulation, on a virtual clock and with no thread. Time passes only when a caller polls in
- * vain, waits or asks it to. What a cycle throws goes to that caller.
+ * Runs all the devices of a simulation, on a virtual clock and with no thread of its own. Time passes only when a caller
+ * polls in vain, waits or asks it to. What a cycle throws goes to that caller. While there are spawned threads, the
+ * {@link ThreadScheduler} does the waiting.
  */
 public final class SimulatedRunner extends Runner {
 
-    private static final long FIRST_IDLE_STEP_NANOS = 1_000;
-    private static final long LONGEST_IDLE_STEP_NANOS = 10_000_000;
+    /** What the main thread waits for while it only runs the others, which a report leaves out. */
+    public static final String END_OF_RUN = "the end of the run";
 
+    // A program with one thread has no other's timeouts to skip, and reaches its own sooner with long steps.
+    private static final long USUAL_POLL_LIMIT_NANOS = 10_000_000;
+
+    private final ThreadScheduler scheduler;
+    private final PollingStreak polling = new PollingStreak();
     private long now;
-    private long idleStep = FIRST_IDLE_STEP_NANOS;
+    private long pollLimit;
     private boolean expectsPoll;
 
+    /** Creates a runner whose threads, if it gets any, are scheduled by the seed 0. */
     public SimulatedRunner() {
+        this(0);
+    }
+
+    public SimulatedRunner(long seed) {
         super(new NoLinks());
+        scheduler = new ThreadScheduler(this, seed);
+    }
+
+    public ThreadScheduler scheduler() {
+        return scheduler;
+    }
+
+    /** Sets the most that an empty poll costs. */
+    public void setPollLimit(long nanos) {
+        pollLimit = nanos;
+    }
+
+    long pollLimit(long usual) {
+        return pollLimit > 0 ? pollLimit : usual;
     }
 
     @Override
     long now() {
         return now;
+    }
+
+    @Override
+    long clock() {
+        return now;
+    }
+
+    void advanceTo(long time) {
+        now = time;
     }
 
     @Override
@@ -60,20 +94,30 @@ public final class SimulatedRunner extends Runner {
     /** Runs a cycle, or lets time pass in growing steps, so that a loop that only polls still reaches its timeouts. */
     @Override
     void progress() {
+        ScheduledThread me = scheduler.caller();
+        if (me != null) {
+            scheduler.idle(me);
+            return;
+        }
         engine.lock();
         try {
             if (engine.lock.isNested()) {
                 return;
             }
             if (runCycle()) {
-                idleStep = FIRST_IDLE_STEP_NANOS;
+                polling.end();
             } else {
-                now = Math.min(now + idleStep, engine.cycle.timers.nextDeadline());
-                idleStep = Math.min(2 * idleStep, LONGEST_IDLE_STEP_NANOS);
+                long cost = polling.charge(pollLimit(USUAL_POLL_LIMIT_NANOS));
+                now = Math.min(now + cost, engine.cycle.timers.nextDeadline());
             }
         } finally {
             engine.release();
         }
+    }
+
+    /** Charges a poll of something other than a device, such as a queue between threads. */
+    public void onEmptyPoll() {
+        progress();
     }
 
     /** Lets no time pass, since the application is about to wait. */
@@ -85,13 +129,21 @@ public final class SimulatedRunner extends Runner {
 
     @Override
     boolean await(Waiters waiters, BooleanSupplier ready, long timeoutNanos) throws InterruptedException {
+        return await(waiters.awaited, ready, timeoutNanos);
+    }
+
+    /**
+     * Blocks until the condition holds or the time has passed, and returns whether it holds. A wait that can never end
+     * throws EDEADLK.
+     *
+     * @param awaited its {@code toString} completes "waits for ..." in a report
+     */
+    public boolean await(Object awaited, BooleanSupplier ready, long timeoutNanos) throws InterruptedException {
         if (Thread.interrupted()) {
             throw new InterruptedException();
         }
-        // Endless retries never let the simulation rest, so an interrupt must end the wait as well.
-        Thread waiter = Thread.currentThread();
-        boolean happened = runUntil(() -> ready.getAsBoolean() || waiter.isInterrupted(), timeoutNanos);
-        if (Thread.interrupted()) {
+        boolean happened = run(awaited, ready, timeoutNanos, true);
+        if (!happened && Thread.interrupted()) {
             throw new InterruptedException();
         }
         if (!happened && timeoutNanos == Engine.FOREVER) {
@@ -101,18 +153,29 @@ public final class SimulatedRunner extends Runner {
         return happened;
     }
 
-    /**
-     * Runs until the condition holds or that much virtual time has passed, and returns whether it holds. With
-     * {@link Engine#FOREVER} it stops when nothing more is due. Any thread may call it.
-     */
+    /** Runs until the condition holds or that much virtual time has passed, and returns whether it holds. */
     public boolean runUntil(BooleanSupplier condition, long timeoutNanos) {
-        long end = timeoutNanos == Engine.FOREVER ? Timer.NEVER : now + timeoutNanos;
+        return run("time to pass, or the condition of runUntil", condition, timeoutNanos, false);
+    }
+
+    /** With {@link Engine#FOREVER} it stops when nothing more is due. Any thread may call it. */
+    private boolean run(Object awaited, BooleanSupplier condition, long timeoutNanos, boolean interruptible) {
+        long end = timeoutNanos == Engine.FOREVER ? Timer.NEVER : now + Math.min(timeoutNanos, Timer.NEVER / 2 - now);
         while (true) {
             CallBacks.runBeforeWaiting();
+            // Asked at each round, since a handler may spawn the first thread.
+            ScheduledThread me = scheduler.caller();
+            if (me != null) {
+                return scheduler.await(me, awaited, condition, end, interruptible);
+            }
             engine.lock();
             try {
                 if (condition.getAsBoolean()) {
                     return true;
+                }
+                // Endless retries never let the simulation rest, so an interrupt must end the wait as well.
+                if (interruptible && Thread.currentThread().isInterrupted()) {
+                    return false;
                 }
                 if (!runCycle()) {
                     long next = Math.min(end, engine.cycle.timers.nextDeadline());
@@ -127,7 +190,8 @@ public final class SimulatedRunner extends Runner {
         }
     }
 
-    private boolean runCycle() {
+    /** Does what the devices have to do now, and returns whether that was anything. */
+    boolean runCycle() {
         if (expectsPoll) {
             expectsPoll = false;
             engine.onPoll();

@@ -85,6 +85,11 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         return now;
     }
 
+    @Override
+    final long clock() {
+        return background().clock();
+    }
+
     /** Spares the cycle that is about to run a reading of the clock. */
     final void setNow(long time) {
         now = time;

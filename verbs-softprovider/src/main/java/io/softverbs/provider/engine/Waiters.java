@@ -12,6 +12,15 @@ public final class Waiters {
     @Nullable
     HandlerSource<?> handler;
 
+    /** Its {@code toString} completes "waits for ..." in the report of a deadlock. */
+    Object awaited = "an event";
+
+    /** Says what the threads wait for, by an object's {@code toString}. */
+    public Waiters describedBy(Object description) {
+        awaited = description;
+        return this;
+    }
+
     /** Returns whether a handler takes the object's events. */
     public boolean hasHandler() {
         return handler != null;

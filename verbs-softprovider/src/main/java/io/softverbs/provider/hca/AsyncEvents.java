@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class AsyncEvents {
     private static final int MAX_EVENTS = 4096;
 
-    public final Waiters waiters = new Waiters();
+    public final Waiters waiters = new Waiters().describedBy("an asynchronous event of the device");
 
     private final Counters counters;
     private final Deque<AsyncEvent> events = new ArrayDeque<>();

@@ -24,10 +24,21 @@ import org.jspecify.annotations.Nullable;
 public interface DeviceObserver extends DmaObserver, PollObserver {
     DeviceObserver NONE = new DeviceObserver() {};
 
+    /** Returns an observer that tells this one of each event, and then the other. */
+    @SuppressWarnings("ReferenceEquality") // NONE is the only one of its kind
+    default DeviceObserver andThen(DeviceObserver other) {
+        return this == NONE ? other : new ObserverPair(this, other);
+    }
+
     // Called on the application's thread, with no ring's lock held.
 
     /** A verb is about to act. The thread holds the engine's lock only if another verb called this one. */
     default void onVerb() {}
+
+    /** The verb that is about to act is a poll of a completion queue. */
+    default void onPoll() {
+        onVerb();
+    }
 
     /** The application is about to read or write a region through its methods. */
     default void onRegionAccess(Region region, long offset, long length, boolean write) {}

@@ -25,7 +25,14 @@ final class Medium {
     long bitsPerSecond = Long.MAX_VALUE;
     boolean variesLinks;
 
+    /** The time by which all that has been sent so far will have arrived. */
+    long quietAt;
+
+    // Each key is a sender and a receiver.
     private final Set<List<Gid>> partitions = new HashSet<>();
+    private final Map<List<Gid>, Long> delays = new HashMap<>();
+    private final Map<List<Gid>, Double> losses = new HashMap<>();
+
     private final Map<Gid, Long> busyUntil = new HashMap<>();
 
     Medium(Engine engine, SplittableRandom random) {
@@ -38,14 +45,36 @@ final class Medium {
     }
 
     /** Queues bytes behind what the sender is still sending, and returns in how long they will have arrived. */
-    long transit(Gid sender, int bytes) {
+    long transit(Gid sender, Gid receiver, int bytes) {
         if (bitsPerSecond == Long.MAX_VALUE) {
-            return delayNanos;
+            return delay(sender, receiver);
         }
         long start = Math.max(engine.now(), busyUntil.getOrDefault(sender, 0L));
         long end = start + bytes * 8_000_000_000L / bitsPerSecond;
         busyUntil.put(sender, end);
-        return end - engine.now() + delayNanos;
+        return end - engine.now() + delay(sender, receiver);
+    }
+
+    long delay(Gid sender, Gid receiver) {
+        return delays.isEmpty() ? delayNanos : delays.getOrDefault(List.of(sender, receiver), delayNanos);
+    }
+
+    void setDelay(Gid sender, Gid receiver, long nanos) {
+        delays.put(List.of(sender, receiver), nanos);
+    }
+
+    /** Draws whether one link loses a packet, apart from the loss of the whole network. */
+    boolean loses(Gid sender, Gid receiver) {
+        return !losses.isEmpty() && chance(losses.getOrDefault(List.of(sender, receiver), 0.0));
+    }
+
+    void setLoss(Gid sender, Gid receiver, double probability) {
+        losses.put(List.of(sender, receiver), probability);
+    }
+
+    /** Notes that something is on its way for that long. */
+    void expectArrival(long nanos) {
+        quietAt = Math.max(quietAt, engine.now() + nanos);
     }
 
     /** Returns for how long a sender will still be sending what it has queued. */
@@ -68,21 +97,21 @@ final class Medium {
         return variesLinks ? SMALLEST_QUEUE_BYTES << random.nextInt(10) : USUAL_QUEUE_BYTES;
     }
 
-    boolean separates(Gid a, Gid b) {
-        return !partitions.isEmpty() && partitions.contains(List.of(a, b));
+    boolean separates(Gid sender, Gid receiver) {
+        return !partitions.isEmpty() && partitions.contains(List.of(sender, receiver));
     }
 
-    void partition(Gid a, Gid b) {
-        partitions.add(List.of(a, b));
-        partitions.add(List.of(b, a));
+    void partition(Gid sender, Gid receiver) {
+        partitions.add(List.of(sender, receiver));
     }
 
-    void heal(Gid a, Gid b) {
-        partitions.remove(List.of(a, b));
-        partitions.remove(List.of(b, a));
+    void heal(Gid sender, Gid receiver) {
+        partitions.remove(List.of(sender, receiver));
+        losses.remove(List.of(sender, receiver));
     }
 
     void heal() {
         partitions.clear();
+        losses.clear();
     }
 }

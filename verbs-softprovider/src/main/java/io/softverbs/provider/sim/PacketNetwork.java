@@ -12,13 +12,14 @@ import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.tap.CapturedPacket;
 import io.softverbs.provider.tap.PacketObservers;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Queue;
 
 /** Carries RoCE packets, each with its whole ICRC, and decides the fate of each as it is sent. */
 final class PacketNetwork {
-    private static final int MAX_IN_FLIGHT = 1 << 16;
     private static final int LOWER_HEADERS = 14 + 20 + 8;
     // The ICRC leaves out this byte of the BTH, which switches may change.
     private static final int VARIANT_BYTE = 4;
@@ -28,12 +29,22 @@ final class PacketNetwork {
     double duplication;
     double reordering;
     double corruption;
+    int maxInFlight = 1 << 16;
 
     private final Medium medium;
     private final PacketObservers watchers;
     final Icrc icrc = new Icrc();
     private final Map<Peer, SimulatedLink> links = new LinkedHashMap<>();
+    private final Queue<SimulatedLink> awaitingRoom = new ArrayDeque<>();
+    private final Timer roomOffer = new Timer() {
+        @Override
+        protected void expire() {
+            offerRoom();
+        }
+    };
     private int inFlight;
+    private int reserved;
+    private long reservedAt;
 
     PacketNetwork(Medium medium, PacketObservers watchers) {
         this.medium = medium;
@@ -50,6 +61,44 @@ final class PacketNetwork {
         links.remove(address);
     }
 
+    /** Makes a link lose all that it sends from now on. */
+    void cutOff(Peer address) {
+        SimulatedLink link = links.get(address);
+        if (link != null) {
+            link.close();
+        }
+    }
+
+    /** Returns how many more packets may be in flight, besides the answers to those that have just arrived. */
+    int room() {
+        return maxInFlight - inFlight - (reservedAt == medium.engine.now() ? reserved : 0);
+    }
+
+    /** Keeps room for an answer during this instant, or with -1 uses that room. */
+    void reserve(int packets) {
+        reserved = (reservedAt == medium.engine.now() ? reserved : 0) + packets;
+        reservedAt = medium.engine.now();
+    }
+
+    /** Calls a link back when there is room, after the links that asked before it. */
+    void awaitRoom(SimulatedLink link) {
+        awaitingRoom.add(link);
+        offerRoomSoon();
+    }
+
+    private void offerRoomSoon() {
+        if (!awaitingRoom.isEmpty() && !roomOffer.isArmed()) {
+            medium.engine.arm(roomOffer, 1);
+        }
+    }
+
+    /** An empty network wakes every link, since one that is woken may have nothing left to send. */
+    private void offerRoom() {
+        for (int left = inFlight == 0 ? awaitingRoom.size() : room(); left > 0 && !awaitingRoom.isEmpty(); left--) {
+            awaitingRoom.remove().onNetworkRoom();
+        }
+    }
+
     /** Sends a packet that is followed by room for its ICRC. */
     void send(Peer from, Peer to, byte[] datagram, int marking) {
         icrc.append(ByteBuffer.wrap(datagram), 0, datagram.length - Icrc.BYTES, from, to, 0);
@@ -60,14 +109,11 @@ final class PacketNetwork {
         boolean reachable =
                 to.gid().isMulticast() || (links.containsKey(to) && !medium.separates(from.gid(), to.gid()));
         Fault fault = frame == null || !reachable ? null : watchers.strike(frame);
-        Fate fate = !reachable ? Fate.UNREACHABLE : fault != null ? fault.fate() : drawFate();
-        if (inFlight >= MAX_IN_FLIGHT) {
-            fate = Fate.DROPPED;
-        }
+        Fate fate = !reachable ? Fate.UNREACHABLE : fault != null ? fault.fate() : drawFate(from, to);
         if (frame != null) {
             watchers.show(frame.with(fate));
         }
-        long transit = medium.transit(from.gid(), LOWER_HEADERS + datagram.length);
+        long transit = medium.transit(from.gid(), to.gid(), LOWER_HEADERS + datagram.length);
         switch (fate) {
             case PASSED -> launch(from, to, datagram, marking, transit);
             case CORRUPTED -> launch(from, to, flipBit(datagram), marking, transit);
@@ -88,8 +134,8 @@ final class PacketNetwork {
         }
     }
 
-    private Fate drawFate() {
-        if (medium.chance(loss)) {
+    private Fate drawFate(Peer from, Peer to) {
+        if (medium.chance(loss) || medium.loses(from.gid(), to.gid())) {
             return Fate.DROPPED;
         }
         if (medium.chance(corruption)) {
@@ -114,12 +160,14 @@ final class PacketNetwork {
 
     private void launch(Peer from, Peer to, byte[] datagram, int marking, long nanos) {
         inFlight++;
+        medium.expectArrival(nanos);
         medium.engine.arm(
                 new Timer() {
                     @Override
                     protected void expire() {
                         inFlight--;
                         land(from, to, datagram, marking);
+                        offerRoomSoon();
                     }
                 },
                 nanos);
@@ -135,7 +183,8 @@ final class PacketNetwork {
         }
         for (SimulatedLink member : links.values()) {
             if (member.hasJoined(to.gid())
-                    && !medium.separates(from.gid(), member.address().gid())) {
+                    && !medium.separates(from.gid(), member.address().gid())
+                    && !medium.loses(from.gid(), member.address().gid())) {
                 member.receive(from, to, datagram, marking);
             }
         }

@@ -45,6 +45,12 @@ final class SimulatedLink implements PacketLink {
     private long instant;
     private int sentAtOnce;
 
+    /** A full network still lets it answer each packet that it gets, or the sender would time out. */
+    private int answersAllowed;
+
+    private boolean awaitsNetwork;
+    private boolean closed;
+
     SimulatedLink(PacketNetwork network, Medium medium, Peer address, Counters counters) {
         this.network = network;
         this.medium = medium;
@@ -70,7 +76,36 @@ final class SimulatedLink implements PacketLink {
             counters.increment(Counter.DROP_BAD_ICRC);
         } else if (receiver != null) {
             receivedMarking = sendersMarking;
+            allowAnswer();
             receiver.onPacket(buffer, 0, length, from, to.gid());
+        }
+    }
+
+    private void allowAnswer() {
+        startInstant();
+        answersAllowed++;
+        network.reserve(1);
+        if (awaitsNetwork) {
+            callBackSoon();
+        }
+    }
+
+    void onNetworkRoom() {
+        awaitsNetwork = false;
+        callBackSoon();
+    }
+
+    private void callBackSoon() {
+        if (!closed && !drained.isArmed()) {
+            medium.engine.arm(drained, 0);
+        }
+    }
+
+    private void startInstant() {
+        if (instant != medium.engine.now()) {
+            instant = medium.engine.now();
+            sentAtOnce = 0;
+            answersAllowed = 0;
         }
     }
 
@@ -104,13 +139,19 @@ final class SimulatedLink implements PacketLink {
         if (drained.isArmed()) {
             return 0;
         }
-        if (instant != medium.engine.now()) {
-            instant = medium.engine.now();
-            sentAtOnce = 0;
+        startInstant();
+        int packets = Math.max(network.room(), answersAllowed);
+        if (packets <= 0) {
+            if (!awaitsNetwork) {
+                awaitsNetwork = true;
+                counters.increment(Counter.NETWORK_FULL_WAITS);
+                network.awaitRoom(this);
+            }
+            return 0;
         }
         long room = queueBytes - Math.max(sentAtOnce, medium.backlogBytes(address.gid()));
         if (room > 0) {
-            return (int) room;
+            return (int) Math.min(room, (long) packets * (Icrc.MIN_PACKET + Icrc.BYTES));
         }
         // It calls back while half the queue is left, so that the wire is never idle.
         medium.engine.arm(drained, medium.backlogNanos(address.gid()) / 2);
@@ -137,7 +178,13 @@ final class SimulatedLink implements PacketLink {
     @Override
     public void commit() {
         sentAtOnce += claimed.length;
-        network.send(address, claimedDestination, claimed, marking);
+        if (answersAllowed > 0 && instant == medium.engine.now()) {
+            answersAllowed--;
+            network.reserve(-1);
+        }
+        if (!closed) {
+            network.send(address, claimedDestination, claimed, marking);
+        }
     }
 
     @Override
@@ -157,6 +204,7 @@ final class SimulatedLink implements PacketLink {
 
     @Override
     public void close() {
+        closed = true;
         medium.engine.remove(drained);
         network.detach(address);
     }

@@ -51,6 +51,8 @@ final class SimulatedStream extends Timer implements ByteStream {
     private boolean endWasRead;
     private boolean reset;
     private boolean closed;
+    private boolean crashed;
+    private boolean resetsPeer;
 
     SimulatedStream(SimulatedTcp network, SimulatedTcp.Host host, InetSocketAddress local, InetSocketAddress remote) {
         this.network = network;
@@ -64,7 +66,7 @@ final class SimulatedStream extends Timer implements ByteStream {
     void establish(SimulatedStream server) {
         peer = server;
         server.peer = this;
-        expect(Signal.CONNECTED, NO_BYTES, medium.delayNanos);
+        signal(Signal.CONNECTED);
     }
 
     void refuse(Errno errno, String reason) {
@@ -79,7 +81,7 @@ final class SimulatedStream extends Timer implements ByteStream {
     /** Resets the connection: the peer first gets what is on its way, and this end does not. */
     void abort() {
         if (peer != null) {
-            peer.expect(Signal.RESET, NO_BYTES, medium.delayNanos);
+            peer.signal(Signal.RESET);
             reset = true;
             notifier.soon();
         }
@@ -92,8 +94,28 @@ final class SimulatedStream extends Timer implements ByteStream {
         awaitNext();
     }
 
+    /** Sends this end something that has no bytes. */
+    private void signal(Signal signal) {
+        expect(signal, NO_BYTES, medium.delay(Objects.requireNonNull(peer).host.gid, host.gid));
+    }
+
+    /** Ends as when the host loses power: the peer is told nothing, and what it sends is not taken. */
+    void crash() {
+        crashed = true;
+        closed = true;
+        medium.engine.remove(notifier);
+        medium.engine.remove(this);
+    }
+
+    /** The host is back, and knows nothing of the connection: it answers whatever the peer sends with a reset. */
+    void onRestart() {
+        resetsPeer = true;
+        awaitNext();
+    }
+
     private void expect(Signal signal, ByteBuffer bytes, long nanos) {
         lastArrival = Math.max(lastArrival + 1, medium.engine.now() + nanos);
+        medium.expectArrival(lastArrival - medium.engine.now());
         buffered += bytes.remaining();
         coming.addLast(new Piece(signal, bytes, lastArrival));
         if (coming.size() == 1) {
@@ -112,7 +134,14 @@ final class SimulatedStream extends Timer implements ByteStream {
     protected void expire() {
         Piece piece = coming.peekFirst();
         SimulatedStream sender = Objects.requireNonNull(peer);
-        if (piece == null || piece.signal == Signal.STALL || (!closed && medium.separates(host.gid, sender.host.gid))) {
+        if (crashed) {
+            if (resetsPeer && piece != null) {
+                resetsPeer = false;
+                sender.signal(Signal.RESET);
+            }
+            return;
+        }
+        if (piece == null || piece.signal == Signal.STALL || (!closed && medium.separates(sender.host.gid, host.gid))) {
             return;
         }
         coming.removeFirst();
@@ -170,7 +199,7 @@ final class SimulatedStream extends Timer implements ByteStream {
 
     @Override
     public long write(ByteBuffer[] sources, int count) throws IOException {
-        if (reset || peer == null) {
+        if (reset || crashed || peer == null) {
             throw new IOException("Connection reset");
         }
         long offered = 0;
@@ -198,8 +227,8 @@ final class SimulatedStream extends Timer implements ByteStream {
         if (fault != null && host.bytesBeforeFault == 0) {
             host.fault = null;
             switch (fault) {
-                case CUT -> receiver.expect(Signal.END, NO_BYTES, medium.delayNanos);
-                case STALL -> receiver.expect(Signal.STALL, NO_BYTES, medium.delayNanos);
+                case CUT -> receiver.signal(Signal.END);
+                case STALL -> receiver.signal(Signal.STALL);
                 case RESET -> abort();
                 case CORRUPT -> bytes.put(0, (byte) (bytes.get(0) ^ 1 << medium.random.nextInt(Byte.SIZE)));
             }
@@ -211,7 +240,7 @@ final class SimulatedStream extends Timer implements ByteStream {
             length = (int) Math.min(length, host.bytesBeforeFault);
             host.bytesBeforeFault -= length;
         }
-        receiver.expect(Signal.DATA, bytes.limit(length), medium.transit(host.gid, length));
+        receiver.expect(Signal.DATA, bytes.limit(length), medium.transit(host.gid, receiver.host.gid, length));
         return length;
     }
 
@@ -249,7 +278,7 @@ final class SimulatedStream extends Timer implements ByteStream {
         host.forget(this);
         medium.engine.remove(notifier);
         if (peer != null) {
-            peer.expect(Signal.END, NO_BYTES, medium.delayNanos);
+            peer.signal(Signal.END);
             resume(true);
         }
         while (!arrived.isEmpty()) {

@@ -32,6 +32,9 @@ final class SimulatedTcp {
 
     private final Map<Gid, Host> hosts = new LinkedHashMap<>();
 
+    /** The hosts that have crashed and are not back yet, with the streams that they had. */
+    private final Map<Gid, List<SimulatedStream>> crashed = new HashMap<>();
+
     SimulatedTcp(Medium medium) {
         this.medium = medium;
     }
@@ -39,7 +42,17 @@ final class SimulatedTcp {
     Host attach(InetAddress address) {
         Host host = new Host(address);
         hosts.put(host.gid, host);
+        crashed.getOrDefault(host.gid, List.of()).forEach(SimulatedStream::onRestart);
+        crashed.remove(host.gid);
         return host;
+    }
+
+    void crash(Gid gid) {
+        Host host = hosts.remove(gid);
+        if (host != null) {
+            crashed.put(gid, List.copyOf(host.streams));
+            host.streams.forEach(SimulatedStream::crash);
+        }
     }
 
     @Nullable
@@ -142,7 +155,9 @@ final class SimulatedTcp {
             connectingPorts.add(port);
             SimulatedStream stream =
                     new SimulatedStream(SimulatedTcp.this, this, new InetSocketAddress(address, port), remote);
-            medium.engine.arm(new Syn(stream), medium.delayNanos);
+            long delay = medium.delay(gid, Gid.of(remote.getAddress()));
+            medium.expectArrival(delay);
+            medium.engine.arm(new Syn(stream), delay);
             return stream;
         }
 
@@ -179,13 +194,16 @@ final class SimulatedTcp {
             Host host = hosts.get(Gid.of(remote.getAddress()));
             String name = remote.getAddress().getHostAddress();
             Consumer<ByteStream> acceptor = host == null ? null : host.acceptors.get(remote.getPort());
-            if (host == null) {
+            if (host == null && !crashed.containsKey(Gid.of(remote.getAddress()))) {
                 client.refuse(Errno.EHOSTUNREACH, "the simulation has no iWARP device at " + name);
-            } else if (medium.separates(client.host.gid, host.gid)) {
+            } else if (host == null
+                    || medium.separates(client.host.gid, host.gid)
+                    || medium.separates(host.gid, client.host.gid)) {
                 if (++tries < SYN_TRIES) {
                     medium.engine.arm(this, SYN_INTERVAL_NANOS);
                 } else {
-                    client.refuse(Errno.ETIMEDOUT, name + " did not answer, since it is partitioned off");
+                    String why = host == null ? "has crashed" : "is partitioned off";
+                    client.refuse(Errno.ETIMEDOUT, name + " did not answer, since it " + why);
                 }
             } else if (acceptor == null) {
                 client.refuse(Errno.ECONNREFUSED, "nothing listens at " + name + ":" + remote.getPort());

@@ -6,14 +6,12 @@ import io.softverbs.api.Gid;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.Fault;
-import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.WirePacket;
-import io.softverbs.provider.assembly.Assembly;
-import io.softverbs.provider.cm.FabricAddresses;
-import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.SimulatedRunner;
-import io.softverbs.provider.hca.RefusalNotes;
+import io.softverbs.provider.engine.Step;
+import io.softverbs.provider.engine.ThreadFailure;
+import io.softverbs.provider.engine.ThreadScheduler;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.Peer;
@@ -22,55 +20,57 @@ import io.softverbs.provider.tap.PacketObservers;
 import io.softverbs.provider.tap.PcapWriter;
 import java.io.OutputStream;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.time.Clock;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.time.ZoneOffset;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.SplittableRandom;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A network of devices with a virtual clock and no threads. The same seed and the same calls repeat a run byte for
- * byte.
+ * A network of devices with a virtual clock. The same seed and the same calls repeat a run byte for byte.
  *
  * <p>Time passes only while the program waits: in {@link #advance}, in any verb that blocks, and in a poll that finds
- * nothing to do. A wait without a timeout that could never end throws EDEADLK. Use a simulation from one thread.
+ * nothing to do. A wait without a timeout that could never end throws EDEADLK. Use a simulation from one thread, and from
+ * those that {@link #spawn(String, SimulatedThread.Task)} starts.
  *
  * <p>The network starts faultless, with a delay of 5 µs and no limit on bandwidth. Conditions can be changed at any
  * time, and apply to what is sent from then on.
  */
 public final class Simulation implements AutoCloseable {
-    // 198.18.0.0/15 is set aside for tests of networks, so no real host has such an address.
-    private static final int FIRST_ADDRESS = 0xC6120001;
-    private static final int MAX_DEVICES = (1 << 17) - 2;
     private static final long MAX_DELAY_NANOS = 3_600_000_000_000L;
 
     private final long seed;
-    private final SimulatedRunner runner = new SimulatedRunner();
-    private final Engine engine = runner.engine();
-    private final RefusalNotes directory = new RefusalNotes();
-    private final FabricAddresses addresses = new FabricAddresses();
+    private final SimulatedRunner runner;
+    private final ThreadScheduler scheduler;
     private final PacketObservers watchers = new PacketObservers(this::remember);
-    private final List<Device> devices = new ArrayList<>();
-    private final List<Device> unwatchedIwarp = new ArrayList<>();
-    private final SplittableRandom identities;
     private final Medium medium;
     private final PacketNetwork packets;
     private final SimulatedTcp tcp;
+    private final Cluster cluster;
+    private final ThreadRuns threads;
     private @Nullable Throwable failure;
     private boolean observed;
     private boolean closed;
 
-    /** Creates a network with no devices. The seed decides every fault, key, queue pair number and PSN. */
+    /** Creates a network with no devices. The seed decides every fault, schedule, key, queue pair number and PSN. */
     public Simulation(long seed) {
         this.seed = seed;
-        identities = new SplittableRandom(seed);
-        medium = new Medium(engine, identities.split());
+        runner = new SimulatedRunner(seed);
+        scheduler = runner.scheduler();
+        SplittableRandom identities = new SplittableRandom(seed);
+        medium = new Medium(runner.engine(), identities.split());
         packets = new PacketNetwork(medium, watchers);
         tcp = new SimulatedTcp(medium);
+        cluster = new Cluster(runner, identities, packets, tcp);
+        threads = new ThreadRuns(runner, medium);
+        scheduler.setRoundTrip(2 * medium.delayNanos);
     }
 
     /** Returns the seed. */
@@ -93,30 +93,35 @@ public final class Simulation implements AutoCloseable {
      * an address from 198.18.0.0/15, and ignores the options about fabrics and sockets.
      */
     public Device open(DeviceOptions options) {
-        require(!closed, "the simulation is closed");
-        require(devices.size() < MAX_DEVICES, "all " + MAX_DEVICES + " addresses of the simulation have been used");
-        Gid gid = new Gid(0, 0xFFFFL << 32 | Integer.toUnsignedLong(FIRST_ADDRESS + devices.size()));
-        Device device = assemble(gid, options);
-        devices.add(device);
-        watchStreams();
-        return device;
+        requireOpen();
+        return watched(cluster.open(options));
     }
 
-    private Device assemble(Gid gid, DeviceOptions options) {
-        String host = gid.toInetAddress().getHostAddress();
-        Counters counters = new Counters();
-        Assembly assembly = new Assembly(options, engine, counters, identities.split(), directory, addresses);
-        if (options.kind() != DeviceOptions.Kind.IWARP) {
-            return assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), counters), () -> {});
+    private void requireOpen() {
+        require(!closed, "the simulation is closed");
+    }
+
+    private Device watched(Device device) {
+        if (observed) {
+            cluster.watchStreams(watchers);
         }
-        Device device = assembly.iwarp("iwarp:" + host, tcp.attach(gid.toInetAddress()), () -> {});
-        unwatchedIwarp.add(device);
         return device;
     }
 
     /** Returns the virtual time since the simulation was created. */
     public Duration now() {
-        return Duration.ofNanos(engine.now());
+        return Duration.ofNanos(nanoTime());
+    }
+
+    /** Returns {@link #now} in nanoseconds, to use in place of {@link System#nanoTime}. */
+    public long nanoTime() {
+        scheduler.onClockRead();
+        return runner.engine().clock();
+    }
+
+    /** Returns a clock in UTC that shows {@link #now} as the time since 1970. */
+    public Clock clock() {
+        return new SimulatedClock(this, ZoneOffset.UTC);
     }
 
     /** Lets that much virtual time pass. */
@@ -126,9 +131,130 @@ public final class Simulation implements AutoCloseable {
 
     /** Runs until the condition holds, for that much virtual time at most, and returns whether it holds. */
     public boolean runUntil(BooleanSupplier condition, Duration limit) {
-        boolean holds = runner.runUntil(condition, Math.min(Engine.nanos(limit), Engine.FOREVER / 2 - engine.now()));
+        boolean holds = false;
+        try {
+            holds = runner.runUntil(condition, Engine.nanos(limit));
+        } catch (ThreadFailure e) {
+            remember(e.getCause() instanceof RuntimeException || e.getCause() instanceof Error ? e.getCause() : e);
+        }
         rethrow();
         return holds;
+    }
+
+    /**
+     * Adds a thread, on the node of the calling thread if that has one. One thread runs at a time. At every verb, access
+     * to a region, sleep and wait, the seed decides which goes on and for how long it was held up. A thread must block
+     * only in verbs and in what this simulation gives it, and hold no lock meanwhile that another thread takes.
+     */
+    public SimulatedThread spawn(String name, SimulatedThread.Task task) {
+        requireOpen();
+        return threads.spawn(name, scheduler.currentNode(), task);
+    }
+
+    /** As {@link #spawn(String, SimulatedThread.Task)}, on the node of a device: it pauses and crashes with that. */
+    public SimulatedThread spawn(Device node, String name, SimulatedThread.Task task) {
+        requireOpen();
+        return threads.spawn(name, cluster.nodeOf(node), task);
+    }
+
+    /**
+     * Runs until every spawned thread has ended, the executors have only periodic tasks left, and what was sent has
+     * arrived. If it throws, it has stopped all threads and executors.
+     *
+     * @throws Exception the first that a thread threw, or a {@link VerbsException} with EDEADLK if no thread can go on
+     *     or one blocks on something that the simulation cannot see
+     */
+    public void run() throws Exception {
+        runFor(Engine.FOREVER);
+    }
+
+    /** As {@link #run()}, but throws ETIMEDOUT, with what each thread waits for, after that much virtual time. */
+    public void run(Duration limit) throws Exception {
+        runFor(Engine.nanos(limit));
+    }
+
+    private void runFor(long limitNanos) throws Exception {
+        try {
+            threads.run(limitNanos);
+        } catch (ThreadFailure e) {
+            if (e.getCause() instanceof Error error) {
+                throw error;
+            }
+            throw e.getCause() instanceof Exception exception ? exception : e;
+        }
+        rethrow();
+    }
+
+    /** Makes the calling thread sleep for at least that much virtual time. */
+    public void sleep(Duration time) throws InterruptedException {
+        runner.await("the end of a sleep", () -> false, Engine.nanos(time));
+    }
+
+    /**
+     * Returns an executor with one simulated thread, on the node of the calling thread if that has one. Its delays, and
+     * the waits of its futures, are in virtual time. What a handler or a task of {@code execute} throws fails the run.
+     */
+    public ScheduledExecutorService newExecutor(String name) {
+        requireOpen();
+        return threads.newExecutor(name, scheduler.currentNode());
+    }
+
+    /** As {@link #newExecutor(String)}, on the node of a device. */
+    public ScheduledExecutorService newExecutor(Device node, String name) {
+        requireOpen();
+        return threads.newExecutor(name, cluster.nodeOf(node));
+    }
+
+    /** Returns a queue for simulated threads that holds that many items. Reports of a deadlock give its name. */
+    public <E> BlockingQueue<E> newQueue(String name, int capacity) {
+        require(capacity > 0, "the capacity is " + capacity + "; it must be at least 1");
+        return new SimulatedQueue<>(runner, name, capacity);
+    }
+
+    /**
+     * Sets the most that an empty poll costs, from 1 ns to an hour. The first costs 1 µs, and each further one twice the
+     * last. By default that ends at 100 µs while there are simulated threads, and otherwise at 10 ms.
+     */
+    public Simulation pollCost(Duration limit) {
+        runner.setPollLimit(requireDelay("the cost of a poll", limit));
+        return this;
+    }
+
+    /** Sets the longest that a thread is held up at one step; by default 2 ms and four round trips. It may be 0. */
+    public Simulation holdUps(Duration limit) {
+        scheduler.setHoldUpLimit(limit.isZero() ? 0 : requireDelay("the longest hold-up", limit));
+        return this;
+    }
+
+    /** Returns what the simulation has logged about its threads. */
+    public List<String> warnings() {
+        return scheduler.warnings();
+    }
+
+    /** Stops the threads of a node for that long, as a garbage collector would. Its device goes on serving peers. */
+    public void pause(Device node, Duration time) {
+        scheduler.pause(cluster.nodeOf(node), Engine.nanos(time));
+    }
+
+    /**
+     * Cuts a node's power. Its threads end, by an {@link Error} from each call into the simulation, and its device closes.
+     * No peer is told.
+     */
+    public void crash(Device node) {
+        cluster.crash(node);
+        scheduler.step(Step.VERB, null);
+    }
+
+    /** Returns a new device with the address and the options of one that has crashed. Faults of its links still hold. */
+    public Device restart(Device crashed) {
+        requireOpen();
+        return watched(cluster.restart(crashed));
+    }
+
+    /** Loses each RoCE packet from one device to another with this probability, besides {@link #loss(double)}. */
+    public Simulation loss(Device from, Device to, double probability) {
+        medium.setLoss(addressOf(from), addressOf(to), requireProbability("loss", probability));
+        return this;
     }
 
     /** Loses each RoCE packet with this probability. */
@@ -168,9 +294,30 @@ public final class Simulation implements AutoCloseable {
 
     /** Sets the one-way delay of packets and streams, from 1 ns to an hour. */
     public Simulation delay(Duration delay) {
+        medium.delayNanos = requireDelay("the delay", delay);
+        scheduler.setRoundTrip(2 * medium.delayNanos);
+        return this;
+    }
+
+    /** Sets the delay from one device to another, in place of {@link #delay(Duration)}. */
+    public Simulation delay(Device from, Device to, Duration delay) {
+        medium.setDelay(addressOf(from), addressOf(to), requireDelay("the delay", delay));
+        return this;
+    }
+
+    private static long requireDelay(String name, Duration delay) {
         long nanos = Engine.nanos(delay);
-        require(nanos > 0 && nanos <= MAX_DELAY_NANOS, "the delay is " + delay + "; it must be from 1 ns to an hour");
-        medium.delayNanos = nanos;
+        require(nanos > 0 && nanos <= MAX_DELAY_NANOS, name + " is " + delay + "; it must be from 1 ns to an hour");
+        return nanos;
+    }
+
+    /**
+     * Sets how many RoCE packets may be in flight, by default 65,536. Beyond that a device sends only one packet for each
+     * that it gets, and counts {@code network_full_waits}. None is lost.
+     */
+    public Simulation maxPacketsInFlight(int packetCount) {
+        require(packetCount > 0, "the bound is " + packetCount + " packets; it must be at least 1");
+        packets.maxInFlight = packetCount;
         return this;
     }
 
@@ -200,13 +347,19 @@ public final class Simulation implements AutoCloseable {
 
     /** Separates two devices: their packets to each other vanish, and their streams stall. */
     public Simulation partition(Device a, Device b) {
-        medium.partition(addressOf(a), addressOf(b));
+        return partitionOneWay(a, b).partitionOneWay(b, a);
+    }
+
+    /** As {@link #partition}, only for what one device sends to the other. */
+    public Simulation partitionOneWay(Device from, Device to) {
+        medium.partition(addressOf(from), addressOf(to));
         return this;
     }
 
-    /** Ends the partition between two devices. */
+    /** Ends the partitions and the loss of the link between two devices, both ways. */
     public Simulation heal(Device a, Device b) {
         medium.heal(addressOf(a), addressOf(b));
+        medium.heal(addressOf(b), addressOf(a));
         tcp.resume(false);
         return this;
     }
@@ -252,8 +405,7 @@ public final class Simulation implements AutoCloseable {
     }
 
     private Gid addressOf(Device device) {
-        require(devices.contains(device), device.name() + " is not a device of this simulation");
-        return device.gid();
+        return cluster.addressOf(device);
     }
 
     private SimulatedTcp.Host hostOf(Device device) {
@@ -279,23 +431,7 @@ public final class Simulation implements AutoCloseable {
     private void observe(Consumer<? super CapturedPacket> observer) {
         watchers.add(observer);
         observed = true;
-        watchStreams();
-    }
-
-    private void watchStreams() {
-        if (!observed) {
-            return;
-        }
-        for (Device device : unwatchedIwarp) {
-            if (tcp.find(device.gid()) != null) {
-                SoftDevice.of(device).onPacket(packet -> {
-                    if (packet.isOutgoing()) {
-                        watchers.show((CapturedPacket) packet);
-                    }
-                });
-            }
-        }
-        unwatchedIwarp.clear();
+        cluster.watchStreams(watchers);
     }
 
     private void remember(Throwable thrown) {
@@ -316,16 +452,17 @@ public final class Simulation implements AutoCloseable {
         }
     }
 
-    /** Closes every device. */
+    /** Stops every thread, and closes every device. */
     @Override
     public void close() {
         closed = true;
-        devices.forEach(Device::close);
+        scheduler.stopAll();
+        cluster.close();
         rethrow();
     }
 
     @Override
     public String toString() {
-        return "simulation with seed " + seed + " at " + engine.now() / 1e9 + " s";
+        return "simulation with seed " + seed + " at " + runner.engine().clock() / 1e9 + " s";
     }
 }
