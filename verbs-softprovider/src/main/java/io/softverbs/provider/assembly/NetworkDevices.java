@@ -69,6 +69,9 @@ final class NetworkDevices {
         } catch (RuntimeException | LinkageError e) {
             runner.close();
             throw e;
+        } catch (OutOfMemoryError e) {
+            runner.close();
+            throw new VerbsException(Errno.ENOMEM, "there is no memory for the device's buffers: " + e.getMessage());
         }
     }
 

@@ -4,6 +4,7 @@ import static io.softverbs.provider.testing.Expect.assertEmpty;
 import static io.softverbs.provider.testing.Expect.assertRefused;
 import static io.softverbs.provider.testing.Expect.nextCompletion;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.CompletionQueue;
@@ -27,11 +28,15 @@ import io.softverbs.api.cm.Connection;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.testing.ChildJvm;
 import io.softverbs.provider.testing.End;
+import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
 import java.io.IOException;
+import java.lang.ref.Reference;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -143,6 +148,36 @@ class RingReuseTest {
         private static boolean waitsForMemory(Thread thread) {
             return Arrays.stream(thread.getStackTrace())
                     .anyMatch(frame -> frame.getMethodName().equals("reserveMemory"));
+        }
+    }
+
+    @Test
+    void aDeviceThatGetsNoMemoryIsRefusedAndLeavesNoThreadOrSocket() throws IOException {
+        assertEquals(List.of("done"), runWithLittleMemory(NoRoomToOpen.class));
+    }
+
+    static final class NoRoomToOpen {
+        private NoRoomToOpen() {}
+
+        public static void main(String[] arguments) throws IOException, InterruptedException {
+            int port;
+            try (DatagramSocket probe = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+                port = probe.getLocalPort();
+            }
+            // What is left takes the first buffer of a socket device, and not the others.
+            ByteBuffer hog = ByteBuffer.allocateDirect((16 << 20) - 68 * 1024);
+            for (String spec : List.of("loop", "roce:127.0.0.1:" + port, "iwarp:127.0.0.1")) {
+                assertRefused(Errno.ENOMEM, () -> Verbs.open(spec), "memory");
+            }
+            for (Thread thread : Thread.getAllStackTraces().keySet()) {
+                if (thread.getName().startsWith("softverbs")) {
+                    thread.join(Expect.PATIENCE.toMillis());
+                    assertFalse(thread.isAlive(), thread::getName);
+                }
+            }
+            new DatagramSocket(port, InetAddress.getLoopbackAddress()).close();
+            Reference.reachabilityFence(hog);
+            System.out.println("done");
         }
     }
 
