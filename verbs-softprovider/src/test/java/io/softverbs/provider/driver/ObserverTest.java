@@ -11,6 +11,7 @@ import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.DeviceObserver;
+import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.memory.Region;
@@ -24,10 +25,13 @@ import io.softverbs.provider.testing.OnSimulation;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /** What a device's observer sees, and what it leaves alone. */
@@ -121,31 +125,33 @@ class ObserverTest {
         a.sent(3);
     }
 
-    @OnEachTransport({TransportKind.LOOP, TransportKind.ROCE, TransportKind.IWARP})
+    /** Another thread can post between the device's check of a write and the write. Here the post is made to fall there. */
+    @OnSimulation
     void aReceiveThatIsPostedWhileTheDeviceFillsTheSameBufferIsNoFinding(Rig rig) {
         rig.options(options -> options.check(true));
-        Pair pair = rig.pair();
-        End a = pair.a();
-        End b = pair.b();
-        int messages = 1000;
-        int length = 16_384;
-        for (int id = 0; id < 8; id++) {
-            b.receive(id, 0, length);
-        }
-        Semaphore credits = new Semaphore(8);
-        CompletableFuture<Void> sender = CompletableFuture.runAsync(() -> {
-            for (int id = 0; id < messages; id++) {
-                credits.acquireUninterruptibly();
-                a.memory.put(0, pattern(id, length));
-                a.run(a.send(id, length));
+        Hca hca = ((DeviceHandle) rig.second()).hca();
+        DeviceObserver checker = hca.observer();
+        Deque<Runnable> duringDma = new ArrayDeque<>();
+        InvocationHandler interleaver = (proxy, method, arguments) -> {
+            Object result = method.invoke(checker, arguments);
+            if (method.getName().equals("onDma") && !duringDma.isEmpty()) {
+                duringDma.remove().run();
             }
-        });
-        for (int id = 0; id < messages; id++) {
+            return result;
+        };
+        hca.setObserver((DeviceObserver)
+                Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {DeviceObserver.class}, interleaver));
+        Pair pair = rig.pair();
+        End b = pair.b();
+        b.receive(1, 0, 64);
+        duringDma.add(() -> b.receive(2, 0, 64));
+
+        for (int id = 1; id <= 2; id++) {
+            pair.a().memory.put(0, pattern(id, 64));
+            pair.a().run(pair.a().send(id, 64));
             b.received(id);
-            b.receive(id + 8, 0, length);
-            credits.release();
         }
-        sender.join();
+
         assertEquals(List.of(), b.soft().takeBufferReports());
     }
 }
