@@ -139,8 +139,8 @@ class ObserverTest {
             }
             return result;
         };
-        hca.setObserver((DeviceObserver)
-                Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {DeviceObserver.class}, interleaver));
+        hca.setObserver((DeviceObserver) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {DeviceObserver.class}, interleaver));
         Pair pair = rig.pair();
         End b = pair.b();
         b.receive(1, 0, 64);

@@ -34,7 +34,6 @@ import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
 import io.softverbs.provider.testing.TransportKind;
 import java.io.IOException;
-import java.lang.ref.Reference;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
@@ -49,9 +48,9 @@ import org.junit.jupiter.api.Test;
 
 /** The memory of closed rings serves new ones, and a lack of it disturbs nothing else. */
 class RingReuseTest {
-    private static List<String> runWithLittleMemory(Class<?> program) throws IOException {
+    private static List<String> runWithLittleMemory(Class<?> program, String... arguments) throws IOException {
         List<String> flags = List.of("-Xms256m", "-Xmn200m", "-XX:MaxDirectMemorySize=16m", "-XX:+DisableExplicitGC");
-        try (ChildJvm child = new ChildJvm(entry -> true, flags, program)) {
+        try (ChildJvm child = new ChildJvm(entry -> true, flags, program, arguments)) {
             return child.remainingLines().stream()
                     .filter(line -> !line.startsWith("SLF4J") && !line.startsWith("WARNING") && !line.isBlank())
                     .toList();
@@ -153,10 +152,15 @@ class RingReuseTest {
 
     @Test
     void aDeviceThatGetsNoMemoryIsRefusedAndLeavesNoThreadOrSocket() throws IOException {
-        assertEquals(List.of("done"), runWithLittleMemory(NoRoomToOpen.class));
+        assertEquals(List.of("done"), runWithLittleMemory(NoRoomToOpen.class, "16", "loop", "iwarp:127.0.0.1"));
+        // This is enough for the first buffer, so the refusal comes after the socket has been opened.
+        assertEquals(List.of("done"), runWithLittleMemory(NoRoomToOpen.class, "68", "roce:127.0.0.1:PORT"));
     }
 
+    /** Its arguments are the KiB of direct memory to leave, and the devices to try. */
     static final class NoRoomToOpen {
+        static ByteBuffer hog;
+
         private NoRoomToOpen() {}
 
         public static void main(String[] arguments) throws IOException, InterruptedException {
@@ -164,10 +168,9 @@ class RingReuseTest {
             try (DatagramSocket probe = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
                 port = probe.getLocalPort();
             }
-            // What is left takes the first buffer of a socket device, and not the others.
-            ByteBuffer hog = ByteBuffer.allocateDirect((16 << 20) - 68 * 1024);
-            for (String spec : List.of("loop", "roce:127.0.0.1:" + port, "iwarp:127.0.0.1")) {
-                assertRefused(Errno.ENOMEM, () -> Verbs.open(spec), "memory");
+            hog = ByteBuffer.allocateDirect((16 << 20) - Integer.parseInt(arguments[0]) * 1024);
+            for (String spec : List.of(arguments).subList(1, arguments.length)) {
+                assertRefused(Errno.ENOMEM, () -> Verbs.open(spec.replace("PORT", "" + port)), "memory");
             }
             for (Thread thread : Thread.getAllStackTraces().keySet()) {
                 if (thread.getName().startsWith("softverbs")) {
@@ -176,7 +179,7 @@ class RingReuseTest {
                 }
             }
             new DatagramSocket(port, InetAddress.getLoopbackAddress()).close();
-            Reference.reachabilityFence(hog);
+
             System.out.println("done");
         }
     }
