@@ -33,7 +33,9 @@ public enum CompletionStatus {
     /** The device failed. */
     FATAL_ERR(19),
     /** Any other failure. */
-    GENERAL_ERR(21);
+    GENERAL_ERR(21),
+    /** The response to a read or an atomic did not come in time. */
+    RESP_TIMEOUT_ERR(20);
 
     private final int value;
 

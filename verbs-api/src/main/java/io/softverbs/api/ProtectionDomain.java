@@ -1,5 +1,6 @@
 package io.softverbs.api;
 
+import io.softverbs.api.rules.Segments;
 import java.nio.ByteBuffer;
 import java.util.List;
 

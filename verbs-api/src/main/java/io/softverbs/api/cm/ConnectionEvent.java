@@ -22,10 +22,10 @@ public record ConnectionEvent(
         ConnectionParameters parameters,
         @Nullable DatagramTarget target,
         String explanation) {
-    /** The status of REJECTED when nothing listens on the port. A real iWARP adapter gives an errno instead. */
+    /** The status of REJECTED when nothing listens on the port. A real iWARP adapter may give {@link #REFUSED}. */
     public static final int NO_LISTENER = 8;
 
-    /** The status of REJECTED when the peer's application, or its full backlog, refused; as {@link #NO_LISTENER}. */
+    /** The status of REJECTED when the peer's application, or its full backlog, refused. */
     public static final int REFUSED = 28;
 
     /** The kinds of event ({@code rdma_cm_event_type}). */

@@ -7,6 +7,7 @@ import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.DatagramTarget;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.api.rules.IdState;
 import io.softverbs.provider.engine.Hex;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -18,37 +19,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The state of an id, and what its protocol reports to it. Guarded by the engine's lock. */
 final class CmId {
-    /** Each says how an explanation describes an id in that state. */
-    enum State {
-        IDLE("has resolved no address and does not listen"),
-        ADDRESS_RESOLVED("has resolved its address but not its route"),
-        ROUTE_RESOLVED("has resolved its route but not begun to connect"),
-        LISTENING("is listening"),
-        CONNECTING("is connecting"),
-        RESPONDED("has a CONNECT_RESPONSE to answer"),
-        REQUESTED("has a request to answer"),
-        WITHDRAWN("has been left by its peer"),
-        ACCEPTED("has accepted and waits for its peer"),
-        ESTABLISHED("is connected"),
-        DISCONNECTING("is disconnecting"),
-        DISCONNECTED("is disconnected"),
-        FAILED("failed to connect"),
-        ANSWERED("has given or got its answer"),
-        CLOSED("is closed");
-
-        final String description;
-
-        State(String description) {
-            this.description = description;
-        }
-    }
-
     final ConnectionManager manager;
     final PortSpace space;
     final IdHandle handle;
     final ManagedQueuePair queuePair;
 
-    State state = State.IDLE;
+    IdState state = IdState.IDLE;
     int backlog;
     int requestedResources;
     int requestedDepth;
@@ -108,7 +84,7 @@ final class CmId {
             ConnectionParameters parameters,
             @Nullable DatagramTarget target,
             String explanation) {
-        if (state == State.CLOSED) {
+        if (state == IdState.CLOSED) {
             return;
         }
         ConnectionId source = listener != null && type == ConnectionEvent.Type.CONNECT_REQUEST ? listener.handle : null;
@@ -139,7 +115,7 @@ final class CmId {
     CmId onRequest(ServiceAddress peer, ConnectionParameters parameters, CmSession pending) {
         CmId request = new CmId(manager, channel, space);
         request.handle.setContext(handle.context());
-        request.state = State.REQUESTED;
+        request.state = IdState.REQUESTED;
         request.local = local;
         request.remote = peer;
         request.session = pending;
@@ -153,7 +129,7 @@ final class CmId {
     }
 
     /** Enters a state in which it no longer counts against its listener's backlog. */
-    void moveTo(State next) {
+    void moveTo(IdState next) {
         state = next;
         if (listener != null) {
             listener.requests.remove(this);
@@ -162,17 +138,17 @@ final class CmId {
     }
 
     void onResponse(ConnectionParameters parameters) {
-        moveTo(State.RESPONDED);
+        moveTo(IdState.RESPONDED);
         emit(ConnectionEvent.Type.CONNECT_RESPONSE, 0, parameters, null, remote + " accepted");
     }
 
     void onEstablished(ConnectionParameters parameters) {
-        moveTo(State.ESTABLISHED);
+        moveTo(IdState.ESTABLISHED);
         emit(ConnectionEvent.Type.ESTABLISHED, 0, parameters, null, "connected to " + remote);
     }
 
     void onFound(ConnectionParameters parameters, DatagramTarget target) {
-        moveTo(State.ANSWERED);
+        moveTo(IdState.ANSWERED);
         String explanation = remote + " is served by QP " + Hex.of(target.queuePairNumber());
         emit(ConnectionEvent.Type.ESTABLISHED, 0, parameters, target, explanation);
     }
@@ -199,13 +175,13 @@ final class CmId {
             close();
             return;
         }
-        moveTo(state == State.REQUESTED || state == State.RESPONDED ? State.WITHDRAWN : State.FAILED);
+        moveTo(state == IdState.REQUESTED || state == IdState.RESPONDED ? IdState.WITHDRAWN : IdState.FAILED);
         queuePair.fail(explanation);
         emit(type, status, new ConnectionParameters().privateData(privateData), null, explanation);
     }
 
     void onDisconnected(int status, String reason) {
-        moveTo(State.DISCONNECTED);
+        moveTo(IdState.DISCONNECTED);
         emit(ConnectionEvent.Type.DISCONNECTED, status, "the connection with " + remote + " has ended: " + reason);
     }
 
@@ -255,10 +231,10 @@ final class CmId {
 
     /** Frees all but the queue pair. */
     void close() {
-        if (state == State.CLOSED) {
+        if (state == IdState.CLOSED) {
             return;
         }
-        moveTo(State.CLOSED);
+        moveTo(IdState.CLOSED);
         abandon();
         for (CmId request : List.copyOf(requests)) {
             if (!request.handedOut) {

@@ -7,6 +7,7 @@ import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.PortSpace;
+import io.softverbs.api.rules.IdChecks;
 import io.softverbs.api.spi.EventDispatcher;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.HandlerSource;
@@ -121,8 +122,7 @@ final class EventChannelHandle implements EventChannel {
     public void close() {
         manager.run(() -> {
             if (users > 0 && !closed) {
-                throw new VerbsException(
-                        Errno.EBUSY, "the event channel is still used by " + users + (users == 1 ? " id" : " ids"));
+                throw IdChecks.channelInUse(users);
             }
             shut();
         });

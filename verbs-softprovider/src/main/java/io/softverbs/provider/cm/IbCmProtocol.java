@@ -6,6 +6,7 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.api.rules.IdState;
 import io.softverbs.provider.engine.BoundedMap;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.hca.Hca;
@@ -106,7 +107,7 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
 
     private @Nullable CmId listenerOf(long serviceId) {
         CmId id = services.get(serviceId);
-        return id != null && id.state == CmId.State.LISTENING ? id : null;
+        return id != null && id.state == IdState.LISTENING ? id : null;
     }
 
     /** An alias names this device if it listens on the port, and else any other of the fabric that does. */

@@ -18,16 +18,14 @@ import io.softverbs.api.cm.DatagramTarget;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
-import io.softverbs.provider.cm.CmId.State;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.IdChecks;
+import io.softverbs.api.rules.IdState;
 import java.net.InetAddress;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** The verbs of an id: each takes the engine's lock, and checks its arguments and its place in the order of calls. */
 final class IdHandle implements ConnectionId {
-    private static final int DEFAULT_BACKLOG = 1024;
-    private static final int MAX_BACKLOG = 65_536;
+
     private static final int MAX_WAITING_EVENTS = 1024;
 
     private final CmId id;
@@ -62,7 +60,7 @@ final class IdHandle implements ConnectionId {
     @Override
     public void bind(ServiceAddress address) {
         manager.run(() -> {
-            require("bind", State.IDLE);
+            require("bind", IdState.IDLE);
             if (id.local != null) {
                 throw new VerbsException(Errno.EINVAL, "the id is bound already, to " + id.local);
             }
@@ -74,13 +72,13 @@ final class IdHandle implements ConnectionId {
     @Override
     public void listen(int backlog) {
         manager.run(() -> {
-            require("listen", State.IDLE, State.LISTENING);
-            Checks.range("the backlog", backlog, 0, Integer.MAX_VALUE);
+            require("listen", IdState.IDLE, IdState.LISTENING);
+            int waiting = IdChecks.backlog(backlog);
             if (id.local == null) {
                 bind(0);
             }
-            id.backlog = backlog == 0 ? DEFAULT_BACKLOG : Math.min(backlog, MAX_BACKLOG);
-            id.moveTo(State.LISTENING);
+            id.backlog = waiting;
+            id.moveTo(IdState.LISTENING);
             manager.protocol.onListening(id);
         });
     }
@@ -90,7 +88,7 @@ final class IdHandle implements ConnectionId {
         InetAddress host = manager.hostOf(remote);
         boolean reachable = manager.canReach(host);
         manager.run(() -> {
-            require("resolveAddress", State.IDLE);
+            require("resolveAddress", IdState.IDLE);
             requireRoomForEvent();
             ServiceAddress found =
                     manager.protocol.locate(id.space, new ServiceAddress(host, remote.port(), remote.lid()));
@@ -103,7 +101,7 @@ final class IdHandle implements ConnectionId {
                 id.local = manager.addressOf(manager.protocol.bindToConnect(id));
             }
             id.remote = found;
-            id.moveTo(State.ADDRESS_RESOLVED);
+            id.moveTo(IdState.ADDRESS_RESOLVED);
             id.emit(ConnectionEvent.Type.ADDR_RESOLVED, 0, found + " is reached through " + manager.hca.name());
         });
     }
@@ -111,10 +109,10 @@ final class IdHandle implements ConnectionId {
     @Override
     public void resolveRoute() {
         manager.run(() -> {
-            require("resolveRoute", State.ADDRESS_RESOLVED);
+            require("resolveRoute", IdState.ADDRESS_RESOLVED);
             requireRoomForEvent();
             if (manager.hca.isUp()) {
-                id.moveTo(State.ROUTE_RESOLVED);
+                id.moveTo(IdState.ROUTE_RESOLVED);
                 id.emit(ConnectionEvent.Type.ROUTE_RESOLVED, 0, "there is a route to " + id.remote);
             } else {
                 unreachable(ConnectionEvent.Type.ROUTE_ERROR, id.remote(), "the device's port is down");
@@ -133,11 +131,7 @@ final class IdHandle implements ConnectionId {
     public ServiceAddress localAddress() {
         return manager.call(() -> {
             requireOpen();
-            if (id.local == null) {
-                throw new VerbsException(
-                        Errno.EINVAL, "the id has no port yet; bind, listen or resolveAddress gives one");
-            }
-            return id.local;
+            return IdChecks.requireLocal(id.local);
         });
     }
 
@@ -145,10 +139,7 @@ final class IdHandle implements ConnectionId {
     public ServiceAddress remoteAddress() {
         return manager.call(() -> {
             requireOpen();
-            if (id.remote == null) {
-                throw new VerbsException(Errno.ENOTCONN, "the id has no peer: it " + id.state.description);
-            }
-            return id.remote;
+            return IdChecks.requireRemote(id.remote, id.state);
         });
     }
 
@@ -169,18 +160,11 @@ final class IdHandle implements ConnectionId {
     }
 
     private void checkCreation(ProtectionDomain domain, QueuePairConfig config) {
-        if (id.space == PortSpace.UDP) {
-            requireUsable();
-        } else {
-            require(
-                    "createQueuePair",
-                    State.IDLE,
-                    State.ADDRESS_RESOLVED,
-                    State.ROUTE_RESOLVED,
-                    State.REQUESTED,
-                    State.WITHDRAWN);
+        requireUsable();
+        if (id.space == PortSpace.TCP) {
+            id.state.requireRoomForQueuePair();
         }
-        id.queuePair.checkCreation(domain, config);
+        IdChecks.checkQueuePair(this, id.queuePair.exists() ? id.queuePair.get() : null, domain, config);
     }
 
     @Override
@@ -194,19 +178,19 @@ final class IdHandle implements ConnectionId {
     @Override
     public void connect(ConnectionParameters parameters) {
         manager.run(() -> {
-            require("connect", State.ROUTE_RESOLVED);
+            require("connect", IdState.ROUTE_RESOLVED);
             id.session = manager.protocol.connect(id, LocalParameters.of(id, CmProtocol.Step.CONNECT, parameters));
-            id.moveTo(State.CONNECTING);
+            id.moveTo(IdState.CONNECTING);
         });
     }
 
     @Override
     public void accept(ConnectionParameters parameters) {
         manager.run(() -> {
-            require("accept", State.REQUESTED, State.WITHDRAWN);
+            require("accept", IdState.REQUESTED, IdState.WITHDRAWN);
             if (!dropsAnswer()) {
                 LocalParameters local = LocalParameters.of(id, CmProtocol.Step.ACCEPT, parameters);
-                id.moveTo(id.space == PortSpace.TCP ? State.ACCEPTED : State.ANSWERED);
+                id.moveTo(id.space == PortSpace.TCP ? IdState.ACCEPTED : IdState.ANSWERED);
                 id.session().accept(local);
             }
         });
@@ -215,10 +199,10 @@ final class IdHandle implements ConnectionId {
     @Override
     public void reject(byte[] privateData) {
         manager.run(() -> {
-            require("reject", State.REQUESTED, State.RESPONDED, State.WITHDRAWN);
+            require("reject", IdState.REQUESTED, IdState.RESPONDED, IdState.WITHDRAWN);
             LocalParameters.checkPrivateData(id, CmProtocol.Step.REJECT, privateData);
             if (!dropsAnswer()) {
-                id.moveTo(State.ANSWERED);
+                id.moveTo(IdState.ANSWERED);
                 id.session().reject(privateData.clone());
             }
         });
@@ -229,10 +213,10 @@ final class IdHandle implements ConnectionId {
      * answering is no error.
      */
     private boolean dropsAnswer() {
-        if (id.state != State.WITHDRAWN) {
+        if (id.state != IdState.WITHDRAWN) {
             return false;
         }
-        id.moveTo(State.FAILED);
+        id.moveTo(IdState.FAILED);
         id.queuePair.fail(id.remote + " left before it was answered");
         return true;
     }
@@ -241,22 +225,14 @@ final class IdHandle implements ConnectionId {
     public QueuePairAttributes attributesFor(QueuePairState state) {
         return manager.call(() -> {
             requireUsable();
-            if (state != QueuePairState.INIT && state != QueuePairState.RTR && state != QueuePairState.RTS) {
-                throw new VerbsException(Errno.EINVAL, "there are attributes for INIT, RTR and RTS, not for " + state);
-            }
+            IdChecks.checkHasAttributes(state);
             if (state == QueuePairState.INIT || id.space == PortSpace.UDP) {
                 return id.queuePair.attributesFor(state);
             }
-            require(
-                    "attributesFor(" + state + ")",
-                    State.REQUESTED,
-                    State.RESPONDED,
-                    State.ACCEPTED,
-                    State.ESTABLISHED);
+            id.state.requireTerms(state);
             QueuePairAttributes attributes = id.session().attributesFor(state);
             if (attributes == null) {
-                throw new VerbsException(
-                        Errno.EINVAL, "iWARP has no attributes for " + state + ": the connection moves the queue pair");
+                throw IdChecks.noAttributesOnIwarp(state);
             }
             return attributes;
         });
@@ -265,9 +241,9 @@ final class IdHandle implements ConnectionId {
     @Override
     public void establish() {
         manager.run(() -> {
-            require("establish", State.RESPONDED, State.WITHDRAWN);
+            require("establish", IdState.RESPONDED, IdState.WITHDRAWN);
             if (!dropsAnswer()) {
-                id.moveTo(State.ESTABLISHED);
+                id.moveTo(IdState.ESTABLISHED);
                 id.session().establish();
             }
         });
@@ -276,10 +252,10 @@ final class IdHandle implements ConnectionId {
     @Override
     public void notifyEstablished() {
         manager.run(() -> {
-            if (id.state == State.ESTABLISHED) {
-                throw new VerbsException(Errno.EISCONN, "the connection with " + id.remote + " is established already");
+            if (id.state == IdState.ESTABLISHED) {
+                throw IdChecks.establishedAlready(id.remote);
             }
-            require("notifyEstablished", State.ACCEPTED);
+            require("notifyEstablished", IdState.ACCEPTED);
             id.session().establish();
             id.onEstablished(new ConnectionParameters());
         });
@@ -288,17 +264,11 @@ final class IdHandle implements ConnectionId {
     @Override
     public void disconnect() {
         manager.run(() -> {
-            require(
-                    "disconnect",
-                    State.ACCEPTED,
-                    State.ESTABLISHED,
-                    State.DISCONNECTING,
-                    State.DISCONNECTED,
-                    State.WITHDRAWN,
-                    State.FAILED);
+            requireUsable();
+            id.state.requireConnection();
             id.queuePair.fail("the application disconnected it from " + id.remote);
-            if (id.state == State.ACCEPTED || id.state == State.ESTABLISHED) {
-                id.moveTo(State.DISCONNECTING);
+            if (id.state == IdState.ACCEPTED || id.state == IdState.ESTABLISHED) {
+                id.moveTo(IdState.DISCONNECTING);
                 id.session().disconnect();
             }
         });
@@ -310,7 +280,7 @@ final class IdHandle implements ConnectionId {
             Gid gid = checkGroup(group);
             requireRoomForEvent();
             if (id.queuePair.hasJoined(gid)) {
-                throw new VerbsException(Errno.EADDRINUSE, "the id has joined " + group.getHostAddress() + " already");
+                throw IdChecks.joinedAlready(group);
             }
             try {
                 id.queuePair.join(gid);
@@ -319,8 +289,8 @@ final class IdHandle implements ConnectionId {
                 id.emit(ConnectionEvent.Type.MULTICAST_ERROR, -e.errno().value(), explanation);
                 return;
             }
-            DatagramTarget target = new DatagramTarget(
-                    AddressVector.of(gid, 0), SendRequest.MULTICAST_QUEUE_PAIR, ManagedQueuePair.QUEUE_KEY);
+            DatagramTarget target =
+                    new DatagramTarget(AddressVector.of(gid, 0), SendRequest.MULTICAST_QUEUE_PAIR, IdChecks.QUEUE_KEY);
             String explanation = "joined " + group.getHostAddress();
             id.emit(ConnectionEvent.Type.MULTICAST_JOIN, 0, new ConnectionParameters(), target, explanation);
         });
@@ -331,7 +301,7 @@ final class IdHandle implements ConnectionId {
         manager.run(() -> {
             Gid gid = checkGroup(group);
             if (!id.queuePair.hasJoined(gid)) {
-                throw new VerbsException(Errno.EADDRNOTAVAIL, "the id has not joined " + group.getHostAddress());
+                throw IdChecks.notJoined(group);
             }
             id.queuePair.leave(gid);
         });
@@ -339,12 +309,7 @@ final class IdHandle implements ConnectionId {
 
     private Gid checkGroup(InetAddress group) {
         requireUsable();
-        if (id.space != PortSpace.UDP) {
-            throw new VerbsException(Errno.EINVAL, "only an id in the UDP port space has multicast groups");
-        }
-        if (!group.isMulticastAddress()) {
-            throw new VerbsException(Errno.EINVAL, group.getHostAddress() + " is not a multicast address");
-        }
+        IdChecks.checkGroup(id.space, group);
         return Gid.of(group);
     }
 
@@ -363,7 +328,7 @@ final class IdHandle implements ConnectionId {
     @Override
     public void close() {
         manager.run(() -> {
-            if (id.state != State.CLOSED) {
+            if (id.state != IdState.CLOSED) {
                 id.queuePair.close();
                 id.close();
             }
@@ -371,7 +336,7 @@ final class IdHandle implements ConnectionId {
     }
 
     private void requireOpen() {
-        if (id.state == State.CLOSED) {
+        if (id.state == IdState.CLOSED) {
             throw new VerbsException(Errno.ENOENT, "the id is closed");
         }
     }
@@ -381,26 +346,19 @@ final class IdHandle implements ConnectionId {
         manager.requireAlive();
     }
 
-    private void require(String verb, State... states) {
+    private void require(String verb, IdState... states) {
         requireUsable();
-        if (!Arrays.asList(states).contains(id.state)) {
-            throw new VerbsException(
-                    Errno.EINVAL,
-                    verb + " is out of order: it needs an id that " + states[0].description + ", but this one "
-                            + id.state.description);
-        }
+        id.state.require(verb, states);
     }
 
     private void requireRoomForEvent() {
         if (id.waitingEvents() >= MAX_WAITING_EVENTS) {
-            throw new VerbsException(
-                    Errno.ENOMEM, "the id has " + MAX_WAITING_EVENTS + " events that wait to be fetched, its limit");
+            throw IdChecks.tooManyEvents(MAX_WAITING_EVENTS);
         }
     }
 
     @Override
     public String toString() {
-        return manager.call(() -> "id" + (id.local == null ? "" : " at " + id.local)
-                + (id.remote == null ? "" : " to " + id.remote) + " that " + id.state.description);
+        return manager.call(() -> id.state.describe(id.local, id.remote));
     }
 }

@@ -4,18 +4,14 @@ import io.softverbs.api.Capability;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
-import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
-import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
-import io.softverbs.api.QueuePairType;
-import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.cm.PortSpace;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.IdChecks;
 import io.softverbs.provider.driver.QueuePairHandle;
-import io.softverbs.provider.engine.Checks;
-import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Qp;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -24,9 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The queue pair of an id, if it has one. The application may move or close it at any time. */
 final class ManagedQueuePair {
-    /** The Q_Key of the UDP port space. */
-    static final int QUEUE_KEY = 0x01234567;
-
     private final ConnectionManager manager;
     private final PortSpace space;
     private final Set<Gid> groups = new LinkedHashSet<>();
@@ -43,7 +36,7 @@ final class ManagedQueuePair {
 
     QueuePairHandle get() {
         if (handle == null) {
-            throw new VerbsException(Errno.EINVAL, "there is no queue pair; call createQueuePair first");
+            throw IdChecks.noQueuePair();
         }
         return handle;
     }
@@ -51,23 +44,6 @@ final class ManagedQueuePair {
     private @Nullable Qp open() {
         Qp qp = handle == null ? null : handle.core();
         return qp != null && qp.equals(manager.hca.findQueuePair(qp.number)) ? qp : null;
-    }
-
-    /** Throws unless the id can take a queue pair that is created with these. */
-    void checkCreation(ProtectionDomain domain, QueuePairConfig config) {
-        QueuePairType type = space == PortSpace.TCP ? QueuePairType.RC : QueuePairType.UD;
-        if (handle != null) {
-            throw new VerbsException(Errno.EINVAL, "the id has its one queue pair already, " + handle.core());
-        }
-        if (!domain.device().equals(manager.device)) {
-            throw new VerbsException(
-                    Errno.EINVAL,
-                    "the protection domain is on " + domain.device().name() + ", but the id on " + manager.hca.name());
-        }
-        if (config.type() != type) {
-            throw new VerbsException(
-                    Errno.EINVAL, "the " + space + " port space takes " + type + " queue pairs, not " + config.type());
-        }
     }
 
     /** Takes a new queue pair as the id's own. */
@@ -85,38 +61,16 @@ final class ManagedQueuePair {
 
     /** Returns the attributes of a move that needs no peer: any of UD's, or RC's to INIT. */
     QueuePairAttributes attributesFor(QueuePairState state) {
-        QueuePairAttributes attributes = new QueuePairAttributes().state(state);
-        if (state == QueuePairState.INIT) {
-            attributes.partitionKeyIndex(0).port(1);
-            return space == PortSpace.UDP ? attributes.queueKey(QUEUE_KEY) : attributes.access(Set.of());
-        }
-        return state == QueuePairState.RTS ? attributes.sendPsn(0) : attributes;
+        return IdChecks.attributesWithoutPeer(space, state, 1);
     }
 
     /** Returns the number to tell the peer: this queue pair's, or else the one that the application gave. */
     int numberForPeer(int given) {
-        if (handle == null && given == 0) {
-            throw new VerbsException(
-                    Errno.EINVAL, "the id has no queue pair; call createQueuePair, or name one in the parameters");
-        }
         Qp qp = handle == null ? manager.hca.findQueuePair(given) : open();
         if (qp == null) {
-            throw new VerbsException(
-                    handle == null ? Errno.EINVAL : Errno.ENOENT,
-                    handle == null
-                            ? manager.hca.name() + " has no QP " + Hex.of(given)
-                            : "the id's queue pair is closed");
+            throw IdChecks.nothingToOffer(handle != null, given, manager.hca.name());
         }
-        if (qp.type != (space == PortSpace.TCP ? QueuePairType.RC : QueuePairType.UD)) {
-            throw new VerbsException(
-                    Errno.EINVAL, qp + " is of type " + qp.type + ", which the " + space + " port space does not take");
-        }
-        boolean movedByManager =
-                space == PortSpace.TCP && (handle != null || manager.port.type() == TransportType.IWARP);
-        if (movedByManager && qp.state().compareTo(QueuePairState.INIT) > 0) {
-            throw new VerbsException(
-                    Errno.EINVAL, qp + " is in " + qp.state() + "; to be connected it must be in INIT");
-        }
+        IdChecks.checkOffered(space, manager.port.type(), qp, handle != null);
         return qp.number;
     }
 

@@ -6,6 +6,7 @@ import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.api.rules.IdState;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.iwarp.Mpa;
@@ -103,7 +104,7 @@ public final class MpaCmProtocol implements CmProtocol {
         MpaCmSession session = new MpaCmSession(false);
         session.unanswered = request;
         session.mpaSession = request;
-        if (listener.state == CmId.State.LISTENING && listener.admitsRequest()) {
+        if (listener.state == IdState.LISTENING && listener.admitsRequest()) {
             InetSocketAddress peer = request.remoteAddress();
             session.owner = listener.onRequest(
                     ServiceAddress.of(peer.getAddress(), peer.getPort()), parametersOf(request), session);
@@ -190,7 +191,7 @@ public final class MpaCmProtocol implements CmProtocol {
             if (active) {
                 id().local = id().manager.addressOf(mpaSession().localAddress().getPort());
             }
-            if (id().state != CmId.State.ESTABLISHED) {
+            if (id().state != IdState.ESTABLISHED) {
                 id().onEstablished(active ? parametersOf(mpaSession()) : new ConnectionParameters());
             }
         }
@@ -205,7 +206,7 @@ public final class MpaCmProtocol implements CmProtocol {
 
         @Override
         public void onFailed(Errno errno, String reason) {
-            if (id().state == CmId.State.ESTABLISHED) {
+            if (id().state == IdState.ESTABLISHED) {
                 onDisconnected(reason);
             } else if (errno == Errno.ECONNREFUSED) {
                 id().onRejected(ConnectionEvent.NO_LISTENER, new byte[0], explainNoListener());

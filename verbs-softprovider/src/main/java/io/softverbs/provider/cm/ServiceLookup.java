@@ -5,6 +5,7 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.api.cm.DatagramTarget;
 import io.softverbs.api.cm.ServiceAddress;
+import io.softverbs.api.rules.IdChecks;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.Packet;
@@ -63,7 +64,7 @@ final class ServiceLookup extends IbCmSession {
         trafficClass = parameters.trafficClass();
         finishWith(answer(Objects.requireNonNull(request), FOUND)
                 .set(MadField.SIDR_REP_QUEUE_PAIR, parameters.queuePairNumber())
-                .set(MadField.SIDR_REP_QUEUE_KEY, ManagedQueuePair.QUEUE_KEY)
+                .set(MadField.SIDR_REP_QUEUE_KEY, IdChecks.QUEUE_KEY)
                 .privateData(parameters.privateData()));
     }
 

@@ -7,7 +7,8 @@ import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.ConfigChecks;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.CqAttachment;
@@ -43,11 +44,7 @@ final class CqHandle extends Resource implements CompletionQueue {
 
     static CqHandle create(DeviceHandle device, CompletionQueueConfig config) {
         device.requireOpen();
-        checkCapacity(device, config.capacity());
-        Checks.range("the completion vector", config.vector(), 0, device.limit(Limit.NUM_COMP_VECTORS) - 1L);
-        if (config.hasTimestamps()) {
-            device.require(Capability.COMPLETION_TIMESTAMPS, "a completion queue with timestamps");
-        }
+        ConfigChecks.check(device, config);
         ChannelHandle channel = config.channel() == null
                 ? null
                 : device.own(config.channel(), ChannelHandle.class, "completion channel");
@@ -63,10 +60,6 @@ final class CqHandle extends Resource implements CompletionQueue {
         } finally {
             device.hca().engine().unlock();
         }
-    }
-
-    private static void checkCapacity(DeviceHandle device, int capacity) {
-        Checks.range("the completion queue's capacity (cqe)", capacity, 1, device.limit(Limit.MAX_CQE));
     }
 
     @Override
@@ -129,9 +122,7 @@ final class CqHandle extends Resource implements CompletionQueue {
 
     @Override
     public int poll(WorkCompletion[] batch, Duration timeout) throws InterruptedException {
-        if (batch.length == 0) {
-            throw Checks.invalid("the array to poll into is empty, so the wait could give nothing");
-        }
+        Checks.checkWaitingPoll(batch);
         beginPoll();
         int count = reader.hasEntry() ? take(batch, batch.length) : 0;
         if (count == 0) {
@@ -169,7 +160,7 @@ final class CqHandle extends Resource implements CompletionQueue {
     public void resize(int capacity) {
         requireOpen();
         device.require(Capability.CQ_RESIZE, "resizing a completion queue");
-        checkCapacity(device, capacity);
+        ConfigChecks.checkCqCapacity(device, capacity);
         CqeRing resized = new CqeRing(capacity);
         try {
             runLocked(() -> {

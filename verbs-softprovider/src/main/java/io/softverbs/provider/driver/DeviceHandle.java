@@ -16,15 +16,15 @@ import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueueSizes;
-import io.softverbs.api.ReceiveRequest;
-import io.softverbs.api.SendRequest;
 import io.softverbs.api.Subscription;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.XrcDomain;
+import io.softverbs.api.rules.CapabilityCheck;
+import io.softverbs.api.rules.Chains;
+import io.softverbs.api.rules.Checks;
 import io.softverbs.api.spi.EventDispatcher;
 import io.softverbs.provider.SoftDevice;
-import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.HandlerSource;
@@ -44,7 +44,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** An open emulated device. */
-public final class DeviceHandle implements Device {
+public final class DeviceHandle implements Device, CapabilityCheck {
     final Inventory inventory;
 
     final Map<String, SharedXrcDomain> namedXrcDomains = new HashMap<>();
@@ -175,25 +175,19 @@ public final class DeviceHandle implements Device {
     @SuppressWarnings("ReferenceEquality") // devices have identity
     <T extends Resource> T own(@Nullable Object object, Class<T> type, String role) {
         if (!type.isInstance(object) || type.cast(object).device != this) {
-            throw Checks.invalid(
-                    object == null
-                            ? "the " + role + " is missing"
-                            : "the " + role + ", " + object + ", belongs to another device than " + hca.name());
+            throw Checks.notOwn(object, role, hca.name());
         }
         T resource = type.cast(object);
         resource.requireOpen();
         return resource;
     }
 
-    /** Throws EOPNOTSUPP unless the device has the capability that something needs. */
+    @Override
     public void require(Capability capability, String what) {
         if (!supports(capability)) {
             String reason = port.lacks(capability);
-            throw new VerbsException(
-                    Errno.EOPNOTSUPP,
-                    what + " needs the capability " + capability + ", which " + hca.name()
-                            + " lacks: " + (reason != null ? reason : "its profile is " + hca.profile())
-                            + "; query it with device.supports(Capability." + capability + ")");
+            throw Checks.lacking(
+                    what, capability, hca.name(), reason != null ? reason : "its profile is " + hca.profile());
         }
     }
 
@@ -303,21 +297,8 @@ public final class DeviceHandle implements Device {
     @Override
     public void postTasks(List<PostTask> tasks) {
         enter();
-        int index = 0;
         try {
-            for (; index < tasks.size(); index++) {
-                PostTask task = tasks.get(index);
-                if (task.requests() instanceof SendRequest sends) {
-                    own(task.queuePair()).postSend(sends);
-                } else {
-                    own(task.queuePair()).postReceive((ReceiveRequest) task.requests());
-                }
-            }
-        } catch (VerbsException e) {
-            throw new VerbsException(
-                    e.errno(),
-                    "in task " + (index + 1) + " of " + tasks.size() + ", " + e.explanation(),
-                    e.badRequest() != null ? e.badRequest() : tasks.get(index).requests());
+            Chains.postTasks(tasks, this::own);
         } finally {
             engine.unlock();
         }

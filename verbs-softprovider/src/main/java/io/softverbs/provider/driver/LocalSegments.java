@@ -1,17 +1,15 @@
 package io.softverbs.provider.driver;
 
-import io.softverbs.api.Errno;
 import io.softverbs.api.MemoryWindow;
 import io.softverbs.api.SendRequest;
-import io.softverbs.api.VerbsException;
 import io.softverbs.api.WindowBinding;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.MemoryChecks;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.EnabledCount;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.WaitBase;
 import io.softverbs.provider.memory.Region;
-import io.softverbs.provider.memory.Rights;
 import io.softverbs.provider.memory.Window;
 import io.softverbs.provider.ring.Wqe;
 import io.softverbs.provider.ring.WqeOpcode;
@@ -24,26 +22,14 @@ final class LocalSegments {
 
     /** Writes a bind segment, and returns the key that the window will have. */
     static int putBind(DeviceHandle device, SendRequest request, MemoryWindow.Type type, ByteBuffer ring, int at) {
-        Window window = device.own(request.window(), WindowHandle.class, "window").window;
+        WindowHandle handle = device.own(request.window(), WindowHandle.class, "window");
+        Window window = handle.window;
         WindowBinding binding = Objects.requireNonNull(request.binding(), "the binding");
-        if (window.type != type) {
-            throw Checks.invalid("a window of " + window.type + " is bound with "
-                    + (type == MemoryWindow.Type.TYPE_1 ? "SendRequest" : "QueuePair") + ".bindWindow");
-        }
-        Checks.range("the key's tag", request.keyTag(), 0, 0xFF);
-        Checks.range("the window's length", binding.length(), 0, Long.MAX_VALUE);
         Region region =
                 binding.region() == null ? null : device.own(binding.region(), RegionHandle.class, "region").region;
-        int rights = Rights.of(binding.access());
-        if (region == null && binding.length() > 0) {
-            throw Checks.invalid("a window of " + binding.length() + " bytes needs a region");
-        }
-        if (type == MemoryWindow.Type.TYPE_1 && (rights & Rights.ZERO_BASED) != 0) {
-            throw Checks.invalid("only a window of TYPE_2 can be ZERO_BASED");
-        }
-        if (type == MemoryWindow.Type.TYPE_1 && region != null && region.domain() != window.domain()) {
-            throw new VerbsException(Errno.EPERM, region + " is in another protection domain than the window");
-        }
+        MemoryChecks.checkBind(
+                handle, type, binding, request.keyTag(), region != null && region.domain() != window.domain());
+        int rights = MemoryChecks.flagsOf(binding.access());
         ring.putInt(at + Wqe.BIND_ACCESS, rights);
         ring.putInt(at + Wqe.BIND_REGION_KEY, region == null ? 0 : region.localKey());
         ring.putLong(at + Wqe.BIND_ADDRESS, region == null ? 0 : region.address() + binding.offset());

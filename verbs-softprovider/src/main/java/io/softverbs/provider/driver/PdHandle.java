@@ -12,13 +12,14 @@ import io.softverbs.api.MemoryWindow;
 import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
-import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.XrcDomain;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.ConfigChecks;
+import io.softverbs.api.rules.MemoryChecks;
+import io.softverbs.api.rules.Segments;
 import io.softverbs.provider.hca.Grh;
-import io.softverbs.provider.hca.Transitions;
 import io.softverbs.provider.memory.KeyTable;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Rights;
@@ -40,16 +41,26 @@ final class PdHandle extends Resource implements ProtectionDomain {
 
     @Override
     public MemoryRegion register(List<ByteBuffer> buffers, Access... access) {
+        MemoryChecks.checkKinds(device, buffers);
         return register(new Pages(buffers), false, 0, access);
     }
 
     @Override
     public MemoryRegion register(List<ByteBuffer> buffers, long address, Access... access) {
+        MemoryChecks.checkKinds(device, buffers);
         return register(new Pages(buffers), true, address, access);
     }
 
+    /** A segment is one range of memory, though it comes here as several buffers. */
+    @Override
+    public MemoryRegion registerSegment(Object segment, Access... access) {
+        List<ByteBuffer> pieces = Segments.toBuffers(segment);
+        MemoryChecks.checkKinds(device, pieces.subList(0, Math.min(1, pieces.size())));
+        return register(new Pages(pieces), false, 0, access);
+    }
+
     private MemoryRegion register(Pages pages, boolean chosen, long address, Access[] access) {
-        int rights = Rights.of(Arrays.asList(access));
+        int rights = MemoryChecks.flagsOf(Arrays.asList(access));
         enter();
         try {
             device.inventory.requireRoom(Limit.MAX_MR);
@@ -77,10 +88,7 @@ final class PdHandle extends Resource implements ProtectionDomain {
 
     @Override
     public QueuePair createQueuePair(QueuePairConfig config) {
-        if (config.type() == QueuePairType.XRC_RECEIVE) {
-            throw Checks.invalid(
-                    "an XRC_RECEIVE queue pair has no protection domain: use XrcDomain.createReceiveQueuePair");
-        }
+        ConfigChecks.checkInDomain(config);
         requireOpen();
         return QueuePairHandle.create(new QueuePlan(device, config), this, null);
     }
@@ -106,7 +114,7 @@ final class PdHandle extends Resource implements ProtectionDomain {
             if (!device.supports(Capability.DC)) {
                 device.require(Capability.UD, "an address handle");
             }
-            Gid gid = Transitions.checkVector(device.port(), vector);
+            Gid gid = device.port().checkVector(vector);
             device.inventory.requireRoom(Limit.MAX_AH);
             return device.inventory.add(new AhHandle(this, vector, gid), this);
         });
@@ -115,15 +123,11 @@ final class PdHandle extends Resource implements ProtectionDomain {
     @Override
     public AddressHandle createAddressHandle(WorkCompletion completion, MemoryRegion region, long offset) {
         if (!completion.isSuccess() || !completion.hasGrh()) {
-            throw Checks.invalid("the completion is not that of a received datagram: " + completion);
+            throw Checks.notADatagram(completion);
         }
-        Checks.range("the offset of the routing header", offset, 0, region.length() - Grh.BYTES);
-        byte[] header = new byte[Grh.BYTES];
-        region.get(offset, header);
-        Gid source = Grh.source(ByteBuffer.wrap(header));
+        Gid source = Grh.source(ByteBuffer.wrap(Checks.routingHeader(region, offset)));
         if (source == null) {
-            throw Checks.invalid("the " + Grh.BYTES + " bytes at offset " + offset
-                    + " are no routing header; give the offset at which the receive's buffer starts");
+            throw Checks.notARoutingHeader(offset);
         }
         return createAddressHandle(AddressVector.of(source, completion.sourceLid()));
     }

@@ -2,6 +2,7 @@ package io.softverbs.provider.driver;
 
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkRequest;
+import io.softverbs.api.rules.Chains;
 import io.softverbs.provider.ring.WorkRing;
 import java.util.Objects;
 

@@ -3,7 +3,6 @@ package io.softverbs.provider.driver;
 import io.softverbs.api.AddressHandle;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Endpoint;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Limit;
 import io.softverbs.api.LsoOffer;
@@ -20,7 +19,11 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WindowBinding;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.BringUp;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.ConfigChecks;
+import io.softverbs.api.rules.ReceiveChecks;
+import io.softverbs.api.rules.SendChecks;
 import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Port;
 import io.softverbs.provider.hca.Qp;
@@ -59,7 +62,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
                 ? null
                 : device.own(config.sharedReceiveQueue(), SrqHandle.class, "shared receive queue");
         if (srq != null && srq.queue.xrcDomain() != null) {
-            throw Checks.invalid(srq + " is an XRC queue, which senders name by its number");
+            throw ConfigChecks.xrcQueueGiven(srq);
         }
         QueuePairRings.Owners owners = new QueuePairRings.Owners(domain, xrcDomain, sendCq, receiveCq, srq);
         QueuePairRings rings = new QueuePairRings(plan, sizes, owners);
@@ -218,7 +221,8 @@ public final class QueuePairHandle extends Resource implements QueuePair {
         enter();
         try {
             device.inventory.requireAlive();
-            BringUp.run(qp, firstPsn, remote, overrides);
+            Port port = device.port();
+            BringUp.run(qp, new Endpoint(port.gid(), port.lid(), qp.number, firstPsn, port.mtu()), remote, overrides);
         } catch (VerbsException e) {
             throw attribute(e);
         } finally {
@@ -235,8 +239,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     private SendPoster requireSendQueue(@Nullable SendRequest request) {
         if (sender == null) {
-            throw new VerbsException(
-                    Errno.EINVAL, this + " is of type " + qp.type + ", which has no send queue", request);
+            throw SendChecks.noQueue(this, qp.type, request);
         }
         return sender;
     }
@@ -253,13 +256,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     private ReceivePoster requireReceiveQueue(ReceiveRequest request) {
         if (receiver == null) {
-            throw new VerbsException(
-                    Errno.EINVAL,
-                    this
-                            + (qp.receiveQueue.isShared()
-                                    ? " takes its receives from a shared receive queue; post them there"
-                                    : " is of type " + qp.type + ", which has no receive queue"),
-                    request);
+            throw ReceiveChecks.noOwnQueue(this, config, request);
         }
         return receiver;
     }
@@ -310,12 +307,7 @@ public final class QueuePairHandle extends Resource implements QueuePair {
 
     private void checkGroup(Gid group) {
         device.require(Capability.MULTICAST, "a multicast group");
-        if (qp.type != QueuePairType.UD) {
-            throw Checks.invalid(this + " is of type " + qp.type + "; only UD has multicast");
-        }
-        if (!group.isMulticast()) {
-            throw Checks.invalid("the GID " + group + " is not multicast (ff00::/8 or 224.0.0.0/4)");
-        }
+        Checks.checkGroup(this, qp.type, group);
     }
 
     @Override

@@ -1,10 +1,9 @@
 package io.softverbs.provider.driver;
 
-import io.softverbs.api.Errno;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.VerbsException;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.ReceiveChecks;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.ring.ReceiveRing;
 import java.lang.invoke.VarHandle;
@@ -26,15 +25,14 @@ final class ReceivePoster extends Poster<ReceiveRequest> {
     void checkState() {
         owner.requireOpen();
         if (qp != null && qp.state() == QueuePairState.RESET) {
-            throw Checks.invalid(owner + " is in RESET; receives can be posted from INIT onwards");
+            throw ReceiveChecks.inReset(owner);
         }
     }
 
     @Override
     void append(ReceiveRequest request) {
         if (request.sgeCount() > ring.maxEntries()) {
-            throw Checks.invalid("it has " + request.sgeCount() + " SGEs, over the limit of " + ring.maxEntries()
-                    + " (max_recv_sge) of " + owner);
+            throw ReceiveChecks.tooManyEntries(owner, request, ring.maxEntries());
         }
         int slot = ring.append(request);
         owner.observer.onReceivePosted(owner, ring, slot, request);
@@ -42,10 +40,7 @@ final class ReceivePoster extends Poster<ReceiveRequest> {
 
     @Override
     VerbsException full() {
-        return new VerbsException(
-                Errno.ENOMEM,
-                "the receive queue of " + owner + " is full with its " + ring.capacity()
-                        + " requests; a slot returns only when its completion is polled");
+        return ReceiveChecks.full(owner, ring.capacity());
     }
 
     /** The device looks for a receive when a message needs one, so it has to be told only in order to flush. */

@@ -7,7 +7,7 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.VerbsException;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.MemoryChecks;
 import io.softverbs.provider.memory.Pages;
 import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.memory.Rights;
@@ -63,7 +63,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
 
     @Override
     public Set<Access> access() {
-        return Collections.unmodifiableSet(Rights.toSet(region.rights()));
+        return Collections.unmodifiableSet(MemoryChecks.rightsOf(region.rights()));
     }
 
     Pages pages() {
@@ -161,9 +161,8 @@ final class RegionHandle extends Resource implements MemoryRegion {
 
     @Override
     public void reregister(ByteBuffer buffer) {
-        if (!buffer.hasRemaining()) {
-            throw Checks.invalid("a region cannot be re-registered to length 0");
-        }
+        MemoryChecks.checkReplacement(buffer);
+        MemoryChecks.checkKinds(device, List.of(buffer));
         change(null, new Pages(List.of(buffer)), null);
     }
 
@@ -172,7 +171,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
             device.require(Capability.REREGISTRATION, "re-registration");
             PdHandle target = newDomain == null ? domain : device.own(newDomain, PdHandle.class, "protection domain");
             Pages memory = newPages == null ? pages : newPages;
-            int rights = access == null ? region.rights() : Rights.of(access);
+            int rights = access == null ? region.rights() : MemoryChecks.flagsOf(access);
             long address = region.address();
             if (!addressChosen && (newPages != null || ((rights ^ region.rights()) & Rights.ZERO_BASED) != 0)) {
                 address = (rights & Rights.ZERO_BASED) != 0

@@ -1,7 +1,6 @@
 package io.softverbs.provider.driver;
 
-import io.softverbs.provider.engine.Checks;
-import io.softverbs.provider.engine.Hex;
+import io.softverbs.api.rules.SendChecks;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -113,8 +112,7 @@ final class RegionsByAddress {
         RegionHandle found = match;
         match = null;
         if (found == null || matches > 1) {
-            throw Checks.invalid("its inline data of " + length + " bytes at " + Hex.of(address) + " lies in " + matches
-                    + " regions of " + domain + "; a raw address must lie in exactly one");
+            throw SendChecks.inlineAmbiguous(address, length, matches, domain);
         }
         return found;
     }

@@ -5,7 +5,8 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.VerbsException;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.ConfigChecks;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.CqAttachment;
 import io.softverbs.provider.hca.ReceiveQueue;
@@ -41,9 +42,7 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     static SrqHandle create(PdHandle domain, int maxRequests, int maxSges, @Nullable Xrc xrc) {
         DeviceHandle device = domain.device;
         domain.requireOpen();
-        device.require(Capability.SRQ, "a shared receive queue");
-        checkCapacity(device, maxRequests);
-        Checks.range("the shared receive queue's max_sge", maxSges, 0, device.limit(Limit.MAX_SRQ_SGE));
+        ConfigChecks.checkSrq(device, maxRequests, maxSges);
         Resource[] used = xrc == null ? new Resource[] {domain} : new Resource[] {domain, xrc.domain, xrc.cq};
         SharedReceiveRing ring = new SharedReceiveRing(maxRequests, Math.max(1, maxSges));
         try {
@@ -55,10 +54,6 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
             ring.free();
             throw e;
         }
-    }
-
-    private static void checkCapacity(DeviceHandle device, int maxRequests) {
-        Checks.range("the shared receive queue's max_wr", maxRequests, 1, device.limit(Limit.MAX_SRQ_WR));
     }
 
     @Override
@@ -93,15 +88,12 @@ final class SrqHandle extends Resource implements SharedReceiveQueue {
     public void resize(int maxRequests) {
         requireOpen();
         device.require(Capability.SRQ_RESIZE, "resizing a shared receive queue");
-        checkCapacity(device, maxRequests);
+        ConfigChecks.checkSrqResize(device, maxRequests, 0);
         SharedReceiveRing larger =
                 ring.needsMemoryFor(maxRequests) ? new SharedReceiveRing(maxRequests, ring.maxEntries()) : null;
         try {
             runLocked(() -> {
-                if (maxRequests < queue.limit()) {
-                    throw Checks.invalid(
-                            "max_wr " + maxRequests + " is less than the armed srq_limit of " + queue.limit());
-                }
+                ConfigChecks.checkSrqResize(device, maxRequests, queue.limit());
                 ring.resize(maxRequests, larger);
                 if (larger != null) {
                     keepIfStillRead(larger);

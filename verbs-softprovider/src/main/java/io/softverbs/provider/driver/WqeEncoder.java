@@ -1,15 +1,14 @@
 package io.softverbs.provider.driver;
 
 import io.softverbs.api.AddressVector;
-import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.MemoryWindow;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.QueueSizes;
 import io.softverbs.api.SendRequest;
-import io.softverbs.api.VerbsException;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.SendChecks;
 import io.softverbs.provider.SegmentEditor;
-import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Calc;
@@ -39,7 +38,7 @@ final class WqeEncoder {
     private final ByteBuffer memory;
     private final int mask;
     private final int transportBytes;
-    private final int maxInline;
+    private final SendChecks checks;
     private final int alwaysFlags;
     private final MemoryWindow.Type windows;
     private final @Nullable ByteBuffer headerCopy;
@@ -49,7 +48,13 @@ final class WqeEncoder {
     private int flags;
     private int immediate;
 
-    WqeEncoder(Qp qp, PdHandle domain, QueueSizes sizes, boolean signalsAll, MemoryWindow.Type windows) {
+    WqeEncoder(
+            Qp qp,
+            PdHandle domain,
+            QueueSizes sizes,
+            SendChecks checks,
+            boolean signalsAll,
+            MemoryWindow.Type windows) {
         this.windows = windows;
         this.qp = qp;
         this.domain = domain;
@@ -57,7 +62,7 @@ final class WqeEncoder {
         memory = ring.memory;
         mask = ring.mask;
         transportBytes = Wqe.transportBytes(qp.type);
-        maxInline = sizes.maxInlineData();
+        this.checks = checks;
         alwaysFlags = signalsAll ? Wqe.FLAG_SIGNALED : 0;
         headerCopy = sizes.maxLsoHeader() == 0 ? null : ByteBuffer.allocate(sizes.maxLsoHeader());
     }
@@ -157,27 +162,12 @@ final class WqeEncoder {
         return at;
     }
 
-    /** Returns the bytes in a request's entries, or {@link Long#MAX_VALUE} if there are more. */
-    private static long totalLength(SendRequest request) {
-        long total = 0;
-        for (int i = 0; i < request.sgeCount() && total >= 0; i++) {
-            total += request.sgeLength(i);
-        }
-        return total < 0 ? Long.MAX_VALUE : total;
-    }
-
     private int putInline(SendRequest request, int start) {
-        long total = totalLength(request);
-        if (total > maxInline) {
-            throw new VerbsException(
-                    Errno.ENOMEM,
-                    "it has " + total + " bytes of inline data, over the limit of " + maxInline
-                            + " (max_inline_data) of " + qp);
-        }
+        int total = checks.inlineLength(request);
         if (total == 0) {
             return start;
         }
-        memory.putInt(start & mask, Wqe.INLINE_BIT | (int) total);
+        memory.putInt(start & mask, Wqe.INLINE_BIT | total);
         int at = start + Wqe.INLINE_DATA;
         for (int i = 0; i < request.sgeCount(); i++) {
             int length = (int) request.sgeLength(i);
@@ -185,7 +175,7 @@ final class WqeEncoder {
                 try {
                     copyInline(request.sgeSource(i), request.sgeAddress(i), length, at);
                 } catch (IllegalStateException | InternalError e) {
-                    throw Checks.invalid("the memory of its inline data was freed (" + e + ")");
+                    throw SendChecks.inlineFreed(e);
                 }
                 at += length;
             }
@@ -197,18 +187,14 @@ final class WqeEncoder {
         if (source instanceof byte[] array) {
             RingMemory.put(memory, at, array, (int) address, length);
         } else if (source instanceof ByteBuffer buffer) {
-            if (address + length > buffer.limit()) {
-                throw Checks.invalid("its inline data ends at index " + (address + length)
-                        + ", but the buffer's limit is now " + buffer.limit());
-            }
+            SendChecks.checkInlineEnd(buffer, address + length);
             RingMemory.put(memory, at, buffer, (int) address, length);
         } else if (source == null) {
             copyFromRegion(domain.regions.holding(address, length, domain), address, length, at);
         } else if (source instanceof RegionHandle handle && handle.region.contains(address, length)) {
             copyFromRegion(handle, address, length, at);
         } else {
-            throw Checks.invalid(
-                    "its inline data of " + length + " bytes at " + Hex.of(address) + " does not lie in " + source);
+            throw SendChecks.inlineOutside(address, length, source);
         }
     }
 
@@ -236,7 +222,7 @@ final class WqeEncoder {
         ByteBuffer header = Objects.requireNonNull(request.lsoHeader(), "the LSO header");
         int length = header.remaining();
         int mss = request.mss();
-        long payload = totalLength(request);
+        long payload = SendChecks.totalLength(request);
         if (length > headerCopy.capacity()) {
             throw Checks.invalid(
                     "its header has " + length + " bytes, over the max_tso_header of " + headerCopy.capacity());

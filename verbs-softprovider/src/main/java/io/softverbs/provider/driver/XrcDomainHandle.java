@@ -7,7 +7,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.XrcDomain;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
 import io.softverbs.provider.engine.Hex;
 import org.jspecify.annotations.Nullable;
 

@@ -2,8 +2,7 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.CalcOperation;
 import io.softverbs.api.CalcType;
-import io.softverbs.api.QueuePairType;
-import io.softverbs.provider.ring.WqeOpcode;
+import io.softverbs.api.rules.Opcodes;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -31,19 +30,12 @@ public final class Calc {
         };
     }
 
-    public static boolean isPossible(WqeOpcode operation, QueuePairType type) {
-        return operation.allowsInline()
-                && operation != WqeOpcode.SEND_INVAL
-                && type != QueuePairType.UC
-                && type != QueuePairType.UD;
-    }
-
     /** Replaces the payload by the result and returns null, or returns why it cannot. */
     static @Nullable RequestFailure fold(Qp qp, Message message) {
         Payload payload = message.payload();
         int operands = payload.size();
         if (message.opmod > XOR
-                || !isPossible(message.posted, qp.type)
+                || !Opcodes.allowsCalc(message.posted.opcode, qp.type)
                 || operands == 0
                 || message.length != (long) operands * OPERAND_BYTES) {
             return RequestFailure.malformed("its opmod " + message.opmod + " is no calc that it can do");

@@ -1,9 +1,11 @@
 package io.softverbs.provider.hca;
 
+import io.softverbs.api.AddressVector;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.TransportType;
+import io.softverbs.api.rules.Transitions;
 import io.softverbs.provider.link.LinkTraits;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +31,14 @@ public interface Port {
      * @param subject the queue pair or GID that needs it, for the explanation
      */
     DatagramPort requireDatagrams(Object subject);
+
+    /** Returns the GID of a vector that it can follow, or throws EINVAL. */
+    default Gid checkVector(AddressVector vector) {
+        Gid gid = Transitions.requireGid(vector);
+        Transitions.checkVector(vector);
+        requireDatagrams(gid).checkDestination(gid);
+        return gid;
+    }
 
     /** Returns what keeps it from talking to other stacks and how to mend that, or an empty string. */
     default String limitation() {

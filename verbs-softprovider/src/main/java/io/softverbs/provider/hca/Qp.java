@@ -1,11 +1,17 @@
 package io.softverbs.provider.hca;
 
+import io.softverbs.api.AddressVector;
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Limit;
+import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
+import io.softverbs.api.rules.MemoryChecks;
+import io.softverbs.api.rules.Movable;
+import io.softverbs.api.rules.Transitions;
 import io.softverbs.provider.Profile;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
@@ -15,14 +21,13 @@ import io.softverbs.provider.engine.Names;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.memory.RemoteRange;
-import io.softverbs.provider.memory.Rights;
 import io.softverbs.provider.ring.WorkRing;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The device's side of a queue pair: its state, its attributes and its queues.  The engine runs it when its doorbell rings. */
-public final class Qp extends Task {
+public final class Qp extends Task implements Movable {
     /** The warnings that a queue pair gives only once. */
     public enum Warning {
         NO_READ_DEPTH,
@@ -124,13 +129,42 @@ public final class Qp extends Task {
     }
 
     /** Returns the state. Any thread may call it. */
+    @Override
     public QueuePairState state() {
         return state;
     }
 
     /** Returns the attributes that have been set since RESET. The caller must not change them. */
+    @Override
     public QueuePairAttributes attributes() {
         return attributes;
+    }
+
+    @Override
+    public QueuePairType type() {
+        return type;
+    }
+
+    @Override
+    public int limit(Limit limit) {
+        return profile().limit(limit);
+    }
+
+    @Override
+    public Mtu activeMtu() {
+        return port.mtu();
+    }
+
+    @Override
+    public void checkMove(QueuePairState to) {
+        if (to == QueuePairState.RTR) {
+            port.requireDatagrams(this);
+        }
+    }
+
+    @Override
+    public boolean leadsToGroup(AddressVector vector) {
+        return port.checkVector(vector).isMulticast();
     }
 
     /** Returns the transport while it may take packets, else null. */
@@ -154,6 +188,7 @@ public final class Qp extends Task {
         return minRnrTimer;
     }
 
+    @Override
     public boolean isDraining() {
         return draining;
     }
@@ -215,6 +250,7 @@ public final class Qp extends Task {
     }
 
     /** Does {@code ibv_modify_qp}, or throws and changes nothing. */
+    @Override
     public void modify(QueuePairAttributes changes) {
         if (state == QueuePairState.SQE) {
             // What was posted in SQE is flushed, even if its doorbell has not been served yet.
@@ -259,7 +295,7 @@ public final class Qp extends Task {
         if (changes.has(QueuePairAttributes.Field.SQ_PSN)) {
             attributes.sendPsn(Uint24.of(changes.sendPsn()));
         }
-        rights = Rights.of(attributes.access());
+        rights = MemoryChecks.flagsOf(attributes.access());
         initiatorDepth = attributes.initiatorDepth();
         responderResources = attributes.responderResources();
         minRnrTimer = attributes.minRnrTimer();

@@ -7,8 +7,8 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.VerbsException;
+import io.softverbs.api.rules.Checks;
 import io.softverbs.provider.DeviceOptions;
-import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.hca.DatagramPort;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Port;
@@ -99,12 +99,10 @@ public final class IwarpPort implements Port, Mpa {
 
     @Override
     public DatagramPort requireDatagrams(Object subject) {
-        throw new VerbsException(
-                Errno.EOPNOTSUPP,
-                (subject instanceof Gid
-                                ? "the GID " + subject + " cannot be addressed"
-                                : subject + " cannot be moved to RTR")
-                        + ": on iWARP a queue pair connects through the connection manager (io.softverbs.api.cm)");
+        throw Checks.needsManager(
+                subject instanceof Gid
+                        ? "the GID " + subject + " cannot be addressed"
+                        : subject + " cannot be moved to RTR");
     }
 
     @Override

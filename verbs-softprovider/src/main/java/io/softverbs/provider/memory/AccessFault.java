@@ -1,5 +1,6 @@
 package io.softverbs.provider.memory;
 
+import io.softverbs.api.rules.MemoryChecks;
 import io.softverbs.provider.engine.Hex;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -100,6 +101,6 @@ public final class AccessFault {
         String right = Rights.name(attempt.right);
         return attempt.local
                 ? lacking + " was registered without " + right
-                : lacking + " lacks " + right + "; it has " + Rights.toSet(lacking.rights);
+                : lacking + " lacks " + right + "; it has " + MemoryChecks.rightsOf(lacking.rights);
     }
 }

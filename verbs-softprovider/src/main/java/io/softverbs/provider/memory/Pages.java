@@ -1,6 +1,6 @@
 package io.softverbs.provider.memory;
 
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.MemoryChecks;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -25,8 +25,7 @@ public final class Pages {
         List<ByteBuffer> slices = new ArrayList<>(sources.size());
         for (ByteBuffer source : sources) {
             if (Runtime.version().feature() >= Confinement.SINCE_JDK && Confinement.isConfined(source)) {
-                throw Checks.invalid(
-                        "the buffer is confined to one thread, but the device runs on any: use Arena.ofShared()");
+                throw MemoryChecks.confined();
             }
             if (source.hasRemaining()) {
                 slices.add(source.slice().order(ByteOrder.nativeOrder()));

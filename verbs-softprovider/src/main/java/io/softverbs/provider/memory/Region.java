@@ -2,7 +2,8 @@ package io.softverbs.provider.memory;
 
 import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
+import io.softverbs.api.rules.MemoryChecks;
 import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Names;
 
@@ -31,18 +32,8 @@ public final class Region extends Grant {
 
     /** Throws EINVAL unless such a region can exist. */
     static void check(Pages pages, long address, int rights) {
-        String problem = null;
-        if ((rights & Rights.REMOTE_CHANGE) != 0 && (rights & Rights.LOCAL_WRITE) == 0) {
-            problem = Rights.name(rights & Rights.REMOTE_CHANGE) + " needs LOCAL_WRITE as well";
-        } else if ((rights & Rights.LOCAL_WRITE) != 0 && pages.isReadOnly()) {
-            problem = "LOCAL_WRITE needs a buffer that is not read-only";
-        } else if ((rights & Rights.ZERO_BASED) != 0 && address != 0) {
-            problem = "a ZERO_BASED region starts at address 0, not " + Hex.of(address);
-        } else if (pages.length() > 0 && Long.compareUnsigned(address + pages.length() - 1, address) < 0) {
-            problem = pages.length() + " bytes at " + Hex.of(address) + " pass the end of the 64-bit address space";
-        } else if ((rights & Rights.REMOTE_ATOMIC) != 0) {
-            problem = pages.obstacleToAtomics(address);
-        }
+        MemoryChecks.checkRegion(address, pages.length(), pages.isReadOnly(), rights);
+        String problem = (rights & Rights.REMOTE_ATOMIC) != 0 ? pages.obstacleToAtomics(address) : null;
         if (problem != null) {
             throw Checks.invalid(problem);
         }

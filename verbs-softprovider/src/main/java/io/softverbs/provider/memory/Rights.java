@@ -1,8 +1,7 @@
 package io.softverbs.provider.memory;
 
 import io.softverbs.api.Access;
-import java.util.EnumSet;
-import java.util.Set;
+import io.softverbs.api.rules.MemoryChecks;
 
 /** Access rights as the bits of {@code ibv_access_flags}. */
 public final class Rights {
@@ -18,26 +17,8 @@ public final class Rights {
 
     private Rights() {}
 
-    public static int of(Iterable<Access> access) {
-        int bits = 0;
-        for (Access right : access) {
-            bits |= right.value();
-        }
-        return bits;
-    }
-
-    public static Set<Access> toSet(int bits) {
-        Set<Access> access = EnumSet.noneOf(Access.class);
-        for (Access right : Access.values()) {
-            if ((bits & right.value()) != 0) {
-                access.add(right);
-            }
-        }
-        return access;
-    }
-
     /** Returns the name of one right. */
     public static String name(int bit) {
-        return toSet(bit).iterator().next().name();
+        return MemoryChecks.rightsOf(bit).iterator().next().name();
     }
 }

@@ -61,6 +61,7 @@ public final class Cqe {
             case RETRY_EXC_ERR -> 0x15;
             case RNR_RETRY_EXC_ERR -> 0x16;
             case REM_ABORT_ERR -> 0x22;
+            case RESP_TIMEOUT_ERR -> 0xFD;
             case FATAL_ERR -> 0xFE;
             case GENERAL_ERR, SUCCESS -> 0xFF;
         };

@@ -1,7 +1,7 @@
 package io.softverbs.provider.ring;
 
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
 import java.lang.invoke.VarHandle;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -110,7 +110,7 @@ public final class CqeReader {
         }
         from.consumer.position = position;
         if (count == 0 && limit > 0 && batch[0] == null) {
-            throw Checks.invalid("the array to poll into holds null; make it with WorkCompletion.array");
+            throw Checks.nullInBatch();
         }
         return count;
     }

@@ -1,6 +1,6 @@
 package io.softverbs.provider.ring;
 
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;

@@ -1,29 +1,27 @@
 package io.softverbs.provider.ring;
 
-import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionOpcode;
 import io.softverbs.api.Opcode;
 import io.softverbs.api.QueuePairType;
+import io.softverbs.api.rules.Opcodes;
 import org.jspecify.annotations.Nullable;
 
 /** What a send WQE asks for: its opcode in the ring, and what follows from that. */
 public enum WqeOpcode {
-    WRITE(0x08, Opcode.RDMA_WRITE, CompletionOpcode.RDMA_WRITE, Kind.WRITE, null),
-    WRITE_IMM(0x09, Opcode.RDMA_WRITE_WITH_IMM, CompletionOpcode.RDMA_WRITE, Kind.WRITE, Capability.WRITE_WITH_IMM),
-    SEND(0x0a, Opcode.SEND, CompletionOpcode.SEND, Kind.SEND, null),
-    SEND_IMM(0x0b, Opcode.SEND_WITH_IMM, CompletionOpcode.SEND, Kind.SEND, Capability.SEND_WITH_IMM),
-    READ(0x10, Opcode.RDMA_READ, CompletionOpcode.RDMA_READ, Kind.READ, null),
-    CMP_SWAP(0x11, Opcode.COMPARE_AND_SWAP, CompletionOpcode.COMPARE_AND_SWAP, Kind.ATOMIC, Capability.ATOMICS),
-    FETCH_ADD(0x12, Opcode.FETCH_AND_ADD, CompletionOpcode.FETCH_AND_ADD, Kind.ATOMIC, Capability.ATOMICS),
-    INVALIDATE(
-            0x25, Opcode.LOCAL_INVALIDATE, CompletionOpcode.LOCAL_INVALIDATE, Kind.WINDOW, Capability.MEMORY_WINDOWS),
-    BIND(0x25, Opcode.BIND_WINDOW, CompletionOpcode.BIND_WINDOW, Kind.WINDOW, Capability.MEMORY_WINDOWS),
-    SEND_INVAL(0x01, Opcode.SEND_WITH_INVALIDATE, CompletionOpcode.SEND, Kind.SEND, null),
-    TSO(0x0e, Opcode.LARGE_SEND, CompletionOpcode.LARGE_SEND, Kind.SEND, Capability.LSO),
-    CQE_WAIT(0x0f, Opcode.CQE_WAIT, CompletionOpcode.CQE_WAIT, Kind.CROSS_CHANNEL, Capability.CROSS_CHANNEL),
-    SEND_ENABLE(0x17, Opcode.SEND_ENABLE, CompletionOpcode.SEND_ENABLE, Kind.CROSS_CHANNEL, Capability.CROSS_CHANNEL),
-    RECV_ENABLE(
-            0x16, Opcode.RECEIVE_ENABLE, CompletionOpcode.RECEIVE_ENABLE, Kind.CROSS_CHANNEL, Capability.CROSS_CHANNEL);
+    WRITE(0x08, Opcode.RDMA_WRITE, Kind.WRITE),
+    WRITE_IMM(0x09, Opcode.RDMA_WRITE_WITH_IMM, Kind.WRITE),
+    SEND(0x0a, Opcode.SEND, Kind.SEND),
+    SEND_IMM(0x0b, Opcode.SEND_WITH_IMM, Kind.SEND),
+    READ(0x10, Opcode.RDMA_READ, Kind.READ),
+    CMP_SWAP(0x11, Opcode.COMPARE_AND_SWAP, Kind.ATOMIC),
+    FETCH_ADD(0x12, Opcode.FETCH_AND_ADD, Kind.ATOMIC),
+    INVALIDATE(0x25, Opcode.LOCAL_INVALIDATE, Kind.WINDOW),
+    BIND(0x25, Opcode.BIND_WINDOW, Kind.WINDOW),
+    SEND_INVAL(0x01, Opcode.SEND_WITH_INVALIDATE, Kind.SEND),
+    TSO(0x0e, Opcode.LARGE_SEND, Kind.SEND),
+    CQE_WAIT(0x0f, Opcode.CQE_WAIT, Kind.CROSS_CHANNEL),
+    SEND_ENABLE(0x17, Opcode.SEND_ENABLE, Kind.CROSS_CHANNEL),
+    RECV_ENABLE(0x16, Opcode.RECEIVE_ENABLE, Kind.CROSS_CHANNEL);
 
     /** The families of operation. */
     public enum Kind {
@@ -50,9 +48,6 @@ public enum WqeOpcode {
     public final CompletionOpcode completion;
     public final Kind kind;
 
-    /** What a device needs for it, if not every device has it. */
-    public final @Nullable Capability capability;
-
     /** Whether it stays within the device, with no packet and no entries. */
     public final boolean isLocal;
 
@@ -61,14 +56,13 @@ public enum WqeOpcode {
 
     public final boolean hasRemoteAddress;
 
-    WqeOpcode(int code, Opcode opcode, CompletionOpcode completion, Kind kind, @Nullable Capability capability) {
+    WqeOpcode(int code, Opcode opcode, Kind kind) {
         this.code = code;
         this.opcode = opcode;
-        this.completion = completion;
+        completion = Opcodes.completionOf(opcode);
         this.kind = kind;
-        this.capability = capability;
-        isLocal = kind == Kind.WINDOW || kind == Kind.CROSS_CHANNEL;
-        fetchesData = kind == Kind.READ || kind == Kind.ATOMIC;
+        isLocal = Opcodes.isLocal(opcode);
+        fetchesData = Opcodes.fetchesData(opcode);
         hasRemoteAddress = fetchesData || kind == Kind.WRITE;
     }
 
@@ -88,19 +82,16 @@ public enum WqeOpcode {
     }
 
     public boolean hasImmediate() {
-        return this == SEND_IMM || this == WRITE_IMM;
+        return Opcodes.hasImmediate(opcode);
     }
 
     /** Returns whether its data may be copied into the WQE. */
     public boolean allowsInline() {
-        return (kind == Kind.SEND || kind == Kind.WRITE) && this != TSO;
+        return Opcodes.allowsInline(opcode);
     }
 
     public boolean isLegalOn(QueuePairType type) {
-        if (type == QueuePairType.UD) {
-            return kind == Kind.CROSS_CHANNEL || (kind == Kind.SEND && this != SEND_INVAL);
-        }
-        return type != QueuePairType.UC || !fetchesData;
+        return Opcodes.isLegalOn(opcode, type);
     }
 
     /** Returns the bytes in its WQE before any data. */

@@ -1,4 +1,6 @@
-package io.softverbs.provider.hca;
+package io.softverbs.api.rules;
+
+import static io.softverbs.api.rules.Checks.invalid;
 
 import io.softverbs.api.AddressVector;
 import io.softverbs.api.Gid;
@@ -7,8 +9,6 @@ import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairAttributes.Field;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.provider.engine.Checks;
-import io.softverbs.provider.engine.Uint24;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -94,81 +94,73 @@ public final class Transitions {
     }
 
     /** Returns the state that a modify leads to, or throws. */
-    static QueuePairState check(Qp qp, QueuePairAttributes changes) {
+    public static QueuePairState check(Movable qp, QueuePairAttributes changes) {
         QueuePairState from = qp.state();
         QueuePairState to = changes.has(Field.STATE) ? changes.state() : from;
-        Rule rule = rule(qp.type, from, to);
+        Rule rule = rule(qp.type(), from, to);
         if (rule == null) {
-            throw Checks.invalid(qp.type + " " + qp + " cannot move from " + from + " to " + to
+            throw invalid(qp.type() + " " + qp + " cannot move from " + from + " to " + to
                     + (changes.has(Field.STATE) ? "" : ", which is what a mask without STATE asks for"));
         }
-        if (to == QueuePairState.RTR) {
-            qp.port.requireDatagrams(qp);
-        }
+        qp.checkMove(to);
         checkValues(qp, changes);
         int given = maskOf(changes) & ~Field.STATE.value();
         int missing = rule.required & ~given;
         int extra = given & ~rule.required & ~rule.optional;
         if (missing != 0 || extra != 0) {
-            throw Checks.invalid("the move of " + qp.type + " " + qp + " from " + from + " to " + to
+            throw invalid("the move of " + qp.type() + " " + qp + " from " + from + " to " + to
                     + (missing != 0 ? " needs " + names(missing) : "")
                     + (missing != 0 && extra != 0 ? " and" : "")
                     + (extra != 0 ? " does not take " + names(extra) : ""));
         }
         if (qp.isDraining() && to != QueuePairState.ERR && to != QueuePairState.RESET) {
-            throw Checks.invalid(qp + " is still draining; until it has finished it can move only to ERR or RESET");
+            throw invalid(qp + " is still draining; until it has finished it can move only to ERR or RESET");
         }
         return to;
     }
 
     /** Throws EINVAL if any attribute that is set has a value that the device does not take. */
-    public static void checkValues(Qp qp, QueuePairAttributes changes) {
+    public static void checkValues(Movable qp, QueuePairAttributes changes) {
         if (changes.has(Field.ALT_PATH)) {
-            throw Checks.invalid("ALT_PATH cannot be set: the device has no alternate paths");
+            throw invalid("ALT_PATH cannot be set: the device has no alternate paths");
         }
         if (changes.has(Field.CUR_STATE) && changes.currentState() != qp.state()) {
-            throw Checks.invalid("CUR_STATE is " + changes.currentState() + ", but " + qp + " is in " + qp.state());
+            throw invalid("CUR_STATE is " + changes.currentState() + ", but " + qp + " is in " + qp.state());
         }
         if (changes.has(Field.PORT)) {
-            Checks.range("PORT", changes.port(), 1, 1);
+            Checks.range("PORT", changes.port(), qp.portNumber(), qp.portNumber());
         }
-        Checks.range("PKEY_INDEX", changes.partitionKeyIndex(), 0, 0);
+        Checks.range("PKEY_INDEX", changes.partitionKeyIndex(), 0, qp.partitionKeys() - 1L);
         Checks.range("TIMEOUT", changes.timeout(), 0, 31);
         Checks.range("MIN_RNR_TIMER", changes.minRnrTimer(), 0, 31);
         Checks.range("RETRY_CNT", changes.retryCount(), 0, 7);
         Checks.range("RNR_RETRY", changes.rnrRetry(), 0, 7);
-        Checks.range("DEST_QPN", changes.remoteQueuePair(), 0, Uint24.MAX);
-        Checks.range(
-                "MAX_QP_RD_ATOMIC",
-                changes.initiatorDepth(),
-                0,
-                qp.hca.profile().limit(Limit.MAX_QP_INIT_RD_ATOM));
-        Checks.range(
-                "MAX_DEST_RD_ATOMIC",
-                changes.responderResources(),
-                0,
-                qp.hca.profile().limit(Limit.MAX_QP_RD_ATOM));
-        if (changes.has(Field.PATH_MTU) && changes.pathMtu().compareTo(qp.port.mtu()) > 0) {
-            throw Checks.invalid("PATH_MTU " + changes.pathMtu().bytes() + " is over the port's active MTU of "
-                    + qp.port.mtu().bytes());
+        Checks.range("DEST_QPN", changes.remoteQueuePair(), 0, 0xFFFFFF);
+        Checks.range("MAX_QP_RD_ATOMIC", changes.initiatorDepth(), 0, qp.limit(Limit.MAX_QP_INIT_RD_ATOM));
+        Checks.range("MAX_DEST_RD_ATOMIC", changes.responderResources(), 0, qp.limit(Limit.MAX_QP_RD_ATOM));
+        if (changes.has(Field.PATH_MTU) && changes.pathMtu().compareTo(qp.activeMtu()) > 0) {
+            throw invalid("PATH_MTU " + changes.pathMtu().bytes() + " is over the port's active MTU of "
+                    + qp.activeMtu().bytes());
         }
-        if (changes.has(Field.AV)
-                && checkVector(qp.port, changes.addressVector()).isMulticast()) {
-            throw Checks.invalid("the GID " + changes.addressVector().gid()
+        if (changes.has(Field.AV) && qp.leadsToGroup(changes.addressVector())) {
+            throw invalid("the GID " + changes.addressVector().gid()
                     + " of AV is a multicast group, which only UD can reach");
         }
     }
 
-    /** Returns the GID of a vector that the port can follow, or throws EINVAL. */
-    public static Gid checkVector(Port port, AddressVector vector) {
-        Gid gid = vector.gid();
-        if (gid == null) {
-            throw Checks.invalid("the address vector (AV) has no GID; RoCE needs one (is_global)");
-        }
+    /** Throws EINVAL if a number of an address vector does not fit its field. */
+    public static void checkVector(AddressVector vector) {
         Checks.range("the address vector's LID", vector.lid(), 0, 0xFFFF);
         Checks.range("the address vector's hop limit", vector.hopLimit(), 0, 0xFF);
         Checks.range("the address vector's traffic class", vector.trafficClass(), 0, 0xFF);
-        port.requireDatagrams(gid).checkDestination(gid);
+    }
+
+    /** Returns the GID of a vector, or throws EINVAL, since Ethernet has no other way to name a port. */
+    public static Gid requireGid(AddressVector vector) {
+        Gid gid = vector.gid();
+        if (gid == null) {
+            throw invalid("the address vector (AV) has no GID; RoCE needs one (is_global)");
+        }
         return gid;
     }
 

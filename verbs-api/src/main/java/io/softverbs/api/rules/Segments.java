@@ -1,19 +1,21 @@
-package io.softverbs.api;
+package io.softverbs.api.rules;
 
+import io.softverbs.api.Errno;
+import io.softverbs.api.VerbsException;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Reaches {@code MemorySegment} by reflection, because the JDK that this module is compiled for lacks it. */
-final class Segments {
+public final class Segments {
     private static final int SINCE_JDK = 22;
     private static final long PIECE_BYTES = 1L << 30;
 
     private Segments() {}
 
     /** Returns buffers that cover a segment from end to end, or throws EINVAL. */
-    static List<ByteBuffer> toBuffers(Object segment) {
+    public static List<ByteBuffer> toBuffers(Object segment) {
         try {
             Class<?> type =
                     Runtime.version().feature() < SINCE_JDK ? null : Class.forName("java.lang.foreign.MemorySegment");
