@@ -226,6 +226,17 @@
   </build>
 
   <profiles>
+    <!-- The provider for real adapters needs the foreign function API. -->
+    <profile>
+      <id>ibverbs</id>
+      <activation>
+        <jdk>[22,)</jdk>
+      </activation>
+      <modules>
+        <module>verbs-ibverbs</module>
+      </modules>
+    </profile>
+
     <!-- Everything that a runnable jar can do without. -Dquick leaves it out, as the launcher does. -->
     <profile>
       <id>full</id>

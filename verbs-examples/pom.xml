@@ -46,6 +46,16 @@
       <artifactId>slf4j-simple</artifactId>
       <scope>runtime</scope>
     </dependency>
+    <dependency>
+      <groupId>io.softverbs</groupId>
+      <artifactId>verbs-junit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -96,6 +106,22 @@
   </build>
 
   <profiles>
+    <!-- The jar has the provider for real adapters if the JDK can build it. -->
+    <profile>
+      <id>ibverbs</id>
+      <activation>
+        <jdk>[22,)</jdk>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>io.softverbs</groupId>
+          <artifactId>verbs-ibverbs</artifactId>
+          <version>${project.version}</version>
+          <scope>runtime</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+
     <!-- The tests against Linux's rxe and siw. They need root; see src/test/scripts/linux-peer. -->
     <profile>
       <id>interop</id>

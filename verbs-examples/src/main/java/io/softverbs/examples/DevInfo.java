@@ -3,8 +3,10 @@ package io.softverbs.examples;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Device;
 import io.softverbs.api.Limit;
+import io.softverbs.api.LinkLayer;
 import io.softverbs.api.PortAttributes;
 import io.softverbs.api.TransportType;
+import io.softverbs.api.Verbs;
 import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
@@ -39,8 +41,17 @@ final class DevInfo implements Runnable {
             description = "Accepted; everything is always shown.")
     boolean verbose;
 
+    @Option(
+            names = {"-l", "--list"},
+            description = "List the devices that need no address: loop, and this machine's real adapters.")
+    boolean list;
+
     @Override
     public void run() {
+        if (list) {
+            Verbs.devices().forEach(command.commandLine().getOut()::println);
+            return;
+        }
         try (Device device =
                 spec == null ? CommandDevices.openRoce(CommandDevices.LOCALHOST) : CommandDevices.open(spec)) {
             command.commandLine().getOut().println("hca_id:\t" + device.name());
@@ -92,12 +103,14 @@ final class DevInfo implements Runnable {
                 "active_mtu",
                 port.activeMtu().bytes() + " (" + port.activeMtu().value() + ")");
         field(3, "port_lid", port.lid());
-        field(3, "link_layer", "Ethernet");
+        field(3, "link_layer", device.linkLayer() == LinkLayer.ETHERNET ? "Ethernet" : "InfiniBand");
         field(3, "max_msg_sz", "0x" + Long.toHexString(port.maxMessageSize()));
         field(3, "bad_pkey_cntr", "0x" + Long.toHexString(port.partitionKeyViolations()));
         field(3, "qkey_viol_cntr", "0x" + Long.toHexString(port.queueKeyViolations()));
         field(3, "gid_tbl_len", 1);
-        field(3, "GID[  0]", device.gid() + (device.transport() == TransportType.IWARP ? "" : ", RoCE v2"));
+        // Of an adapter's table this shows only the GID in use, whose kind the API does not tell.
+        boolean roce = CommandDevices.isEmulated(device) && device.transport() != TransportType.IWARP;
+        field(3, "GID[  0]", device.gid() + (roce ? ", RoCE v2" : ""));
     }
 
     private static String groups(byte[] bytes) {

@@ -7,6 +7,7 @@ import io.softverbs.api.Gid;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.Verbs;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.SoftDevice;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.Inet6Address;
@@ -21,7 +22,8 @@ import java.util.StringJoiner;
 public final class CommandDevices {
     /** How help texts describe {@code -d}. */
     public static final String SPEC_HELP =
-            "The device: loop, roce:ADDRESS[:PORT] or iwarp:ADDRESS, then ?name=value&... for options.";
+            "The device: loop, roce:ADDRESS[:PORT], iwarp:ADDRESS, or ibv[:NAME] for a real adapter;"
+                    + " then ?name=value&... for options.";
 
     /** 127.0.0.1, whatever address family the JVM prefers. */
     public static final InetAddress LOCALHOST = Gid.parse("127.0.0.1").toInetAddress();
@@ -91,10 +93,16 @@ public final class CommandDevices {
         return device.name().startsWith("loop");
     }
 
+    /** Returns whether a device is softverbs' own, and not a real adapter. */
+    public static boolean isEmulated(Device device) {
+        return device.extension(SoftDevice.class).isPresent();
+    }
+
     /** Fails, naming the capability, unless the device has it. */
     public static void require(Device device, Capability capability) {
         if (!device.supports(capability)) {
             boolean optional = device.transport() == TransportType.IWARP
+                    && isEmulated(device)
                     && (capability == Capability.ATOMICS || capability == Capability.WRITE_WITH_IMM);
             throw new Failure(device.name() + " lacks the capability " + capability
                     + (optional ? "; open it with ?rfc7306=true" : "; devinfo lists what it has"));

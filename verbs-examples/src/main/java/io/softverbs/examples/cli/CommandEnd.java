@@ -67,7 +67,7 @@ public final class CommandEnd {
 
     /** Returns where a server is to listen: its device's address, and a port that may be 0 for any. */
     public ServiceAddress listenAddress() {
-        return ServiceAddress.of(device.gid().toInetAddress(), meeting.port());
+        return ServiceAddress.of(device.address(), meeting.port());
     }
 
     /** A server calls this once it listens, which tells the user, or the client of a pair, where. */
@@ -116,10 +116,10 @@ public final class CommandEnd {
 
     /** Returns what would keep another stack from hearing this device, as the tail of a sentence. */
     private String obstacle() {
-        if (isPaired()) {
+        if (isPaired() || !CommandDevices.isEmulated(device)) {
             return "";
         }
-        if (device.queryPort().lid() != 0 && !device.gid().toInetAddress().isLoopbackAddress()) {
+        if (device.queryPort().lid() != 0 && !device.address().isLoopbackAddress()) {
             return "; note that other stacks send only to UDP port 4791, and this device is " + device.name();
         }
         String limitation =

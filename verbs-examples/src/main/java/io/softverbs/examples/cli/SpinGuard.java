@@ -1,11 +1,16 @@
 package io.softverbs.examples.cli;
 
+import java.util.List;
 import java.util.Map;
 
 /** Paces a polling loop: it shares the core, honours interrupts, and gives up once nothing has moved for too long. */
 public final class SpinGuard {
     private static final int SPINS_PER_CHECK = 256;
     private static final long STALL_NANOS = 2_000_000_000L;
+
+    // Those of the emulator, of a hardware port and of rxe.
+    private static final List<String> TRAFFIC_COUNTERS =
+            List.of("dma_read_bytes", "dma_write_bytes", "port_xmit_data", "port_rcv_data", "rcvd_pkts");
 
     private final CommandEnd end;
     private int spins;
@@ -52,7 +57,9 @@ public final class SpinGuard {
     private boolean hasMoved() {
         Map<String, Long> counters = end.device().counters();
         long before = bytesMoved;
-        bytesMoved = counters.getOrDefault("dma_read_bytes", 0L) + counters.getOrDefault("dma_write_bytes", 0L);
+        bytesMoved = TRAFFIC_COUNTERS.stream()
+                .mapToLong(name -> counters.getOrDefault(name, 0L))
+                .sum();
         return bytesMoved != before;
     }
 }

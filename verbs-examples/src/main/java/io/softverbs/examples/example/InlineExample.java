@@ -11,6 +11,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.cm.LocalConnection;
+import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.Arrays;
 
@@ -37,8 +38,6 @@ final class InlineExample implements Example {
         qp.postSend(new SendRequest().send().sge(outbox, 0, message.length).signaled());
         sender.awaitSuccess();
         long registeredReads = dmaReads(sender) - before;
-        devices.say("from a region: the device fetched the WQE and made %d DMA read", registeredReads);
-        check(registeredReads > 0, "registered data is read by DMA");
 
         before = dmaReads(sender);
         qp.postSend(new SendRequest().send().inline(message).signaled());
@@ -46,8 +45,13 @@ final class InlineExample implements Example {
         Arrays.fill(message, (byte) '?');
         sender.awaitSuccess();
         long inlineReads = dmaReads(sender) - before;
-        devices.say("inline, from a plain array: the device fetched the WQE and made %d DMA reads", inlineReads);
-        check(inlineReads == 0, "inline data needs no DMA read");
+        // A real adapter does not count its DMA.
+        if (CommandDevices.isEmulated(sender.device())) {
+            devices.say("from a region: the device fetched the WQE and made %d DMA read", registeredReads);
+            check(registeredReads > 0, "registered data is read by DMA");
+            devices.say("inline, from a plain array: the device fetched the WQE and made %d DMA reads", inlineReads);
+            check(inlineReads == 0, "inline data needs no DMA read");
+        }
 
         String first = text(inbox, 0, receiver.awaitSuccess().byteLength());
         String second = text(inbox, 64, receiver.awaitSuccess().byteLength());

@@ -101,7 +101,8 @@ final class Buffers {
             }
         }
         long placed = placed() - placedAtReset;
-        if (placed < messages * size) {
+        // A real adapter does not count what it places.
+        if (CommandDevices.isEmulated(device) && placed < messages * size) {
             throw new Failure(
                     "the data is wrong: " + messages + " messages of " + size + " bytes placed only " + placed);
         }
