@@ -1,11 +1,15 @@
 package io.softverbs.junit;
 
 import io.softverbs.api.Device;
+import io.softverbs.api.VerbsException;
 import io.softverbs.provider.sim.Simulation;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ConditionEvaluationResult;
+import org.junit.jupiter.api.extension.ExecutionCondition;
 import org.junit.jupiter.api.extension.Extension;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
@@ -16,27 +20,42 @@ import org.opentest4j.TestAbortedException;
 
 /** One run of a {@link VerbsTest}: it gives the parameters, explains a failure, judges the end and closes everything. */
 final class Invocation
-        implements TestTemplateInvocationContext, ParameterResolver, TestExecutionExceptionHandler, AfterEachCallback {
+        implements TestTemplateInvocationContext,
+                ExecutionCondition,
+                ParameterResolver,
+                TestExecutionExceptionHandler,
+                AfterEachCallback {
     private static final Set<Class<?>> TYPES =
             Set.of(Device.class, ConnectedPair.class, Testbed.class, Transport.class, Simulation.class);
 
     private final VerbsTest settings;
     private final Testbed testbed;
+    private final @Nullable ChosenDevice chosen;
     private boolean explained;
 
-    Invocation(Transport transport, long seed, VerbsTest settings) {
+    Invocation(Transport transport, long seed, VerbsTest settings, @Nullable ChosenDevice chosen) {
         this.settings = settings;
-        testbed = new Testbed(transport, seed, settings);
+        this.chosen = chosen;
+        testbed = new Testbed(transport, seed, settings, chosen);
     }
 
     @Override
     public String getDisplayName(int index) {
-        return testbed.transport() + (settings.seeds() > 1 || testbed.seed() != 1 ? ", seed " + testbed.seed() : "");
+        return (chosen != null ? chosen.spec() : testbed.transport().name())
+                + (settings.seeds() > 1 || testbed.seed() != 1 ? ", seed " + testbed.seed() : "");
     }
 
     @Override
     public List<Extension> getAdditionalExtensions() {
         return List.of(this);
+    }
+
+    @Override
+    public ConditionEvaluationResult evaluateExecutionCondition(ExtensionContext context) {
+        return testbed.isOnAdapter()
+                        && (settings.lateDma() || !settings.options().isEmpty())
+                ? ConditionEvaluationResult.disabled("its options are those of an emulated device")
+                : ConditionEvaluationResult.enabled(null);
     }
 
     @Override
@@ -62,6 +81,11 @@ final class Invocation
     /** Looks before the test's own clean-up can close anything. */
     @Override
     public void handleTestExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
+        if (testbed.isOnAdapter()
+                && thrown instanceof VerbsException refusal
+                && refusal.explanation().endsWith("is not an emulated device")) {
+            throw new TestAbortedException("it needs a SoftDevice", thrown);
+        }
         explain(thrown);
         throw thrown;
     }

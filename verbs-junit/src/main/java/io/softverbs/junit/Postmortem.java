@@ -51,9 +51,13 @@ final class Postmortem {
         return text.toString();
     }
 
+    /** A real adapter does not list its objects. */
+    static List<AutoCloseable> openObjects(Device device) {
+        return device.extension(SoftDevice.class).map(SoftDevice::openObjects).orElse(List.of());
+    }
+
     private static String describe(Device device) {
-        SoftDevice soft = SoftDevice.of(device);
-        List<AutoCloseable> queues = new ArrayList<>(soft.openObjects());
+        List<AutoCloseable> queues = new ArrayList<>(openObjects(device));
         queues.removeIf(object -> !(object instanceof QueuePair
                 || object instanceof SharedReceiveQueue
                 || object instanceof CompletionQueue));
@@ -64,7 +68,7 @@ final class Postmortem {
         if (queues.size() > MAX_QUEUES) {
             text.append("and ").append(queues.size() - MAX_QUEUES).append(" more queues\n");
         }
-        soft.openObjects().stream()
+        openObjects(device).stream()
                 .filter(ConnectionId.class::isInstance)
                 .limit(MAX_QUEUES)
                 .forEach(id -> text.append(id).append('\n'));
@@ -75,7 +79,9 @@ final class Postmortem {
             }
         });
         text.append(counters);
-        soft.warnings()
+        device.extension(SoftDevice.class)
+                .map(SoftDevice::warnings)
+                .orElse(List.of())
                 .forEach(warning -> text.append("warning: ").append(warning).append('\n'));
         return text.toString();
     }

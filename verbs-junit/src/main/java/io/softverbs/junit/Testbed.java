@@ -3,6 +3,7 @@ package io.softverbs.junit;
 import io.softverbs.api.Device;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.Verbs;
 import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.SoftDevice;
@@ -18,6 +19,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Assumptions;
 
 /** The devices of one run of a {@link VerbsTest}, for a test that needs more than its other parameters give. */
 public final class Testbed {
@@ -26,13 +28,15 @@ public final class Testbed {
     private final Transport transport;
     private final long seed;
     private final VerbsTest settings;
+    private final @Nullable ChosenDevice chosen;
     private final String fabric = "verbs-junit-" + FABRICS.incrementAndGet();
     private final List<Device> devices = new CopyOnWriteArrayList<>();
     private final Set<Object> provided = ConcurrentHashMap.newKeySet();
     private final Postmortem postmortem = new Postmortem();
     private @Nullable Simulation simulation;
 
-    Testbed(Transport transport, long seed, VerbsTest settings) {
+    Testbed(Transport transport, long seed, VerbsTest settings, @Nullable ChosenDevice chosen) {
+        this.chosen = chosen;
         this.transport = transport;
         this.seed = seed;
         this.settings = settings;
@@ -63,11 +67,21 @@ public final class Testbed {
 
     /** Opens a device that reaches the others. */
     public Device open() {
-        return open(options -> {});
+        if (chosen == null || chosen.emulated()) {
+            return open(options -> {});
+        }
+        Device adapter = Verbs.open(chosen.spec());
+        devices.add(adapter);
+        return adapter;
     }
 
-    /** As {@link #open()}, after changes to the options that the annotation gives. */
+    boolean isOnAdapter() {
+        return chosen != null && !chosen.emulated();
+    }
+
+    /** As {@link #open()}, after changes to the options that the annotation gives. On an adapter it skips the test. */
     public synchronized Device open(Consumer<DeviceOptions> configure) {
+        Assumptions.assumeFalse(isOnAdapter(), "it needs the options of an emulated device");
         DeviceOptions options = options();
         configure.accept(options);
         Device device = transport.isSimulated() ? simulation().open(options) : options.open();
@@ -89,17 +103,20 @@ public final class Testbed {
         if (transport == Transport.LOOP) {
             options.put("fabric", "fabric=" + fabric);
         }
-        if (!settings.options().isEmpty()) {
-            for (String option : settings.options().split("&", -1)) {
+        String[] spec = (chosen != null ? chosen.spec() : usualSpec()).split("\\?", 2);
+        for (String option : ((spec.length > 1 ? spec[1] : "") + "&" + settings.options()).split("&", -1)) {
+            if (!option.isEmpty()) {
                 options.put(option.split("=", -1)[0], option);
             }
         }
         if (!devices.isEmpty()) {
             options.remove("pcap");
         }
-        String kind =
-                transport == Transport.LOOP ? "loop" : transport.isIwarp() ? "iwarp:127.0.0.1" : "roce:127.0.0.1:0";
-        return DeviceOptions.parse(kind + "?" + String.join("&", options.values()));
+        return DeviceOptions.parse(spec[0] + "?" + String.join("&", options.values()));
+    }
+
+    private String usualSpec() {
+        return transport == Transport.LOOP ? "loop" : transport.isIwarp() ? "iwarp:127.0.0.1" : "roce:127.0.0.1:0";
     }
 
     /** Returns a connected pair on two new devices. Each queue holds 128 requests of 4 entries or 64 inline bytes. */
@@ -126,8 +143,8 @@ public final class Testbed {
     }
 
     private static Set<Object> openObjects(Device a, Device b) {
-        Set<Object> open = new HashSet<>(SoftDevice.of(a).openObjects());
-        open.addAll(SoftDevice.of(b).openObjects());
+        Set<Object> open = new HashSet<>(Postmortem.openObjects(a));
+        open.addAll(Postmortem.openObjects(b));
         return open;
     }
 
@@ -135,7 +152,10 @@ public final class Testbed {
     public List<String> takeBufferReports() {
         List<String> reports = new ArrayList<>();
         for (Device device : devices) {
-            SoftDevice.of(device).takeBufferReports().forEach(report -> reports.add(device.name() + ": " + report));
+            device.extension(SoftDevice.class)
+                    .map(SoftDevice::takeBufferReports)
+                    .orElse(List.of())
+                    .forEach(report -> reports.add(device.name() + ": " + report));
         }
         return reports;
     }
@@ -143,14 +163,14 @@ public final class Testbed {
     /** Returns what a failure shows: the seed, each queue with its requests, the counters and the last packets. */
     public String describe() {
         String time = simulation == null ? "" : ", after " + simulation.now().toNanos() / 1e9 + " s of virtual time";
-        return "on " + transport + " with seed " + seed + " (-Dsoftverbs.seed=" + seed + ")" + time + "\n"
-                + postmortem.describe(devices);
+        return "on " + (chosen != null ? chosen.spec() : transport) + " with seed " + seed + " (-Dsoftverbs.seed="
+                + seed + ")" + time + "\n" + postmortem.describe(devices);
     }
 
     List<String> leaks() {
         List<String> leaks = new ArrayList<>();
         for (Device device : devices) {
-            for (AutoCloseable object : SoftDevice.of(device).openObjects()) {
+            for (AutoCloseable object : Postmortem.openObjects(device)) {
                 if (!provided.contains(object)) {
                     leaks.add(device.name() + ": " + object);
                 }

@@ -18,6 +18,10 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * {@link Transport}, and on the simulated transports {@link Simulation}. Everything is closed afterwards. Tests share
  * nothing, so they can run in parallel.
  *
+ * <p>The system property or JUnit configuration parameter {@code softverbs.test.device} gives a device spec, such as
+ * {@code ibv:mlx5_0}, to run on instead. A test that is only for other transports is then skipped, and so, on a real
+ * adapter, is one that needs the emulator's options or faults.
+ *
  * <p>A failure or timeout carries, as a suppressed exception, the state of the queues, the counters, the last packets
  * and the seed.
  */

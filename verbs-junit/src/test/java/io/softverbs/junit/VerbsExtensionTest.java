@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
+import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -101,6 +102,21 @@ class VerbsExtensionTest {
         assertEquals(List.of("SIMULATED_IWARP, seed 99"), passing("repeats", Map.of("softverbs.seed", "99")));
         Outcome bad = Outcome.of(Subjects.class, "repeats", Map.of("softverbs.seed", "x"));
         assertTrue(bad.failures().get(0).getMessage().contains("whole number"));
+    }
+
+    @Test
+    void aChosenDeviceReplacesTheTransportsAndSkipsTheTestsOfOthers() {
+        for (String spec : List.of("loop?profile=rxe", "iwarp:127.0.0.1", "roce:127.0.0.1:0")) {
+            Subjects.DEVICES.clear();
+            assertEquals(List.of(spec), passing("takesDevices", Map.of("softverbs.test.device", " " + spec)));
+            assertTrue(Subjects.DEVICES.iterator().next().name().startsWith(spec.substring(0, 4)));
+            assertEquals(
+                    spec.startsWith("loop"), Subjects.DEVICES.iterator().next().limit(Limit.MAX_CQE) == 32767);
+            assertEquals(List.of(), passing("repeats", Map.of("softverbs.test.device", spec)));
+        }
+        Subjects.DEVICES.clear();
+        Outcome bad = Outcome.of(Subjects.class, "takesDevices", Map.of("softverbs.test.device", "nothing"));
+        assertTrue(bad.failures().get(0).getMessage().contains("softverbs.test.device is 'nothing'"));
     }
 
     @Test
