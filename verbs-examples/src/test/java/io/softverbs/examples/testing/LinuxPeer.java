@@ -108,9 +108,15 @@ public final class LinuxPeer {
 
     /** Starts a shell command in the guest. Closing the run kills it there. */
     public Run guest(String command) {
+        return guest(command, Duration.ofSeconds(280));
+    }
+
+    /** As {@link #guest(String)}, for a command that may take that long. */
+    public Run guest(String command, Duration limit) {
         String pidFile = "/run/job" + JOBS.incrementAndGet();
         // timeout gives the command a process group, and passes a signal on to all of it.
-        String job = "timeout 280 bash -c '" + command.replace("'", "'\\''") + "' & echo $! >" + pidFile + "; wait $!";
+        String job = "timeout " + limit.toSeconds() + " bash -c '" + command.replace("'", "'\\''") + "' & echo $! >"
+                + pidFile + "; wait $!";
         String guest = String.valueOf(number);
         return Run.process(
                 "guest: " + command,

@@ -3,8 +3,8 @@ package io.softverbs.provider.conformance;
 import io.softverbs.api.Access;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.WorkRequest;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
-import java.nio.ByteBuffer;
 import java.util.EnumSet;
 import java.util.Set;
 
@@ -35,7 +35,9 @@ enum BadEntry {
         request.clearSges();
         return switch (this) {
             case UNKNOWN_KEY -> request.addSge(good.address(), 8, 0);
-            case REMOTE_KEY -> request.addSge(good.address(), 8, good.remoteKey());
+            // Where the two keys are equal, as on most adapters, this is no fault, so another stands in for it.
+            case REMOTE_KEY ->
+                request.addSge(good.address(), 8, good.remoteKey() == good.localKey() ? 0 : good.remoteKey());
             case DEREGISTERED -> {
                 try (MemoryRegion gone = end.register(8)) {
                     yield request.addSge(gone.address(), 8, gone.localKey());
@@ -43,9 +45,7 @@ enum BadEntry {
             }
             case OTHER_DOMAIN ->
                 request.addSge(
-                        end.device.allocateProtectionDomain().register(ByteBuffer.allocate(8), Access.LOCAL_WRITE),
-                        0,
-                        8);
+                        end.device.allocateProtectionDomain().register(Adapter.buffer(8), Access.LOCAL_WRITE), 0, 8);
             case BEFORE_START -> request.addSge(good, -1, 8);
             case PAST_END -> request.addSge(good, good.length() - 7, 8);
             case NO_LOCAL_WRITE -> request.addSge(end.registerWith(8), 0, 8);

@@ -30,6 +30,7 @@ import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnRealTransports;
@@ -58,11 +59,22 @@ class BlockingConnectionTest {
     }
 
     @OnRealTransports
-    @Row({"CM-20", "MISTAKE-5"})
+    @Row("CM-20")
+    void eachCallWaitsForItsOutcome(Rig rig) throws Exception {
+        assertServes(rig, rig.second().address().getHostAddress());
+    }
+
+    @OnRealTransports
+    @Row("MISTAKE-5")
     void aServerBoundToLocalhostIsReachedByThatName(Rig rig) throws Exception {
+        Adapter.lacks("a device on the loopback address");
+        assertServes(rig, "127.0.0.1", "localhost");
+    }
+
+    private void assertServes(Rig rig, String... hosts) throws Exception {
         CmPeer client = new CmPeer(rig.first());
         CmPeer server = new CmPeer(rig.second());
-        for (String host : List.of("127.0.0.1", "localhost")) {
+        for (String host : hosts) {
             try (Listener listener = Listener.open(server.device, PortSpace.TCP, ServiceAddress.of(host, 0));
                     Connection connection = equip(client, Connection.create(client.device))) {
                 Future<byte[]> greeting = threads.submit(() -> serveOne(server, listener));

@@ -280,6 +280,6 @@ class CombinationsTest {
             a.moveTo(RTS);
             a.sendFailed(2, WR_FLUSH_ERR, "SQE");
         }
-        assertEquals(0, a.counter("packets_sent"));
+        a.assertCounted(0, "packets_sent");
     }
 }

@@ -27,6 +27,7 @@ import io.softverbs.api.CompletionQueueConfig;
 import io.softverbs.api.Device;
 import io.softverbs.api.Limit;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
@@ -95,7 +96,7 @@ class CompletionQueueTest {
         // Each round starts at another place of another lap of the ring.
         for (int capacity : new int[] {40, 5, 7, 8, 5, 33, 6}) {
             complete(rig, pair, next, next + 4);
-            assertRefused(EINVAL, () -> cq.resize(4), "4", "5 unpolled");
+            assertRefused(EINVAL, () -> cq.resize(4), "4", Adapter.isInUse() ? "unpolled" : "5 unpolled");
             cq.resize(capacity);
             assertTrue(cq.capacity() >= capacity);
             complete(rig, pair, next + 5, next + capacity - 1);
@@ -218,7 +219,7 @@ class CompletionQueueTest {
 
     @OnEachTransport
     @Row({"CQ-9", "CQ-10"})
-    void solicitedArmingWakesOnlyForSolicitedReceivesAndErrors(Rig rig) {
+    void solicitedArmingWakesOnlyForSolicitedReceives(Rig rig) {
         CompletionChannel channel = rig.second().createCompletionChannel();
         CompletionQueue cq = rig.second().createCompletionQueue(32, channel);
         Pair pair = receivingInto(rig, cq);
@@ -231,6 +232,15 @@ class CompletionQueueTest {
             pair.a().run(verb.between(pair).sge(pair.a().memory, 0, 10_000).solicited());
             assertEvents(rig, channel, cq);
         }
+    }
+
+    @OnEachTransport
+    @Row("CQ-9")
+    void solicitedArmingWakesForAnError(Rig rig) {
+        CompletionChannel channel = rig.second().createCompletionChannel();
+        CompletionQueue cq = rig.second().createCompletionQueue(32, channel);
+        Pair pair = receivingInto(rig, cq);
+        pair.b().receive(1);
         cq.requestSolicitedNotification();
         pair.b().moveTo(ERR);
         assertEvents(rig, channel, cq);

@@ -147,7 +147,7 @@ class ConnectingTest {
         assertRefused(EINVAL, () -> second.bind(65_536), 65_536);
         first.close();
         second.bind(ServiceAddress.of("0.0.0.0", port));
-        assertEquals(server.device.gid().toInetAddress(), second.localAddress().host());
+        assertEquals(server.device.address(), second.localAddress().host());
     }
 
     @OnEachTransport
@@ -176,6 +176,15 @@ class ConnectingTest {
         id.resolveAddress(ServiceAddress.of("239.1.2.3", 7));
         client.expect(ADDR_ERROR, "multicast");
 
+        id.resolveAddress(server.listen().localAddress());
+        client.expect(ADDR_RESOLVED);
+    }
+
+    @OnEachTransport
+    @Row("CM-5")
+    void thereIsNoRouteUntilThePortIsUp(Rig rig) {
+        meet(rig);
+        ConnectionId id = client.channel.createId();
         id.resolveAddress(server.listen().localAddress());
         client.expect(ADDR_RESOLVED);
         SoftDevice.of(client.device).setPortActive(false);

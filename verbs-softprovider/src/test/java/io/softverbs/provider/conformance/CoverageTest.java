@@ -54,7 +54,7 @@ class CoverageTest {
     }
 
     /** Returns the last column of docs/behaviours.md, by id. */
-    private static Map<String, String> listed() throws IOException {
+    static Map<String, String> listed() throws IOException {
         Map<String, String> iwarpColumn = new TreeMap<>();
         Matcher row = BEHAVIOUR.matcher(page("behaviours.md"));
         while (row.find()) {
@@ -70,14 +70,18 @@ class CoverageTest {
         listed().keySet().forEach(id -> tests.put(id, new ArrayList<>()));
         for (Method test : testsWith(annotation)) {
             for (String name : names.apply(test.getAnnotation(annotation))) {
-                List<String> ids = tests.keySet().stream()
-                        .filter(id -> id.equals(name) || id.startsWith(name + "-"))
-                        .toList();
+                List<String> ids =
+                        tests.keySet().stream().filter(id -> covers(name, id)).toList();
                 assertFalse(ids.isEmpty(), () -> test.getName() + " names " + name + ", which has no text");
                 ids.forEach(id -> tests.get(id).add(RigProvider.transportsOf(test)));
             }
         }
         return tests;
+    }
+
+    /** Returns whether a name in an annotation is an id, or its group. */
+    static boolean covers(String name, String id) {
+        return id.equals(name) || id.startsWith(name + "-");
     }
 
     private static boolean runsOn(List<List<TransportKind>> tests, TransportKind kind) {

@@ -90,7 +90,26 @@ class DatagramTest {
     }
 
     @OnInfiniBand
-    @Row({"UD-4", "UD-5"})
+    @Row("UD-4")
+    void routingHeaderFillsTheFirstFortyBytesAndTheCompletionSaysSo(Rig rig) {
+        Pair pair = rig.pair(UD);
+        byte[] data = pair.a().fill(0, 100);
+        pair.b().receive(2);
+        pair.a().run(pair.a().sendTo(pair.b(), 1, 100));
+        WorkCompletion completion = pair.b().received(2);
+        assertEquals(WorkCompletion.FLAG_GRH, completion.flags());
+        assertHolds(pair.b().memory, GRH, data);
+        assertEquals(
+                pair.a().device.gid(),
+                pair.b()
+                        .pd
+                        .createAddressHandle(completion, pair.b().memory, 0)
+                        .vector()
+                        .gid());
+    }
+
+    @OnInfiniBand
+    @Row("UD-5")
     void routingHeaderEndsInTheIpv4Header(Rig rig) {
         Pair pair = rig.pair(UD);
         pair.b().receive(2);
@@ -112,7 +131,7 @@ class DatagramTest {
         Pair pair = rig.options(options -> options.mtu(Mtu.MTU_512)).pair(UD);
         pair.b().receive(2);
         assertLocalFailure(pair, pair.a().sendTo(pair.b(), 1, 513), LOC_LEN_ERR, "513", "512");
-        assertEquals(0, pair.a().counter("packets_sent"));
+        pair.a().assertCounted(0, "packets_sent");
     }
 
     @OnInfiniBand
@@ -146,8 +165,9 @@ class DatagramTest {
         Pair pair = rig.pair(UD);
         End a = pair.a();
         pair.b().receive(2);
+        long before = pair.b().device.queryPort().queueKeyViolations();
         assertDropped(pair, a.send(1, 8).to(a.handleTo(pair.b()), pair.b().qp.number(), 0x22), "drop_bad_qkey");
-        assertEquals(1, pair.b().device.queryPort().queueKeyViolations());
+        assertEquals(before + 1, pair.b().device.queryPort().queueKeyViolations());
         assertOneWarning(pair.b(), "0x22", hex(End.QUEUE_KEY));
     }
 

@@ -19,7 +19,6 @@ import static io.softverbs.api.cm.ConnectionEvent.Type.TIMEWAIT_EXIT;
 import static io.softverbs.provider.testing.Expect.PATIENCE;
 import static io.softverbs.provider.testing.Expect.assertFailure;
 import static io.softverbs.provider.testing.Expect.assertRefused;
-import static io.softverbs.provider.testing.Expect.assertSays;
 import static io.softverbs.provider.testing.Expect.assertSuccess;
 import static io.softverbs.provider.testing.Expect.uninterrupted;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -179,7 +178,7 @@ class DisconnectingTest {
         ConnectionId first = server.takeRequest();
         ConnectionId second = client.dial(listener);
         assertSame(second, client.expect(REJECTED, "too many").id());
-        assertSays(SoftDevice.of(server.device).warnings().toString(), "backlog is 1");
+        Outcomes.assertWarned(server.device, "backlog is 1");
 
         first.reject();
         client.expect(REJECTED);

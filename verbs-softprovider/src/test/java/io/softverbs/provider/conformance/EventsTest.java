@@ -22,7 +22,6 @@ import static io.softverbs.provider.conformance.Outcomes.attributes;
 import static io.softverbs.provider.conformance.Outcomes.impatient;
 import static io.softverbs.provider.testing.Expect.assertEvent;
 import static io.softverbs.provider.testing.Expect.assertRefused;
-import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -62,7 +61,7 @@ class EventsTest {
         pair.a().soft().setPortActive(false);
         pair.a().post(Verb.WRITE.between(pair));
         pair.a().sendFailed(1, RETRY_EXC_ERR, "port is down");
-        assertEquals(0, pair.b().counter("packets_received"));
+        pair.b().assertCounted(0, "packets_received");
     }
 
     @OnInfiniBand
@@ -85,7 +84,7 @@ class EventsTest {
         End a = pair.a();
         End b = pair.b();
         a.post(a.send(1, 8));
-        rig.await("the send to start", () -> a.counter("rnr_waits") > 0);
+        a.awaitRnrWaits(0);
         a.qp.modify(attributes().state(SQD).notifyWhenDrained(true));
         a.post(a.write(2, b.memory, 8));
         assertTrue(a.qp.isDraining());
@@ -108,7 +107,7 @@ class EventsTest {
         for (QueuePairState state : List.of(ERR, RESET)) {
             End a = rig.pair().a();
             a.post(a.send(1, 8));
-            rig.await("the send to start", () -> a.counter("rnr_waits") > 0);
+            a.awaitRnrWaits(0);
             a.qp.modify(attributes().state(SQD).notifyWhenDrained(true));
             a.moveTo(state);
             assertFlushed(a.sends, 1, state == ERR ? 1 : 0);

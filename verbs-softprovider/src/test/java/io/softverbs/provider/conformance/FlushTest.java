@@ -6,7 +6,6 @@ import static io.softverbs.api.CompletionStatus.SUCCESS;
 import static io.softverbs.api.CompletionStatus.WR_FLUSH_ERR;
 import static io.softverbs.api.QueuePairState.ERR;
 import static io.softverbs.api.QueuePairState.RTS;
-import static io.softverbs.api.QueuePairState.SQD;
 import static io.softverbs.provider.conformance.Outcomes.assertFlushed;
 import static io.softverbs.provider.testing.Expect.assertHolds;
 import static io.softverbs.provider.testing.Expect.nextCompletion;
@@ -75,7 +74,7 @@ class FlushTest {
     @Row("FLUSH-2")
     void bothQueuesFlushInOrder(Rig rig) {
         End a = rig.pair().a();
-        a.moveTo(SQD);
+        a.holdSends();
         for (int id = 1; id <= 5; id++) {
             a.receive(10 + id);
             a.post(a.send(id, 8));
@@ -100,7 +99,7 @@ class FlushTest {
             b.qp.postReceive(BadEntry.UNKNOWN_KEY.spoil(b, new ReceiveRequest().id(1)));
             b.receive(2);
             b.receive(3);
-            b.moveTo(SQD);
+            b.holdSends();
             b.post(b.send(4, 8), b.send(5, 8));
             SendRequest request = fault.apply(pair);
             pair.a().post(request);
@@ -118,7 +117,7 @@ class FlushTest {
         pair.a().moveTo(ERR);
         pair.a().assertQuietIn(ERR);
         pair.b().assertQuietIn(RTS);
-        assertEquals(0, pair.a().counter("packets_sent"));
+        pair.a().assertCounted(0, "packets_sent");
     }
 
     @OnEachTransport

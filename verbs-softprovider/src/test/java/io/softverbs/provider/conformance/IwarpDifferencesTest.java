@@ -197,7 +197,7 @@ class IwarpDifferencesTest {
         a.sent(1);
         a.sent(2);
         assertEquals(7, a.memory.getLong(8));
-        assertEquals(2, a.counter("packets_sent"));
+        a.assertCounted(2, "packets_sent");
     }
 
     @OnEachTransport(TransportKind.IWARP)
@@ -210,7 +210,7 @@ class IwarpDifferencesTest {
         byte[] data = a.fill(0, 10_000);
         a.run(a.write(1, b.memory, 10_000));
         assertHolds(b.memory, 0, data);
-        assertEquals(1, a.counter("packets_sent"));
+        a.assertCounted(1, "packets_sent");
     }
 
     @OnEachTransport(TransportKind.IWARP)

@@ -14,9 +14,15 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.api.Access;
+import io.softverbs.api.Capability;
+import io.softverbs.api.CompletionQueueConfig;
+import io.softverbs.api.Errno;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ProtectionDomain;
+import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
+import io.softverbs.provider.Profile;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.Pair;
@@ -32,6 +38,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -92,13 +99,13 @@ class MemoryKindsTest {
     @OnEachTransport
     void regionIgnoresLaterChangesToItsBuffersPositionAndLimit(Rig rig) {
         Pair pair = rig.pair();
-        ByteBuffer buffer = ByteBuffer.allocate(24).position(8).limit(16);
+        ByteBuffer buffer = Adapter.buffer(24).position(8).limit(16);
         MemoryRegion region = pair.b().pd.register(buffer, NO_ATOMICS);
         buffer.position(0).limit(1);
         byte[] data = pair.a().fill(0, 8);
         pair.a().run(Verb.WRITE.at(pair.a(), region));
         assertEquals(8, region.length());
-        assertArrayEquals(ByteBuffer.allocate(24).put(8, data).array(), buffer.array());
+        assertEquals(ByteBuffer.allocate(24).put(8, data), buffer.clear());
         assertThrows(IndexOutOfBoundsException.class, () -> region.getLong(1));
     }
 
@@ -156,7 +163,7 @@ class MemoryKindsTest {
         byte[] data = pattern(2, length);
         List<MemoryRegion> targets = new ArrayList<>();
         for (Pair way : List.of(pair, new Pair(pair.b(), pair.a()))) {
-            MemoryRegion local = way.a().pd.register(ByteBuffer.wrap(data));
+            MemoryRegion local = way.a().pd.register(Adapter.buffer(data));
             MemoryRegion remote = way.b().register(length);
             MemoryRegion back = way.a().register(length);
             way.a()
@@ -170,5 +177,39 @@ class MemoryKindsTest {
             end.sent(2);
         }
         targets.forEach(target -> assertHolds(target, 0, data));
+    }
+
+    @OnEachTransport
+    void aMappedFileWithRelaxedOrderingTakesAWrite(Rig rig, @TempDir Path directory) {
+        Pair pair = rig.pair();
+        ByteBuffer mapped = map(directory);
+        MemoryRegion region = pair.b().pd.register(mapped, LOCAL_WRITE, REMOTE_WRITE, Access.RELAXED_ORDERING);
+        assertEquals(Set.of(LOCAL_WRITE, REMOTE_WRITE, Access.RELAXED_ORDERING), region.access());
+        byte[] data = pair.a().fill(0, LENGTH);
+        pair.a().run(pair.a().write(1, region, LENGTH));
+        assertEquals(ByteBuffer.wrap(data), mapped);
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aProfileCanLackWhatARealAdapterLacks(Rig rig) {
+        Profile lacking = Profile.DEFAULT
+                .withCapability(Capability.HEAP_MEMORY, false)
+                .withCapability(Capability.JOINED_MEMORY, false)
+                .withCapability(Capability.IGNORE_OVERFLOW, false);
+        End end = rig.options(options -> options.profile(lacking)).pair().a();
+        ByteBuffer direct = ByteBuffer.allocateDirect(8);
+        assertRefused(Errno.EOPNOTSUPP, () -> end.pd.register(ByteBuffer.allocate(8)), "HEAP_MEMORY");
+        assertRefused(Errno.EOPNOTSUPP, () -> end.memory.reregister(ByteBuffer.allocate(8)), "HEAP_MEMORY");
+        assertRefused(Errno.EOPNOTSUPP, () -> end.pd.register(List.of(direct, direct), 64L), "JOINED_MEMORY");
+        assertRefused(
+                Errno.EOPNOTSUPP,
+                () -> end.device.createCompletionQueue(
+                        CompletionQueueConfig.ofCapacity(1).ignoreOverrun()),
+                "IGNORE_OVERFLOW");
+        assertRefused(
+                Errno.EOPNOTSUPP,
+                () -> end.pd.createQueuePair(
+                        QueuePairConfig.reliable(end.sends).with(QueuePairConfig.Flag.IGNORE_SEND_OVERFLOW)),
+                "IGNORE_OVERFLOW");
     }
 }

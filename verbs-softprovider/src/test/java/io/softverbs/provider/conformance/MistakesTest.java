@@ -213,7 +213,7 @@ class MistakesTest {
                     .sendFailed(
                             1,
                             RETRY_EXC_ERR,
-                            "8 tries over ",
+                            "7 tries over ",
                             " ms",
                             "expects PSN " + hex(expected),
                             "dropped PSN 0x200",
@@ -229,7 +229,7 @@ class MistakesTest {
         int wrong = b.qp.number() ^ 0x800000;
         rig.connect(a, b, roomy().remoteQueuePair(wrong), attributes());
         a.post(a.write(1, b.memory, 8));
-        a.sendFailed(1, RETRY_EXC_ERR, "8 tries over ", " ms", "dropped", "there is no QP " + hex(wrong));
+        a.sendFailed(1, RETRY_EXC_ERR, "7 tries over ", " ms", "dropped", "there is no QP " + hex(wrong));
     }
 
     @OnInfiniBand
@@ -240,11 +240,11 @@ class MistakesTest {
         int wrong = a.qp.number() ^ 0x800000;
         rig.connect(a, b, roomy(), attributes().remoteQueuePair(wrong));
         a.post(a.write(1, b.memory, 8));
-        a.sendFailed(1, RETRY_EXC_ERR, "8 tries over ", " ms", "QP " + hex(wrong));
+        a.sendFailed(1, RETRY_EXC_ERR, "7 tries over ", " ms", "QP " + hex(wrong));
     }
 
-    /** Gives up after 134 ms, by when even a busy host has let the peer see a packet. */
+    /** Gives up after 117 ms, by when even a busy host has let the peer see a packet. */
     private static QueuePairAttributes roomy() {
-        return attributes().timeout(12);
+        return attributes().timeout(12).retryCount(6);
     }
 }

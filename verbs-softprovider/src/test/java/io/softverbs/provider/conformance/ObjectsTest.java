@@ -42,13 +42,13 @@ import io.softverbs.api.WindowBinding;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.XrcDomain;
 import io.softverbs.provider.Profile;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -67,7 +67,7 @@ class ObjectsTest {
         Device device = rig.first();
         CompletionQueue cq = device.createCompletionQueue(1);
         Map<String, Function<ProtectionDomain, AutoCloseable>> users = new LinkedHashMap<>();
-        users.put("region", pd -> pd.register(ByteBuffer.allocate(8)));
+        users.put("region", pd -> pd.register(Adapter.buffer(8)));
         users.put("window", pd -> pd.allocateWindow(TYPE_1));
         users.put("QP", pd -> pd.createQueuePair(QueuePairConfig.reliable(cq)));
         users.put("SRQ", pd -> pd.createSharedReceiveQueue(1, 1));
@@ -213,7 +213,7 @@ class ObjectsTest {
         cq.close();
         assertRefused(ENOENT, () -> pd.createQueuePair(QueuePairConfig.reliable(cq)), "closed");
         pd.close();
-        assertRefused(ENOENT, () -> pd.register(ByteBuffer.allocate(8)), "closed");
+        assertRefused(ENOENT, () -> pd.register(Adapter.buffer(8)), "closed");
         assertRefused(ENOENT, () -> pd.allocateWindow(TYPE_1), "closed");
         assertRefused(ENOENT, () -> pd.createSharedReceiveQueue(1, 1), "closed");
     }

@@ -21,11 +21,14 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Device;
 import io.softverbs.api.Opcode;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.TransportType;
+import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Pair;
 import java.util.List;
@@ -52,7 +55,7 @@ final class Outcomes {
             pair.b().awaitState(ERR);
             if (fetches(request) && status == LOC_PROT_ERR) {
                 // A response that cannot be placed is answered with a Terminate.
-                pair.b().raised(QP_FATAL, phrases);
+                pair.b().raisedRefusal(QP_FATAL, phrases);
             }
         }
         pair.a().assertQuietIn(pair.a().qp.type() == RC ? ERR : SQE);
@@ -84,7 +87,7 @@ final class Outcomes {
         byte[] remote = bytesOf(pair.b().memory, 0, End.MEMORY_BYTES);
         pair.a().post(request);
         assertRemoteFailure(pair.a(), request, status, phrases);
-        pair.b().raised(event, phrases);
+        pair.b().raisedRefusal(event, phrases);
         assertEquals(ERR, pair.b().qp.state());
         assertHolds(pair.a().memory, 0, local);
         assertHolds(pair.b().memory, 0, remote);
@@ -97,7 +100,7 @@ final class Outcomes {
     static void assertRemoteFailure(End end, SendRequest request, CompletionStatus status, Object... phrases) {
         if (isIwarp(end) && !fetches(request)) {
             end.sent(request.id());
-            end.raised(QP_FATAL, phrases);
+            end.raisedRefusal(QP_FATAL, phrases);
         } else {
             end.sendFailed(request.id(), status, phrases);
         }
@@ -107,10 +110,12 @@ final class Outcomes {
     /** A succeeds; B counts a drop, completes nothing and keeps its state. */
     static void assertDropped(Pair pair, SendRequest request, String counter) {
         QueuePairState state = pair.b().qp.state();
-        long before = pair.b().device.counters().get(counter);
+        long before = Adapter.isInUse() ? 0 : pair.b().device.counters().get(counter);
         pair.a().run(request);
         pair.b().assertQuietIn(state);
-        assertEquals(before + 1, pair.b().device.counters().get(counter), counter);
+        if (!Adapter.isInUse()) {
+            assertEquals(before + 1, pair.b().device.counters().get(counter), counter);
+        }
     }
 
     /** A SEND from A reaches B intact. */
@@ -131,10 +136,20 @@ final class Outcomes {
         }
     }
 
-    /** The device has logged exactly one warning, which has all the phrases. */
+    /** The device has logged exactly one warning, which has all the phrases. An adapter logs none. */
     static void assertOneWarning(End end, Object... phrases) {
+        if (Adapter.isInUse()) {
+            return;
+        }
         List<String> warnings = end.soft().warnings();
         assertEquals(1, warnings.size(), warnings::toString);
         assertSays(warnings.get(0), phrases);
+    }
+
+    /** The device's warnings have all the phrases between them. An adapter logs none. */
+    static void assertWarned(Device device, Object... phrases) {
+        if (!Adapter.isInUse()) {
+            assertSays(SoftDevice.of(device).warnings().toString(), phrases);
+        }
     }
 }

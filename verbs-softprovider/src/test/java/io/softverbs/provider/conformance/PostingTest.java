@@ -11,7 +11,6 @@ import static io.softverbs.api.QueuePairState.INIT;
 import static io.softverbs.api.QueuePairState.RESET;
 import static io.softverbs.api.QueuePairState.RTR;
 import static io.softverbs.api.QueuePairState.RTS;
-import static io.softverbs.api.QueuePairState.SQD;
 import static io.softverbs.api.QueuePairType.RC;
 import static io.softverbs.provider.conformance.Outcomes.assertDelivers;
 import static io.softverbs.provider.conformance.Outcomes.assertFlushed;
@@ -32,6 +31,7 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkRequest;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
@@ -228,10 +228,10 @@ class PostingTest {
         b.qp.postReceive(receive);
         receive.id(9).sge(b.memory, 100, 1);
         SendRequest send = a.send(2, 16);
-        a.moveTo(SQD);
+        a.holdSends();
         a.post(send);
         send.id(9).read(0, 0).sge(a.memory, 100, 1).signaled(false);
-        a.moveTo(RTS);
+        a.releaseSends();
         assertEquals(SEND, a.sent(2).opcode());
         b.received(1);
         assertHolds(b.memory, 0, data);
@@ -309,7 +309,7 @@ class PostingTest {
         byte[] array = Arrays.copyOf(data, 10);
         ByteBuffer buffer = ByteBuffer.wrap(data.clone(), 10, 10);
         b.receive(1, 100, 40);
-        a.moveTo(SQD);
+        a.holdSends();
         for (SendRequest request : List.of(a.send(2, 0), a.write(3, b.memory, 0))) {
             a.post(request.inline(array)
                     .addInline(buffer)
@@ -320,7 +320,7 @@ class PostingTest {
         Arrays.fill(buffer.array(), (byte) 0);
         a.memory.put(0, new byte[40]);
         a.memory.close();
-        a.moveTo(RTS);
+        a.releaseSends();
         a.sent(2);
         a.sent(3);
         assertEquals(40, b.received(1).byteLength());
@@ -335,8 +335,8 @@ class PostingTest {
         End a = rig.pair().a();
         SendRequest request = a.send(1, 0).clearSges().addSge(0x5000, 8, 0).inline(true);
         assertRefused(EINVAL, () -> a.post(request), "0x5000");
-        a.pd.register(ByteBuffer.allocate(8), 0x5000L);
-        a.pd.register(ByteBuffer.allocate(8), 0x5000L);
+        a.pd.register(Adapter.bufferFor(0x5000, 8), 0x5000L);
+        a.pd.register(Adapter.bufferFor(0x5000, 8), 0x5000L);
         assertRefused(EINVAL, () -> a.post(request), "0x5000");
         assertRefused(EINVAL, () -> a.post(a.send(1, 0).inline(a.memory, End.MEMORY_BYTES - 7, 8)), "region");
         a.assertQuietIn(RTS);

@@ -126,14 +126,13 @@ class QueuePairTest {
     @OnInfiniBand
     @Row({"QP-7", "QP-8"})
     void valueOutOfRangeIsRefusedWithItsLimit(Rig rig) {
-        rig.options(options -> options.mtu(Mtu.MTU_1024));
         End end = rig.end(rig.first(), RC);
         assertBadValue(end, INIT, attributes().port(0), "PORT is 0");
         assertBadValue(end, INIT, attributes().port(2), "PORT is 2");
         assertBadValue(end, INIT, attributes().partitionKeyIndex(1), "PKEY_INDEX is 1");
         StateRules.step(end, INIT);
         int served = end.device.limit(Limit.MAX_QP_RD_ATOM);
-        assertBadValue(end, RTR, attributes().pathMtu(Mtu.MTU_2048), "2048", "1024");
+
         assertBadValue(end, RTR, attributes().responderResources(served + 1), "MAX_DEST_RD_ATOMIC", served + 1, served);
         assertBadValue(end, RTR, attributes().minRnrTimer(32), "MIN_RNR_TIMER is 32", "31");
         assertBadValue(end, RTR, attributes().remoteQueuePair(1 << 24), "DEST_QPN");
@@ -150,6 +149,13 @@ class QueuePairTest {
         assertBadValue(end, RTS, attributes().timeout(-1), "TIMEOUT is -1");
         assertBadValue(end, RTS, attributes().retryCount(8), "RETRY_CNT is 8", "7");
         assertBadValue(end, RTS, attributes().rnrRetry(8), "RNR_RETRY is 8", "7");
+    }
+
+    @OnInfiniBand
+    @Row("QP-7")
+    void pathMtuOverThePortsIsRefused(Rig rig) {
+        End end = StateRules.endIn(rig.options(options -> options.mtu(Mtu.MTU_1024)), RC, INIT);
+        assertBadValue(end, RTR, attributes().pathMtu(Mtu.MTU_2048), "2048", "1024");
     }
 
     private static void assertBadValue(End end, QueuePairState target, QueuePairAttributes bad, Object... phrases) {

@@ -26,6 +26,7 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
@@ -186,7 +187,7 @@ class ReadsAndAtomicsTest {
         Pair pair = rig.pair();
         ByteBuffer target =
                 ByteBuffer.allocateDirect(8).order(ByteOrder.nativeOrder()).putLong(0, 0x01FF);
-        ByteBuffer result = ByteBuffer.allocate(9).order(ByteOrder.nativeOrder());
+        ByteBuffer result = Adapter.buffer(9).order(ByteOrder.nativeOrder());
         MemoryRegion word = pair.b().pd.register(target, LOCAL_WRITE, REMOTE_ATOMIC);
         pair.a().run(pair.a().fetchAndAdd(1, word, 1).sge(pair.a().pd.register(result, LOCAL_WRITE), 1, 8));
         assertEquals(0x0200, target.getLong(0));

@@ -25,7 +25,6 @@ import static io.softverbs.provider.testing.Expect.assertSays;
 import static io.softverbs.provider.testing.Expect.hex;
 import static io.softverbs.provider.testing.Expect.nextCompletion;
 import static io.softverbs.provider.testing.Expect.pattern;
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
@@ -34,13 +33,13 @@ import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -70,7 +69,7 @@ class RegionsTest {
     void sourceNeedsNoRightAndReceiveOnlyLocalWrite(Rig rig) {
         Pair pair = rig.pair();
         byte[] data = pattern(3, 32);
-        MemoryRegion source = pair.a().pd.register(ByteBuffer.wrap(data).asReadOnlyBuffer());
+        MemoryRegion source = pair.a().pd.register(Adapter.buffer(data).asReadOnlyBuffer());
         MemoryRegion inbox = pair.b().registerWith(32, LOCAL_WRITE);
         pair.b().qp.postReceive(new ReceiveRequest().id(1).sge(inbox, 0, 32));
         pair.a().run(pair.a().send(2, 0).sge(source, 0, 32));
@@ -115,9 +114,9 @@ class RegionsTest {
         for (Verb verb : Verb.on(rig, Verb::pushes)) {
             for (BadEntry fault : BadEntry.ofSources()) {
                 Pair pair = rig.pair();
-                long sent = pair.a().counter("packets_sent");
+                long sent = pair.a().countSoFar("packets_sent");
                 assertLocalFailure(pair, fault.spoil(pair.a(), verb.between(pair)), LOC_PROT_ERR, fault.phrase);
-                assertEquals(sent, pair.a().counter("packets_sent"));
+                pair.a().assertCounted(sent, "packets_sent");
             }
         }
     }
@@ -223,10 +222,10 @@ class RegionsTest {
     @Row("MR-13")
     void addressesCountFromZeroOrFromTheChosenAddress(Rig rig) {
         Pair pair = rig.pair();
-        MemoryRegion zeroBased = pair.b().registerWith(64, LOCAL_WRITE, REMOTE_WRITE, ZERO_BASED);
-        MemoryRegion atTheTop = pair.b().pd.register(ByteBuffer.allocate(64), -64L, LOCAL_WRITE, REMOTE_WRITE);
+        MemoryRegion zeroBased = pair.b().pd.register(Adapter.bufferFor(0, 64), LOCAL_WRITE, REMOTE_WRITE, ZERO_BASED);
+        MemoryRegion atTheTop = pair.b().pd.register(Adapter.bufferFor(-64, 64), -64L, LOCAL_WRITE, REMOTE_WRITE);
         byte[] data = pattern(13, 8);
-        MemoryRegion source = pair.a().pd.register(ByteBuffer.wrap(data), 0x1000L);
+        MemoryRegion source = pair.a().pd.register(Adapter.bufferFor(0x1000, 8).put(0, data), 0x1000L);
         assertEquals(0, zeroBased.address());
         assertEquals(-64, atTheTop.address());
         pair.a()
@@ -237,7 +236,7 @@ class RegionsTest {
         pair.a().run(Verb.WRITE.at(pair.a(), -8, atTheTop.remoteKey()).sge(source, 0, 8));
         assertHolds(zeroBased, 16, data);
         assertHolds(atTheTop, 56, data);
-        assertRefused(EINVAL, () -> pair.b().pd.register(ByteBuffer.allocate(64), -63L), "address space");
+        assertRefused(EINVAL, () -> pair.b().pd.register(Adapter.buffer(64), -63L), "address space");
     }
 
     @OnEachTransport
@@ -247,14 +246,14 @@ class RegionsTest {
         int length = 1 << 20;
         MemoryRegion source = pair.b().register(length);
         source.put(0, pattern(14, length));
-        ByteBuffer buffer = ByteBuffer.allocate(length);
+        ByteBuffer buffer = Adapter.buffer(length);
         MemoryRegion sink = pair.a().pd.register(buffer, LOCAL_WRITE);
         SendRequest read = pair.a().read(0, source, 0).sge(sink, 0, length);
         for (int id = 0; id < 8; id++) {
             pair.a().post(read.id(id));
         }
         sink.close();
-        Arrays.fill(buffer.array(), (byte) 0);
+        buffer.put(0, new byte[length]);
         // The device may have outrun the test, so one more makes sure that a read meets the closed region.
         pair.a().post(read.id(8));
         WorkCompletion completion;
@@ -265,7 +264,7 @@ class RegionsTest {
         assertSays(completion.explanation(), "deregistered");
         assertFlushed(pair.a().sends, completion.id() + 1, 8);
         rig.settle();
-        assertArrayEquals(new byte[length], buffer.array());
+        assertEquals(ByteBuffer.allocate(length), buffer);
     }
 
     @OnEachTransport
@@ -304,7 +303,7 @@ class RegionsTest {
         MemoryRegion target = pair.b().registerWith(8, REMOTE_READ);
         long oldAddress = target.address();
         byte[] data = pattern(15, 32);
-        target.reregister(ByteBuffer.wrap(data));
+        target.reregister(Adapter.buffer(data));
         assertEquals(32, target.length());
         pair.a().run(pair.a().read(1, target, 32));
         assertHolds(pair.a().memory, 0, data);

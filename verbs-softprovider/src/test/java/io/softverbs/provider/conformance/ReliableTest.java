@@ -36,6 +36,7 @@ import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
@@ -135,7 +136,7 @@ class ReliableTest {
         Pair pair = rig.pair();
         End b = pair.b();
         for (int length : new int[] {0, 8, 10_000}) {
-            MemoryRegion target = b.register(length);
+            MemoryRegion target = b.register(Math.max(1, length));
             byte[] data = pair.a().fill(0, length);
             b.receive(1, 0, 4);
             WorkCompletion sent = pair.a().run(pair.a().write(2, target, length).immediate(Verb.IMMEDIATE));
@@ -209,8 +210,21 @@ class ReliableTest {
     }
 
     @OnInfiniBand
-    @Row({"RC-10", "POST-3", "EV-2"})
-    void queuePairInRtrServesEveryOperationAndReportsTheFirstPacketOnce(Rig rig) {
+    @Row({"RC-10", "POST-3"})
+    void queuePairInRtrServesEveryOperation(Rig rig) {
+        End b = serveInRtr(rig);
+        assertEquals(RTR, b.qp.state());
+    }
+
+    @OnInfiniBand
+    @Row("EV-2")
+    void queuePairInRtrReportsTheFirstPacketOnce(Rig rig) {
+        End b = serveInRtr(rig);
+        b.raised(COMM_EST, "RTR");
+        b.assertQuietIn(RTR);
+    }
+
+    private static End serveInRtr(Rig rig) {
         End a = rig.end(rig.first(), RC);
         End b = rig.end(rig.second(), RC);
         StateRules.readyToReceive(b, a);
@@ -225,8 +239,7 @@ class ReliableTest {
                 b.received(2);
             }
         }
-        b.raised(COMM_EST, "RTR");
-        b.assertQuietIn(RTR);
+        return b;
     }
 
     @OnInfiniBand
@@ -239,7 +252,7 @@ class ReliableTest {
             pair.a().sendFailed(1, RETRY_EXC_ERR, "2 tries");
             pair.a().assertQuietIn(ERR);
             pair.b().assertQuietIn(state);
-            assertEquals(2, pair.b().counter("drop_qp_not_ready"));
+            pair.b().assertCounted(2, "drop_qp_not_ready");
         }
         Pair pair = rig.pair(impatient(), attributes());
         pair.b().qp.close();
@@ -264,7 +277,7 @@ class ReliableTest {
                 long packets = pair.a().counter("packets_sent") - pair.a().counter("retransmits") - before;
                 assertEquals(Math.max(1, (length + mtu.bytes() - 1) / mtu.bytes()), packets);
             }
-            assertEquals(1, pair.b().counter("psn_wraps"));
+            pair.b().assertCounted(1, "psn_wraps");
             pair.b().assertQuietIn(RTS);
         }
     }
@@ -281,7 +294,7 @@ class ReliableTest {
         pair.a().post(badKey.apply(pair));
         pair.a().sendFailed(1, RETRY_EXC_ERR);
         rig.settle();
-        assertEquals(0, pair.b().counter("drop_out_of_sequence"));
+        pair.b().assertCounted(0, "drop_out_of_sequence");
 
         pair = rig.pair(impatient().sendPsn(100), attributes().receivePsn(50).access(Set.of()));
         pair.a().post(badKey.apply(pair));
@@ -305,6 +318,7 @@ class ReliableTest {
     @OnInfiniBand
     @Row("RC-16")
     void packetFromAnotherPortIsDropped(Rig rig) {
+        Adapter.lacks("a port with another address");
         Pair pair = rig.pair();
         End stranger = rig.end(rig.open(), RC);
         stranger.qp.connect(
@@ -313,7 +327,7 @@ class ReliableTest {
         stranger.post(stranger.write(1, pair.b().memory, 8));
         stranger.sendFailed(1, RETRY_EXC_ERR);
         pair.b().assertQuietIn(RTS);
-        assertEquals(2, pair.b().counter("drop_wrong_source"));
+        pair.b().assertCounted(2, "drop_wrong_source");
         assertEquals(0, pair.b().memory.getLong(0));
         assertDelivers(pair.a(), pair.b());
     }
@@ -340,7 +354,7 @@ class ReliableTest {
             Pair pair = rig.pair();
             byte[] data = pair.a().fill(0, 10_000);
             pair.a().post(verb.between(pair).sge(pair.a().memory, 0, 10_000));
-            rig.await("more waits than any count allows", () -> pair.a().counter("rnr_waits") > 8);
+            pair.a().awaitRnrWaits(8);
             pair.b().assertQuietIn(RTS);
             pair.b().receive(2);
             pair.a().sent(1);
@@ -356,7 +370,7 @@ class ReliableTest {
             Pair pair = rig.pair(attributes().rnrRetry(retries), attributes());
             assertLocalFailure(
                     pair, pair.a().send(1, 8), RNR_RETRY_EXC_ERR, retries + 1 + " tr", "rnr_retry " + retries);
-            assertEquals(retries + 1, pair.b().counter("rnr_naks_sent"));
+            pair.b().assertCounted(retries + 1, "rnr_naks_sent");
         }
     }
 
@@ -368,7 +382,7 @@ class ReliableTest {
             pair.b().moveTo(ERR);
             pair.a().post(pair.a().send(1, 8));
             pair.a().sendFailed(1, RETRY_EXC_ERR, retries + 1 + " tr", "retry_cnt " + retries);
-            assertEquals(retries + 1, pair.a().counter("packets_sent"));
+            pair.a().assertCounted(retries + 1, "packets_sent");
         }
     }
 }

@@ -36,6 +36,7 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.Profile;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnSimulation;
@@ -81,6 +82,7 @@ class RingsTest {
 
     @OnEachTransport
     void deviceObeysAChangedOpcodeAddressAndLength(Rig rig) {
+        Adapter.lacks("the emulator's rings");
         Pair pair = rig.pair();
         byte[] data = pair.b().fill(16, 5);
         tamper(pair.a(), Verb.WRITE.between(pair), ring -> {
@@ -95,6 +97,7 @@ class RingsTest {
 
     @OnEachTransport
     void deviceFailsAWqeThatMakesNoSense(Rig rig) {
+        Adapter.lacks("the emulator's rings");
         Pair pair = rig.pair();
         tamper(pair.a(), Verb.WRITE.between(pair), ring -> ring.put(OPCODE, (byte) 0x7F));
         pair.a().sendFailed(1, LOC_QP_OP_ERR, "overwritten", "0x7f");
@@ -132,6 +135,7 @@ class RingsTest {
 
     @OnEachTransport
     void wqesOfVaryingSizeWrapAroundTheRing(Rig rig) {
+        Adapter.lacks("the emulator's rings");
         Pair pair = rig.pair(
                 RC,
                 config -> config.maxSendRequests(2)
@@ -221,6 +225,7 @@ class RingsTest {
 
     @OnEachTransport
     void namingTheOperationsRaisesTheLimitsToExactlyWhatTheQueryGives(Rig rig) {
+        Adapter.lacks("the emulator's WQE layout");
         QueueSizes most = rig.first().queryQueueLimits(QueuePairConfig.of(RC).operations(Opcode.SEND));
         assertTrue(most.maxInlineData() > rig.first().limit(Limit.MAX_INLINE_DATA), most::toString);
         assertTrue(most.maxSendSges() > rig.first().limit(Limit.MAX_SGE), most::toString);
@@ -272,6 +277,7 @@ class RingsTest {
 
     @OnEachTransport
     void dumpsShowEachSegmentAndCompletion(Rig rig) {
+        Adapter.lacks("the emulator's rings");
         Pair pair = rig.pair();
         End a = pair.a();
         MemoryRegion remote = pair.b().memory;

@@ -30,13 +30,13 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.provider.Fault;
 import io.softverbs.provider.WirePacket;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
 import io.softverbs.provider.testing.OnSimulation;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -47,7 +47,7 @@ class SharedReceiveQueueTest {
         static Shared on(Rig rig, int maxRequests) {
             ProtectionDomain pd = rig.second().allocateProtectionDomain();
             return new Shared(
-                    pd.createSharedReceiveQueue(maxRequests, 2), pd.register(ByteBuffer.allocate(10_000), LOCAL_WRITE));
+                    pd.createSharedReceiveQueue(maxRequests, 2), pd.register(Adapter.buffer(10_000), LOCAL_WRITE));
         }
 
         ReceiveRequest request(int id) {
@@ -59,8 +59,15 @@ class SharedReceiveQueueTest {
         }
 
         Pair pair(Rig rig, QueuePairType type) {
-            return rig.connect(
-                    rig.end(rig.first(), type), rig.end(rig.second(), type, config -> config.sharedReceiveQueue(srq)));
+            return pairIn(rig, memory.protectionDomain(), type);
+        }
+
+        Pair pairInAnotherDomain(Rig rig) {
+            return pairIn(rig, rig.second().allocateProtectionDomain(), RC);
+        }
+
+        private Pair pairIn(Rig rig, ProtectionDomain pd, QueuePairType type) {
+            return rig.connect(rig.end(rig.first(), type), rig.end(pd, type, config -> config.sharedReceiveQueue(srq)));
         }
 
         void assertLandsIn(Pair pair, int id) {
@@ -137,8 +144,8 @@ class SharedReceiveQueueTest {
     }
 
     @OnEachTransport
-    @Row({"SRQ-6", "SRQ-8"})
-    void oldestReceiveServesWhicheverQueuePairNeedsOneWithTheSharedQueuesKeys(Rig rig) {
+    @Row("SRQ-6")
+    void oldestReceiveServesWhicheverQueuePairNeedsOne(Rig rig) {
         Shared shared = Shared.on(rig, 3);
         List<Pair> pairs = List.of(shared.pair(rig, RC), shared.pair(rig, RC));
         shared.post(0, 1);
@@ -150,9 +157,11 @@ class SharedReceiveQueueTest {
 
     @OnEachTransport
     @Row("SRQ-8")
-    void keyOfTheQueuePairsOwnDomainDoesNotServe(Rig rig) {
+    void keysAreThoseOfTheSharedQueuesDomainAndNotOfTheQueuePairs(Rig rig) {
         Shared shared = Shared.on(rig, 4);
-        Pair pair = shared.pair(rig, RC);
+        Pair pair = shared.pairInAnotherDomain(rig);
+        shared.post(1, 1);
+        shared.assertLandsIn(pair, 1);
         shared.srq.postReceive(new ReceiveRequest().id(2).sge(pair.b().memory, 0, 8));
         pair.a().post(pair.a().send(1, 8));
         pair.b().receiveFailed(2, LOC_PROT_ERR, "another protection domain");
@@ -185,7 +194,7 @@ class SharedReceiveQueueTest {
         assertDropped(datagrams, datagrams.a().sendTo(datagrams.b(), 1, 8), "drop_no_receive");
         Pair pair = shared.pair(rig, RC);
         pair.a().post(pair.a().send(1, 8));
-        rig.await("an RNR wait", () -> pair.a().counter("rnr_waits") > 0);
+        pair.a().awaitRnrWaits(0);
         shared.post(2, 3);
         pair.a().sent(1);
         pair.b().received(2);

@@ -34,6 +34,7 @@ import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.Verbs;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
@@ -116,7 +117,7 @@ class ThreadsTest {
             sends = rig.first().createCompletionQueue(512);
             receives = rig.second().createCompletionQueue(512);
             srq = pd.createSharedReceiveQueue(96, 1);
-            inbox = pd.register(ByteBuffer.allocate(8 * MESSAGES), LOCAL_WRITE);
+            inbox = pd.register(Adapter.buffer(8 * MESSAGES), LOCAL_WRITE);
             pairs = Stream.generate(() -> rig.connect(
                             rig.end(
                                     rig.first(),
@@ -156,7 +157,7 @@ class ThreadsTest {
         /** Makes a queue pair leave completions among the others' and closes it, which takes them out again. */
         private void churn(int id) {
             ProtectionDomain pd = pairs.get(0).a().pd;
-            try (MemoryRegion region = pd.register(ByteBuffer.allocate(8));
+            try (MemoryRegion region = pd.register(Adapter.buffer(8));
                     QueuePair qp = pd.createQueuePair(
                             QueuePairConfig.reliable(sends).maxSendRequests(2).maxReceiveRequests(2))) {
                 qp.modify(attributes().state(INIT).port(1).partitionKeyIndex(0).access(Set.of()));
@@ -213,7 +214,7 @@ class ThreadsTest {
         ends.forEach(end -> end.qp.modify(attributes().state(SQD).notifyWhenDrained(true)));
         Set<Object> sources = new HashSet<>();
         for (FutureTask<AsyncEvent> wait : waits) {
-            sources.add(wait.get().source());
+            sources.add(wait.get(Expect.PATIENCE.toSeconds(), TimeUnit.SECONDS).source());
         }
         assertEquals(ends.stream().map(end -> end.qp).collect(Collectors.toSet()), sources);
         assertNoEvent(rig.first());

@@ -3,10 +3,12 @@ package io.softverbs.provider.conformance;
 import static io.softverbs.api.CompletionStatus.LOC_PROT_ERR;
 import static io.softverbs.api.Errno.EINVAL;
 import static io.softverbs.api.Errno.EOPNOTSUPP;
+import static io.softverbs.api.QueuePairState.ERR;
 import static io.softverbs.api.QueuePairState.INIT;
 import static io.softverbs.api.QueuePairState.RESET;
 import static io.softverbs.api.QueuePairState.RTR;
 import static io.softverbs.api.QueuePairState.RTS;
+import static io.softverbs.api.QueuePairState.SQD;
 import static io.softverbs.api.QueuePairState.SQE;
 import static io.softverbs.api.QueuePairType.RC;
 import static io.softverbs.api.QueuePairType.UC;
@@ -37,26 +39,54 @@ import java.util.stream.Stream;
 /** Every move between two states, with each attribute left out and each added. */
 class TransitionsTest {
     @OnInfiniBand
-    @Row({"QP-4", "ST-1", "ST-2", "ST-5", "ST-7", "ST-9", "ST-10", "ST-12", "ST-14"})
-    void reliableConnectionTakesExactlyItsMovesAndAttributes(Rig rig) {
-        QueuePair qp = rig.end(rig.first(), RC).qp;
-        new Walk(qp, state -> StateRules.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
+    @Row({"QP-4", "ST-1", "ST-2", "ST-3", "ST-4", "ST-5", "ST-6", "ST-7", "ST-14"})
+    void theWayToRtsHasExactlyItsMovesAndAttributes(Rig rig) {
+        List.of(RC, UC, UD).forEach(type -> walk(rig, type).checkMovesFrom(RESET, INIT, RTR));
     }
 
     @OnInfiniBand
-    @Row({"QP-4", "ST-1", "ST-2", "ST-3", "ST-4", "ST-6", "ST-9", "ST-10", "ST-11", "ST-13", "ST-14"})
-    void unreliableServicesTakeExactlyTheirMovesAndAttributes(Rig rig) {
-        for (QueuePairType type : List.of(UC, UD)) {
-            End end = rig.end(rig.first(), type);
-            Consumer<QueuePairState> bring = state -> {
-                StateRules.bring(end.qp, state == SQE ? RTS : state);
-                if (state == SQE) {
-                    end.post(BadEntry.UNKNOWN_KEY.spoil(end, type == UD ? end.sendTo(end, 1, 8) : end.send(1, 8)));
-                    end.sendFailed(1, LOC_PROT_ERR);
-                }
-            };
-            new Walk(end.qp, bring, Set.of(), Set.of()).checkAllMoves();
+    @Row({"QP-4", "ST-9", "ST-10", "ST-14"})
+    void rtsAndErrHaveExactlyTheirMovesAndAttributes(Rig rig) {
+        List.of(RC, UC, UD).forEach(type -> walk(rig, type).checkMovesFrom(RTS, ERR));
+    }
+
+    @OnInfiniBand
+    @Row({"QP-4", "ST-9", "ST-14"})
+    void theWaysOutOfSqdHaveExactlyTheirAttributes(Rig rig) {
+        for (QueuePairType type : List.of(RC, UC, UD)) {
+            Walk walk = walk(rig, type);
+            EnumSet.complementOf(EnumSet.of(SQD)).forEach(to -> walk.checkMove(SQD, to));
         }
+    }
+
+    @OnInfiniBand
+    @Row("ST-12")
+    void aDrainedReliableConnectionTakesExactlyItsAttributes(Rig rig) {
+        walk(rig, RC).checkMove(SQD, SQD);
+    }
+
+    @OnInfiniBand
+    @Row("ST-11")
+    void drainedUnreliableServicesTakeExactlyTheirAttributes(Rig rig) {
+        List.of(UD, UC).forEach(type -> walk(rig, type).checkMove(SQD, SQD));
+    }
+
+    @OnInfiniBand
+    @Row({"ST-13", "ST-14"})
+    void sqeHasExactlyItsMovesAndAttributes(Rig rig) {
+        List.of(UC, UD).forEach(type -> walk(rig, type).checkMovesFrom(SQE));
+    }
+
+    private static Walk walk(Rig rig, QueuePairType type) {
+        End end = rig.end(rig.first(), type);
+        Consumer<QueuePairState> bring = state -> {
+            StateRules.bring(end.qp, state == SQE ? RTS : state);
+            if (state == SQE) {
+                end.post(BadEntry.UNKNOWN_KEY.spoil(end, type == UD ? end.sendTo(end, 1, 8) : end.send(1, 8)));
+                end.sendFailed(1, LOC_PROT_ERR);
+            }
+        };
+        return new Walk(rig, end.qp, bring, type == RC ? Set.of(SQE) : Set.of(), Set.of());
     }
 
     @OnInfiniBand
@@ -64,7 +94,7 @@ class TransitionsTest {
     void bothHalvesOfXrcTakeExactlyTheirMovesAndAttributes(Rig rig) {
         for (QueuePair qp : List.of(
                 rig.end(rig.first(), XRC_SEND).qp, rig.first().createXrcDomain().createReceiveQueuePair())) {
-            new Walk(qp, state -> StateRules.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
+            new Walk(rig, qp, state -> StateRules.bring(qp, state), Set.of(SQE), Set.of()).checkAllMoves();
         }
     }
 
@@ -81,7 +111,7 @@ class TransitionsTest {
                 end.moveTo(state);
             }
         };
-        new Walk(end.qp, bring, Set.of(SQE, RTR), Set.of(Field.AV)).checkAllMoves();
+        new Walk(rig, end.qp, bring, Set.of(SQE, RTR), Set.of(Field.AV)).checkAllMoves();
     }
 
     /**
@@ -92,16 +122,20 @@ class TransitionsTest {
      * @param unsupported the attributes that its transport has no use for
      */
     private record Walk(
-            QueuePair qp, Consumer<QueuePairState> bring, Set<QueuePairState> absent, Set<Field> unsupported) {
+            Rig rig, QueuePair qp, Consumer<QueuePairState> bring, Set<QueuePairState> absent, Set<Field> unsupported) {
         void checkAllMoves() {
-            for (QueuePairState from : EnumSet.allOf(QueuePairState.class)) {
+            checkMovesFrom(QueuePairState.values());
+        }
+
+        void checkMovesFrom(QueuePairState... states) {
+            for (QueuePairState from : states) {
                 if (!absent.contains(from)) {
                     Stream.of(QueuePairState.values()).forEach(to -> checkMove(from, to));
                 }
             }
         }
 
-        private void checkMove(QueuePairState from, QueuePairState to) {
+        void checkMove(QueuePairState from, QueuePairState to) {
             returnTo(from);
             StateRules.Rule rule = StateRules.rule(qp.type(), from, to);
             if (rule == null) {
@@ -134,8 +168,11 @@ class TransitionsTest {
         }
 
         private void returnTo(QueuePairState state) {
+            // An adapter takes a moment to drain even an empty queue.
+            rig.await("the drain", () -> !qp.isDraining());
             if (qp.state() != state) {
                 bring.accept(state);
+                rig.await("the drain", () -> !qp.isDraining());
             }
             assertEquals(state, qp.state());
         }

@@ -14,7 +14,6 @@ import static io.softverbs.provider.conformance.Outcomes.assertLocalFailure;
 import static io.softverbs.provider.conformance.Outcomes.assertOneWarning;
 import static io.softverbs.provider.conformance.Outcomes.attributes;
 import static io.softverbs.provider.testing.Expect.assertHolds;
-import static io.softverbs.provider.testing.Expect.assertSays;
 import static io.softverbs.provider.testing.Expect.pattern;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
@@ -90,8 +89,8 @@ class UnreliableConnectionTest {
         StateRules.bring(pair.b().qp, INIT);
         pair.b().receive(2);
         assertDropped(pair, Verb.SEND.between(pair), "drop_qp_not_ready");
-        assertEquals(4, pair.a().counter("packets_sent"));
-        assertEquals(0, pair.b().counter("packets_sent"));
+        pair.a().assertCounted(4, "packets_sent");
+        pair.b().assertCounted(0, "packets_sent");
     }
 
     @OnInfiniBand
@@ -109,7 +108,7 @@ class UnreliableConnectionTest {
         b.qp.modify(attributes().access(Set.of()));
         assertDropped(pair, Verb.WRITE.between(pair), "drop_refused");
         assertEquals(0, b.memory.getLong(0));
-        assertSays(b.soft().warnings().toString(), "belongs to no region", "before the start", "access flags");
+        Outcomes.assertWarned(b.device, "belongs to no region", "before the start", "access flags");
         a.run(a.send(1, 8));
         b.received(2);
     }

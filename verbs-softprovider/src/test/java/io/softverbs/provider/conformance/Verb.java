@@ -10,6 +10,7 @@ import io.softverbs.provider.testing.Rig;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
 
 /** The operations that cross the wire, so that one test can try a rule on each. */
 enum Verb {
@@ -35,10 +36,13 @@ enum Verb {
 
     /** Returns those that the rig's devices have and that pass the filter. */
     static List<Verb> on(Rig rig, Predicate<Verb> filter) {
-        return Stream.of(values())
+        List<Verb> verbs = Stream.of(values())
                 .filter(verb -> verb.capability == null || rig.first().supports(verb.capability))
                 .filter(filter)
                 .toList();
+        // A loop over none would pass without testing anything.
+        Assumptions.assumeFalse(verbs.isEmpty(), "a capability for any of the operations");
+        return verbs;
     }
 
     boolean isSend() {

@@ -19,7 +19,6 @@ import static io.softverbs.api.MemoryWindow.Type.TYPE_1;
 import static io.softverbs.api.MemoryWindow.Type.TYPE_2;
 import static io.softverbs.api.QueuePairState.ERR;
 import static io.softverbs.api.QueuePairState.RTS;
-import static io.softverbs.api.QueuePairState.SQD;
 import static io.softverbs.api.QueuePairType.RC;
 import static io.softverbs.provider.conformance.Outcomes.assertAccessError;
 import static io.softverbs.provider.conformance.Outcomes.assertLocalFailure;
@@ -103,13 +102,13 @@ class WindowsTest {
         MemoryWindow window = b.pd.allocateWindow(TYPE_1);
         int before = window.remoteKey();
         pair.a().receive(1);
-        b.moveTo(SQD);
+        b.holdSends();
         b.post(b.read(6, pair.a().memory, End.MEMORY_BYTES));
         int key = b.qp.bindWindow(window, start(b), 7, true);
         b.post(b.send(8, 0));
         assertEquals(before & ~0xFF | before + 1 & 0xFF, key);
         assertEquals(key, window.remoteKey());
-        b.moveTo(RTS);
+        b.releaseSends();
         pair.a().received(1);
         assertReadable(pair, key);
         b.sent(6);
@@ -124,10 +123,10 @@ class WindowsTest {
         End other = sibling(rig, pair).b();
         MemoryWindow window = pair.b().pd.allocateWindow(TYPE_1);
         int key = bind(pair.b(), window, start(pair.b()));
-        other.moveTo(SQD);
+        other.holdSends();
         other.qp.bindWindow(window, WindowBinding.of(other.memory, -1, 8), 7, true);
         other.qp.bindWindow(window, start(other), 8, true);
-        other.moveTo(RTS);
+        other.releaseSends();
         other.sendFailed(7, MW_BIND_ERR);
         other.sendFailed(8, WR_FLUSH_ERR);
         assertEquals(key, window.remoteKey());
@@ -220,9 +219,6 @@ class WindowsTest {
                         end -> WindowBinding.of(end.registerWith(8, WINDOW_BIND), 0, 8, REMOTE_WRITE),
                 "REMOTE_ATOMIC needs LOCAL_WRITE",
                         end -> WindowBinding.of(end.registerWith(8, WINDOW_BIND), 0, 8, REMOTE_ATOMIC),
-                "direct buffer",
-                        end -> WindowBinding.of(
-                                end.pd.register(ByteBuffer.allocate(8), WINDOW_BIND, LOCAL_WRITE), 0, 8, REMOTE_ATOMIC),
                 "1 byte before the start", end -> WindowBinding.of(end.memory, -1, 8, REMOTE_READ),
                 "1 byte past the end", end -> WindowBinding.of(end.memory, 1, End.MEMORY_BYTES, REMOTE_READ));
         for (MemoryWindow.Type type : MemoryWindow.Type.values()) {
@@ -232,6 +228,16 @@ class WindowsTest {
             });
             End owner = rig.end(rig.second(), RC);
             assertBindFails(rig.pair().b(), owner.pd.allocateWindow(type), start(owner), "another protection domain");
+        }
+    }
+
+    @OnEachTransport
+    void windowForAtomicsCannotBeBoundToHeapMemory(Rig rig) {
+        for (MemoryWindow.Type type : MemoryWindow.Type.values()) {
+            End end = rig.pair().b();
+            MemoryRegion heap = end.pd.register(ByteBuffer.allocate(8), WINDOW_BIND, LOCAL_WRITE);
+            assertBindFails(
+                    end, end.pd.allocateWindow(type), WindowBinding.of(heap, 0, 8, REMOTE_ATOMIC), "direct buffer");
         }
     }
 
@@ -354,7 +360,7 @@ class WindowsTest {
         pair.b().receiveFailed(2, MW_BIND_ERR, "0x77");
         pair.a().sendFailed(1, RETRY_EXC_ERR);
         pair.b().assertQuietIn(ERR);
-        assertEquals(0, pair.b().counter("packets_sent"));
+        pair.b().assertCounted(0, "packets_sent");
     }
 
     @OnEachTransport
@@ -362,11 +368,11 @@ class WindowsTest {
         for (String closing : List.of("window", "region")) {
             End end = rig.pair().b();
             MemoryWindow window = end.pd.allocateWindow(TYPE_2);
-            end.moveTo(SQD);
+            end.holdSends();
             postBind(end, window, start(end), true);
             Runnable close = closing.equals("window") ? window::close : end.memory::close;
             close.run();
-            end.moveTo(RTS);
+            end.releaseSends();
             end.sendFailed(7, MW_BIND_ERR, closing);
         }
     }

@@ -39,6 +39,7 @@ import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.XrcDomain;
 import io.softverbs.provider.Fault;
 import io.softverbs.provider.WirePacket;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.OnEachTransport;
 import io.softverbs.provider.testing.OnInfiniBand;
@@ -83,7 +84,7 @@ class XrcTest {
         Device server = rig.second();
         ProtectionDomain pd = server.allocateProtectionDomain();
         CompletionQueue cq = server.createCompletionQueue(8);
-        MemoryRegion inbox = pd.register(ByteBuffer.allocate(64), Access.LOCAL_WRITE);
+        MemoryRegion inbox = pd.register(Adapter.buffer(64), Access.LOCAL_WRITE);
         byte[] hello = pattern(1, 5);
         QueuePair sender =
                 client.pd.createQueuePair(QueuePairConfig.xrcSend(client.sends).maxInlineData(8));

@@ -22,6 +22,7 @@ import io.softverbs.api.cm.ConnectionId;
 import io.softverbs.api.cm.EventChannel;
 import io.softverbs.api.cm.Listener;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.testing.Adapter;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
@@ -40,6 +41,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** Events that are given to a handler on an executor. */
@@ -68,6 +70,12 @@ class HandlersTest {
 
     /** Posts requests and waits until their completions are all queued. */
     private static void complete(Rig rig, End end, long firstId, int count) {
+        if (Adapter.isInUse()) {
+            post(end, firstId, count);
+            // An adapter has no such counter. Each settling takes longer than several requests.
+            IntStream.rangeClosed(0, count / 2).forEach(round -> rig.settle());
+            return;
+        }
         long wanted = end.counter("completions") + count;
         post(end, firstId, count);
         rig.await("the completions", () -> end.counter("completions") == wanted);

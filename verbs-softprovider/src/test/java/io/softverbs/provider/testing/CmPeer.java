@@ -6,7 +6,7 @@ import static io.softverbs.api.cm.ConnectionEvent.Type.ESTABLISHED;
 import static io.softverbs.api.cm.ConnectionEvent.Type.ROUTE_RESOLVED;
 import static io.softverbs.provider.testing.Expect.PATIENCE;
 import static io.softverbs.provider.testing.Expect.assertHolds;
-import static io.softverbs.provider.testing.Expect.assertSays;
+import static io.softverbs.provider.testing.Expect.assertReports;
 import static io.softverbs.provider.testing.Expect.assertSuccess;
 import static io.softverbs.provider.testing.Expect.pattern;
 import static io.softverbs.provider.testing.Expect.uninterrupted;
@@ -56,7 +56,7 @@ public final class CmPeer {
         ConnectionEvent event = uninterrupted(() -> channel.awaitEvent(PATIENCE));
         assertNotNull(event, () -> "no " + type + " came");
         assertEquals(type, event.type(), event::toString);
-        assertSays(event.explanation(), phrases);
+        assertReports(event.explanation(), phrases);
         return event;
     }
 

@@ -30,9 +30,11 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.EnumSet;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /** A queue pair and all that it needs: a domain, a completion queue for each direction, and a region. */
 public final class End {
@@ -187,6 +189,39 @@ public final class End {
         return assertEvent(device, type, qp, phrases);
     }
 
+    /** Asserts the event by which a queue pair that has entered ERR tells that it refused its peer, or the peer it. */
+    public void raisedRefusal(AsyncEvent.Type type, Object... phrases) {
+        if (!Adapter.isInUse()) {
+            raised(type, phrases);
+            return;
+        }
+        // The event comes with the change of state, so there is no need to wait long for one that never comes.
+        awaitState(QueuePairState.ERR);
+        rig.settle();
+        AsyncEvent event = Expect.uninterrupted(() -> device.awaitEvent(Duration.ZERO));
+        Adapter.check("End.raisedRefusal", () -> assertEquals(type, event == null ? null : event.type()));
+    }
+
+    /** Moves to SQD, for a test that only wants the sends that it posts next to wait. */
+    public void holdSends() {
+        moveTo(QueuePairState.SQD);
+        if (Adapter.isInUse()) {
+            rig.await("the drain", () -> !qp.isDraining());
+            rig.settle();
+            // Linux reports the drain unasked.
+            Expect.uninterrupted(() -> device.awaitEvent(Duration.ZERO));
+        }
+    }
+
+    /** Undoes {@link #holdSends}. */
+    public void releaseSends() {
+        moveTo(QueuePairState.RTS);
+        if (Adapter.isInUse()) {
+            // Linux looks at the queue again only at the next post.
+            post(new SendRequest().id(-1).write(0, 0));
+        }
+    }
+
     /** Lets all that is under way arrive, then asserts this state, no completion and no event. */
     public void assertQuietIn(QueuePairState state) {
         rig.settle();
@@ -207,7 +242,30 @@ public final class End {
 
     /** Returns one of the queue pair's counters. */
     public long counter(String name) {
+        Adapter.lacks("the emulator's counters");
         return Objects.requireNonNull(qp.counters().get(name), name);
+    }
+
+    /** Asserts a counter's value, which adds to what a test has seen through the verbs. An adapter has no such counter. */
+    public void assertCounted(long expected, String name) {
+        if (!Adapter.isInUse()) {
+            assertEquals(expected, counter(name), name);
+        }
+    }
+
+    /** Returns a counter for a later {@link #assertCounted}, or on an adapter 0. */
+    public long countSoFar(String name) {
+        return Adapter.isInUse() ? 0 : counter(name);
+    }
+
+    /** Waits until a request has been told more than that many times that the peer has no receive. */
+    public void awaitRnrWaits(int moreThan) {
+        if (Adapter.isInUse()) {
+            // Each settling takes several round trips, and the default wait for a receive is shorter than that.
+            IntStream.rangeClosed(0, moreThan).forEach(round -> rig.settle());
+        } else {
+            rig.await("RNR waits", () -> counter("rnr_waits") > moreThan);
+        }
     }
 
     public SoftDevice soft() {

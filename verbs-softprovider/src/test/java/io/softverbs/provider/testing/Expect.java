@@ -24,7 +24,7 @@ import org.junit.jupiter.api.function.Executable;
 /** Assertions on refusals, explanations and events, and the data that tests send. */
 public final class Expect {
     /** How long a test waits for what must come. It is a bound for a loaded machine, not a measure of speed. */
-    public static final Duration PATIENCE = Duration.ofSeconds(20);
+    public static final Duration PATIENCE = Duration.ofSeconds(Adapter.isInUse() ? 5 : 20);
 
     private Expect() {}
 
@@ -44,13 +44,21 @@ public final class Expect {
         }
     }
 
+    /**
+     * As {@link #assertSays}, for a completion or an event. An adapter tells only what happened and not why, so there the
+     * phrases are not looked for.
+     */
+    public static void assertReports(String explanation, Object... phrases) {
+        assertSays(explanation, Adapter.isInUse() ? new Object[0] : phrases);
+    }
+
     /** Waits for a device's next event and asserts what it is, what it names and what it says. */
     public static AsyncEvent assertEvent(Device device, AsyncEvent.Type type, Object source, Object... phrases) {
         AsyncEvent event = uninterrupted(() -> device.awaitEvent(PATIENCE));
         assertNotNull(event, () -> "no " + type + " event came");
         assertEquals(type, event.type(), event.explanation());
         assertSame(source, event.source());
-        assertSays(event.explanation(), phrases);
+        assertReports(event.explanation(), phrases);
         return event;
     }
 
@@ -81,7 +89,7 @@ public final class Expect {
         WorkCompletion completion = nextCompletion(cq);
         assertEquals(status, completion.status(), completion::toString);
         assertEquals(id, completion.id(), completion::toString);
-        assertSays(completion.explanation(), phrases);
+        assertReports(completion.explanation(), phrases);
         return completion;
     }
 

@@ -59,6 +59,7 @@ public final class Rig implements AutoCloseable {
 
     /** Changes the options of the devices that are opened from now on. */
     public Rig options(UnaryOperator<DeviceOptions> change) {
+        Adapter.lacks("a device with chosen options");
         options = change;
         return this;
     }
@@ -81,7 +82,13 @@ public final class Rig implements AutoCloseable {
 
     /** Opens one more device, which closes with the rig. */
     public Device open() {
-        Device device = switch (kind) {
+        Device device = Adapter.isInUse() ? Adapter.open() : openEmulated();
+        devices.add(device);
+        return device;
+    }
+
+    private Device openEmulated() {
+        return switch (kind) {
             case LOOP -> options.apply(DeviceOptions.loop().fabric(fabric)).open();
             case ROCE -> options.apply(DeviceOptions.parse("roce:127.0.0.1:0")).open();
             case IWARP ->
@@ -89,8 +96,6 @@ public final class Rig implements AutoCloseable {
                         .open();
             case SIMULATED -> simulation().open(options.apply(DeviceOptions.loop()));
         };
-        devices.add(device);
-        return device;
     }
 
     /** Returns the simulation of a SIMULATED rig, whose link has no faults until the test adds some. */
@@ -173,7 +178,12 @@ public final class Rig implements AutoCloseable {
                             .maxInlineData(0));
         }
         for (End end : List.of(barrier.a(), barrier.b(), barrier.a())) {
-            end.post(new SendRequest().read(0, 0).signaled());
+            End peer = end.equals(barrier.a()) ? barrier.b() : barrier.a();
+            // Not every adapter takes an empty read.
+            end.post(
+                    Adapter.isInUse()
+                            ? end.read(0, peer.memory, 8)
+                            : new SendRequest().read(0, 0).signaled());
             end.sent(0);
         }
     }

@@ -29,7 +29,9 @@ public final class RigProvider implements TestTemplateInvocationContextProvider 
 
     @Override
     public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
-        return transportsOf(context.getRequiredTestMethod()).stream().map(kind -> new Run(new Rig(kind)));
+        return transportsOf(context.getRequiredTestMethod()).stream()
+                .filter(kind -> !Adapter.isInUse() || kind == Adapter.twin())
+                .map(kind -> new Run(new Rig(kind)));
     }
 
     private record Run(Rig rig) implements TestTemplateInvocationContext, ParameterResolver, AfterEachCallback {
@@ -40,7 +42,7 @@ public final class RigProvider implements TestTemplateInvocationContextProvider 
 
         @Override
         public List<Extension> getAdditionalExtensions() {
-            return List.of(this);
+            return List.of(this, new Adapter());
         }
 
         @Override

@@ -136,6 +136,7 @@ public final class Route {
 
     /** Returns one of the receiving queue pair's counters. */
     public long receiverCounter(String name) {
+        Adapter.lacks("the emulator's counters");
         return Objects.requireNonNull(receiver.counters().get(name), name);
     }
 
