@@ -2,11 +2,11 @@ package io.softverbs.provider.sim;
 
 import io.softverbs.api.Device;
 import io.softverbs.api.Gid;
+import io.softverbs.api.rules.Checks;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.cm.FabricAddresses;
-import io.softverbs.provider.engine.Checks;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.SimulatedNode;

@@ -2,7 +2,7 @@ package io.softverbs.provider.sim;
 
 import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
-import io.softverbs.provider.engine.Checks;
+import io.softverbs.api.rules.Checks;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.SimulatedNode;
 import io.softverbs.provider.engine.SimulatedRunner;

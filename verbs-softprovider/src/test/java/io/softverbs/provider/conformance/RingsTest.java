@@ -70,6 +70,7 @@ class RingsTest {
 
     @OnEachTransport
     void deviceObeysAChangedInlineByte(Rig rig) {
+        Adapter.lacks("the emulator's rings");
         Pair pair = rig.pair();
         tamper(
                 pair.a(),
