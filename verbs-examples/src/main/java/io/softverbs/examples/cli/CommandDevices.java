@@ -66,7 +66,7 @@ public final class CommandDevices {
         } catch (SocketException e) {
             throw new Failure("there is no route to " + host.getHostAddress() + ": " + e.getMessage());
         }
-        // On one address the standard port is the server's, even if the client starts first.
+        // A client on its server's address leaves the standard port free, since the server may not have started yet.
         return local.equals(host) ? open("roce:" + literal(local) + ":0") : openRoce(local);
     }
 

@@ -27,7 +27,10 @@ public final class SpinGuard {
         spins = 0;
     }
 
-    /** Notes a turn that got nothing done. Now and then it returns true: the time for the caller's own slow checks. */
+    /**
+     * Notes a turn that got nothing done. Now and then it returns true, and the caller should then make its own slower
+     * checks.
+     */
     public boolean idle() throws InterruptedException {
         if (++spins % SPINS_PER_CHECK != 0) {
             Thread.onSpinWait();

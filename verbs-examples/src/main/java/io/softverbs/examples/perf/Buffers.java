@@ -11,10 +11,10 @@ import java.nio.ByteBuffer;
 
 /** An end's registered memory. Every message leaves from one place and lands in one place, as in perftest. */
 final class Buffers {
-    /** Where small things land that nobody reads, in {@link #words}. */
+    /** The offset in {@link #words} of a scratch area, for notices and results that nobody reads. */
     static final int SCRATCH = 0;
 
-    // perftest walks small messages through a page.
+    // perftest spreads small messages over a page, so the buffer must be at least that large.
     private static final int MIN_LENGTH = 8192;
     private static final int CREDITS = 64;
 
@@ -44,9 +44,9 @@ final class Buffers {
                 Access.REMOTE_READ);
     }
 
-    /** Returns where, in {@link #words}, a receiver writes how many receives it has reposted on a lane. */
-    static long creditOffset(int progress) {
-        return CREDITS + (long) Long.BYTES * progress;
+    /** Returns where, in {@link #words}, a receiver writes how many receives it has reposted on a queue pair. */
+    static long creditOffset(int queuePair) {
+        return CREDITS + (long) Long.BYTES * queuePair;
     }
 
     /** Returns what the other end's requests are to name. */
@@ -54,7 +54,10 @@ final class Buffers {
         return OfferedMemory.of(plan.benchmark().opcode == Opcode.RDMA_READ ? outbox : inbox);
     }
 
-    /** Never zero, and with a period that no packet size shares. */
+    /**
+     * Returns a byte of the test pattern. It is never zero, and its period divides no packet size, so a misplaced
+     * packet shows.
+     */
     private static byte pattern(int index) {
         return (byte) (1 + index % 251);
     }
@@ -87,7 +90,7 @@ final class Buffers {
         return device.counters().getOrDefault("dma_write_bytes", 0L);
     }
 
-    /** Fails unless the inbox holds a message and that many were placed, if this end is one that they come to. */
+    /** At an end that gets data, fails unless the inbox holds the pattern and the device placed that many messages. */
     void check(int size, long messages, boolean client) {
         Benchmark benchmark = plan.benchmark();
         if (benchmark == Benchmark.ATOMIC_LAT || (!benchmark.echoes() && client == benchmark.pushes())) {
