@@ -1,0 +1,52 @@
+// The recording, with indexes replaced by the objects that they name. PageWriter and DeviceRecorder write it.
+
+const recording = JSON.parse(byId("recording").textContent);
+const { devices, queues, regions, events } = recording;
+
+/** Returns a map's value, which it first makes if there is none. */
+function entry(map, key, make) {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key);
+}
+
+for (const device of devices) {
+  Object.assign(device, { threads: new Set(), regionsByKey: new Map(), regionCount: 0 });
+}
+for (const queue of queues) {
+  queue.device = devices[queue.device];
+  queue.peers = new Set();
+}
+for (const region of regions) {
+  region.device = devices[region.device];
+  region.start = BigInt(region.address);
+  region.title = shorten(region.name, 32) || "mr" + ++region.device.regionCount;
+  region.accesses = [];
+  region.device.regionsByKey.set("lkey " + region.lkey, region).set("rkey " + region.rkey, region);
+}
+events.forEach((event, index) => {
+  event.index = index;
+  event.device = devices[event.device];
+  event.queue = queues[event.queue];
+  event.region = regions[event.region];
+  if (event.thread && event.thread !== "main") event.device?.threads.add(event.thread);
+});
+
+// A device that has one thread to itself goes by the name of that thread.
+const usersOfThread = new Map();
+devices.forEach((device) => device.threads.forEach((name) => entry(usersOfThread, name, () => []).push(device)));
+for (const device of devices) {
+  const own = [...device.threads].filter((name) => usersOfThread.get(name).length === 1);
+  device.title = own.length === 1 ? shorten(own[0], 24) : device.name;
+}
+
+const devicesByAddress = new Map(devices.map((device) => [device.address, device]));
+const deviceAt = (address) => devicesByAddress.get(address) ?? devicesByAddress.get(address.replace(/:\d+$/, ""));
+
+/** Turns a key and an address of a device into a range of one of its regions, if the key is known. */
+function rangeAt(device, key, address, length) {
+  const region = device?.regionsByKey.get(key);
+  return region && { region, offset: Number(BigInt(address) - region.start), length };
+}
+
+const overlap = (a, b) => a.region === b.region && a.offset < b.offset + b.length && b.offset < a.offset + a.length;
+const place = (range) => `${range.region.title}${range.offset < 0 ? "" : "+"}${range.offset}`;

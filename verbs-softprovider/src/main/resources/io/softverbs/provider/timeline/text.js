@@ -1,0 +1,61 @@
+// Numbers and bytes as words, and the only way in which this page makes elements. Nothing is ever parsed as HTML.
+
+const byId = (id) => document.getElementById(id);
+
+/** Shows control characters, and those that turn the direction of text, as escapes. */
+function visible(text) {
+  const hidden = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+  return text.replace(hidden, (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
+}
+
+/** Makes an element. Children that are strings become text, and those that are false or missing are left out. */
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  const present = children.flat(2).filter(Boolean);
+  made.append(...present.map((child) => (typeof child === "string" ? visible(child) : child)));
+  return made;
+}
+
+const shorten = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
+const joined = (...parts) => parts.filter(Boolean).join(" ");
+const grouped = new Intl.NumberFormat("en-US").format;
+const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+function duration(nanos) {
+  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]].find(([, size]) => nanos >= size) ?? ["ns", 1];
+  return `${Number((nanos / size).toPrecision(3))} ${unit}`;
+}
+
+const instant = (nanos) => (nanos / 1e6).toFixed(3) + " ms";
+const bytesOf = (hex) => Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16));
+const isPrintable = (byte) => byte >= 32 && byte < 127;
+
+/** Reads bytes as MemoryRegion.getLong does on a little-endian machine. */
+function wordsOf(bytes) {
+  const view = new DataView(bytes.buffer);
+  return Array.from({ length: bytes.length >> 3 }, (_, i) => {
+    const word = view.getBigInt64(8 * i, true);
+    return word > -1e12 && word < 1e12 ? String(word) : "0x" + BigInt.asUintN(64, word).toString(16);
+  });
+}
+
+/** Guesses the shortest way to show data: as text, as numbers, or in hex. */
+function preview(hex, length) {
+  const bytes = bytesOf(hex ?? "");
+  const more = bytes.length < length ? "…" : "";
+  if (bytes.length === 0) return "";
+  if (bytes.length > 8 && bytes.every((byte) => byte === 0)) return more ? "[0, 0, …]" : "zeros";
+  if (bytes.length > 1 && bytes.every(isPrintable)) return `“${shorten(String.fromCharCode(...bytes) + more, 24)}”`;
+  if (length === 1) return String(bytes[0]);
+  if (length === 4) return String(new DataView(bytes.buffer).getInt32(0, true));
+  if (length === 8) return wordsOf(bytes)[0];
+  return length % 8 === 0 ? `[${shorten(wordsOf(bytes).join(", ") + more, 40)}]` : shorten(hex + more, 24);
+}
+
+function hexDump(hex) {
+  const lines = (hex.match(/.{1,16}/g) ?? []).map((line, i) => {
+    const letters = Array.from(bytesOf(line), (byte) => (isPrintable(byte) ? String.fromCharCode(byte) : "."));
+    return `${String(8 * i).padStart(2)}  ${line.replace(/../g, "$& ").padEnd(24)} ${letters.join("")}`;
+  });
+  return lines.join("\n");
+}
