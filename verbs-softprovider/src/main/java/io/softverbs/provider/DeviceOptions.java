@@ -50,6 +50,8 @@ public final class DeviceOptions {
     private Mtu mtu = Mtu.MTU_4096;
     private String fabric = "";
     private @Nullable Path pcap;
+    private @Nullable Path timeline;
+    private @Nullable Timeline keptTimeline;
     private double loss;
     private long seed = 1;
     private boolean rfc7306;
@@ -176,6 +178,34 @@ public final class DeviceOptions {
     /** Returns the capture file. */
     public @Nullable Path pcap() {
         return pcap;
+    }
+
+    /**
+     * Records the run, and writes it as one HTML page when the device closes ({@code timeline}). Devices that name the
+     * same file while they are open together share the page.
+     */
+    public DeviceOptions timeline(Path file) {
+        timeline = Objects.requireNonNull(file);
+        return this;
+    }
+
+    /** Returns the file of the timeline. */
+    public @Nullable Path timeline() {
+        return timeline;
+    }
+
+    /**
+     * Records the run for {@link Timeline#write}, on the page of another device's timeline, or on a new page if that is
+     * {@link Timeline#OFF}.
+     */
+    public DeviceOptions keepTimeline(Timeline shared) {
+        keptTimeline = Objects.requireNonNull(shared);
+        return this;
+    }
+
+    /** Returns what {@link #keepTimeline} was given. */
+    public @Nullable Timeline keptTimeline() {
+        return keptTimeline;
     }
 
     /** Drops that share, from 0 to 1, of the packets that the device sends ({@code loss}). */

@@ -14,7 +14,7 @@ final class SpecParser {
     private static final String FORMS = "loop, roce:ADDRESS[:PORT] or iwarp:ADDRESS";
     private static final String WRONG_SEPARATORS = ",;?:|+ \t\r\n";
     private static final String OPTIONS =
-            "profile, mtu, fabric, pcap, loss, seed, check, latedma, rfc7306, crc, p2p, mss, io, rcvbuf";
+            "profile, mtu, fabric, pcap, timeline, loss, seed, check, latedma, rfc7306, crc, p2p, mss, io, rcvbuf";
 
     private SpecParser() {}
 
@@ -91,6 +91,7 @@ final class SpecParser {
             case "mtu" -> options.mtu(Mtu.ofBytes(Values.size(name, value, 256, 4096)));
             case "fabric" -> options.fabric(value);
             case "pcap" -> options.pcap(Values.path(name, value));
+            case "timeline" -> options.timeline(Values.path(name, value));
             case "loss" -> options.loss(Values.share(name, value));
             case "seed" -> options.seed(Values.number(name, value, Long.MIN_VALUE, Long.MAX_VALUE));
             case "check" -> options.check(Values.flag(name, value));

@@ -32,7 +32,7 @@ class ArchitectureTest {
             List.of("roce", "iwarp", "check"),
             List.of("driver"),
             List.of("cm", "tap"),
-            List.of("netty"),
+            List.of("netty", "timeline"),
             List.of("assembly"),
             List.of("sim"));
 

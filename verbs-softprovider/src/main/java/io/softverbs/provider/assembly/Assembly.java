@@ -8,7 +8,6 @@ import io.softverbs.provider.cm.ManagerService;
 import io.softverbs.provider.cm.MpaCmProtocol;
 import io.softverbs.provider.cm.NetworkAddresses;
 import io.softverbs.provider.driver.DeviceHandle;
-import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.DeviceObserver;
@@ -16,9 +15,12 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.iwarp.IwarpPort;
 import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
+import io.softverbs.provider.timeline.Recording;
 import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
 
 /** Builds one device on an engine. */
 public final class Assembly {
@@ -29,6 +31,7 @@ public final class Assembly {
     private final RefusalNotes directory;
     private final NetworkAddresses addresses;
     private DeviceObserver observer = DeviceObserver.NONE;
+    private @Nullable Recording recording;
 
     /** The counters are those that its links count into. The directory and the addresses are shared by the devices that can reach each other. */
     public Assembly(
@@ -46,6 +49,11 @@ public final class Assembly {
         this.addresses = addresses;
     }
 
+    /** Makes the device that is to be built record there, whatever its options say. */
+    public void recordIn(@Nullable Recording shared) {
+        recording = shared;
+    }
+
     /** Adds an observer to the device that is to be built. */
     public void observeWith(DeviceObserver added) {
         observer = observer.andThen(added);
@@ -56,10 +64,10 @@ public final class Assembly {
         engine.lock();
         try {
             Hca hca = createHca(name);
-            Tap tap = new Tap(hca, options, onClosed);
+            Tap tap = new Tap(hca, options, recording, onClosed);
             RocePort port = new RocePort(hca, link, options.mtu(), directory);
             DeviceHandle device = new DeviceHandle(hca, port, tap);
-            device.addExtension(Traffic.class, tap);
+            tap.attach(device, link.address());
             IbCmProtocol protocol = new IbCmProtocol(hca, port, addresses);
             port.setManagementReceiver(protocol);
             ManagerService.install(device, protocol, addresses);
@@ -78,10 +86,10 @@ public final class Assembly {
         engine.lock();
         try {
             Hca hca = createHca(name);
-            Tap tap = new Tap(hca, options, onClosed);
+            Tap tap = new Tap(hca, options, recording, onClosed);
             IwarpPort port = new IwarpPort(hca, tap.wrap(network), options, directory);
             DeviceHandle device = new DeviceHandle(hca, port, tap);
-            device.addExtension(Traffic.class, tap);
+            tap.attach(device, new Peer(device.gid(), 0));
             ManagerService.install(device, new MpaCmProtocol(hca, port, addresses), addresses);
             return device;
         } catch (VerbsException e) {

@@ -5,15 +5,18 @@ import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.Fault;
 import io.softverbs.provider.WirePacket;
+import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
 import io.softverbs.provider.tap.PacketObservers;
 import io.softverbs.provider.tap.PcapWriter;
 import io.softverbs.provider.tap.TappedLink;
 import io.softverbs.provider.tap.TappedNetwork;
+import io.softverbs.provider.timeline.Recording;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
@@ -30,19 +33,36 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     private final DeviceOptions options;
     private final Runnable onClosed;
     private @Nullable PacketObservers watchers;
+    private @Nullable DeviceTimeline timeline;
     private @Nullable PcapWriter pcap;
     private @Nullable Path pcapFile;
     private @Nullable RocePort port;
     private @Nullable PacketLink bareLink;
 
-    /** Opens the capture file, if there is to be one, or throws. */
-    Tap(Hca hca, DeviceOptions options, Runnable onClosed) {
+    /** Opens the capture file and starts the timeline, if there are to be any, or throws. */
+    Tap(Hca hca, DeviceOptions options, @Nullable Recording recording, Runnable onClosed) {
         this.onClosed = onClosed;
         this.hca = hca;
         this.options = options;
         Path file = options.pcap();
-        if (file != null) {
-            startCapture(file);
+        try {
+            if (file != null) {
+                startCapture(file);
+            }
+            if (recording != null || options.timeline() != null || options.keptTimeline() != null) {
+                timeline = new DeviceTimeline(hca, options, recording, watchers());
+            }
+        } catch (VerbsException e) {
+            endCapture();
+            throw e;
+        }
+    }
+
+    /** Lets tests reach it through the device, whose packets come from this address; on iWARP, from any port of it. */
+    void attach(DeviceHandle device, Peer address) {
+        device.addExtension(Traffic.class, this);
+        if (timeline != null) {
+            timeline.attach(device, address.toString());
         }
     }
 
@@ -67,7 +87,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     void start(RocePort newPort, PacketLink link) {
         port = newPort;
         bareLink = link;
-        if (pcap != null || options.loss() > 0) {
+        if (watchers != null || options.loss() > 0) {
             wrapLink();
         } else {
             link.start(newPort);
@@ -106,6 +126,9 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
                             : "a device's link adds the ICRC last, so only Simulation.inject can corrupt a packet");
         }
         watchers().add(fault);
+        if (timeline != null) {
+            timeline.recorder.addFault("chosen packets will be " + fault.fate());
+        }
         wrapLink();
     }
 
@@ -120,10 +143,17 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
         hca.log().warn("a packet observer, filter or capture was removed because it threw " + thrown);
     }
 
-    /** Sees the device off, and ends the capture. */
+    /** Sees the device off, and ends the timeline and the capture. */
     @Override
     public void run() {
         onClosed.run();
+        if (timeline != null) {
+            timeline.close();
+        }
+        endCapture();
+    }
+
+    private void endCapture() {
         if (pcap != null) {
             RECORDING.remove(pcapFile);
             pcap.close();

@@ -49,6 +49,7 @@ final class EventChannelHandle implements EventChannel {
 
     void add(Entry entry) {
         entries.add(entry);
+        manager.hca.observer().onConnectionEvent(entry.event);
         waiters.wake();
     }
 

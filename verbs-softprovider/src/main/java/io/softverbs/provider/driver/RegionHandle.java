@@ -85,6 +85,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     public void put(long offset, byte[] source, int sourceOffset, int length) {
         pagesFor(offset, length, true).put(offset, source, sourceOffset, length);
+        observer.onRegionWritten(region, offset, length);
     }
 
     @Override
@@ -105,7 +106,9 @@ final class RegionHandle extends Resource implements MemoryRegion {
 
     @Override
     public void put(long offset, ByteBuffer source) {
-        pagesFor(offset, source.remaining(), true).copy(offset, source, true);
+        int length = source.remaining();
+        pagesFor(offset, length, true).copy(offset, source, true);
+        observer.onRegionWritten(region, offset, length);
     }
 
     @Override
@@ -116,6 +119,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     public void putInt(long offset, int value) {
         pagesFor(offset, Integer.BYTES, true).putInt(offset, value);
+        observer.onRegionWritten(region, offset, Integer.BYTES);
     }
 
     @Override
@@ -126,6 +130,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     public void putLong(long offset, long value) {
         pagesFor(offset, Long.BYTES, true).putLong(offset, value);
+        observer.onRegionWritten(region, offset, Long.BYTES);
     }
 
     @Override

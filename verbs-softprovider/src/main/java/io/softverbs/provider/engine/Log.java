@@ -3,6 +3,8 @@ package io.softverbs.provider.engine;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,12 +17,18 @@ public final class Log {
     private final Engine engine;
     private final String device;
     private final Deque<String> recent = new ArrayDeque<>();
+    private @Nullable Consumer<String> listener;
     private long paidUntil;
     private long suppressed;
 
     public Log(Engine engine, String device) {
         this.engine = engine;
         this.device = device;
+    }
+
+    /** Shows the listener each warning that is logged. */
+    public void setListener(Consumer<String> listener) {
+        this.listener = listener;
     }
 
     /** Returns whether a warning would be logged now. Ask before building one for a packet; a no counts as one lost. */
@@ -41,6 +49,9 @@ public final class Log {
             recent.removeFirst();
         }
         recent.addLast(warning);
+        if (listener != null) {
+            listener.accept(warning);
+        }
         Slf4j.LOGGER.warn("{}: {}{}", device, warning, suppressed == 0 ? "" : " (" + suppressed + " more not logged)");
         suppressed = 0;
     }
@@ -51,7 +62,7 @@ public final class Log {
     }
 
     /** Logs a warning about something that has no log of its own. */
-    static void warnOf(String subject, String warning) {
+    public static void warnOf(String subject, String warning) {
         Slf4j.LOGGER.warn("{}: {}", subject, warning);
     }
 

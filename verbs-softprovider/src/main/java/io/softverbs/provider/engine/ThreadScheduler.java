@@ -10,6 +10,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +41,7 @@ public final class ThreadScheduler {
     private final AtomicBoolean sawForeignThread = new AtomicBoolean();
     private final long seed;
     private @Nullable RuntimeException failure;
+    private @Nullable BiConsumer<@Nullable SimulatedNode, String> listener;
 
     ThreadScheduler(SimulatedRunner runner, long seed) {
         this.runner = runner;
@@ -48,6 +50,17 @@ public final class ThreadScheduler {
         // A stream of its own, so that threads do not change the faults, keys and numbers that a seed gives.
         holdUps = new HoldUps(new SplittableRandom(~seed).split());
         threads = new RunQueue(runner, holdUps, main);
+    }
+
+    /** Tells the listener, with the thread's node, when a thread starts, ends, is held up or waits with no timeout. */
+    public void setListener(BiConsumer<@Nullable SimulatedNode, String> listener) {
+        this.listener = listener;
+    }
+
+    private void tell(ScheduledThread thread, String what, Object detail) {
+        if (listener != null) {
+            listener.accept(thread.node != null ? thread.node : thread.lastUsed, thread + " " + what + detail);
+        }
     }
 
     public void setRoundTrip(long nanos) {
@@ -188,6 +201,9 @@ public final class ThreadScheduler {
             return;
         }
         Wait delay = holdUps.draw(me, step, runner.now());
+        if (delay != null && delay.deadline != Timer.NEVER) {
+            tell(me, "is held up", "");
+        }
         if (delay == null && ++me.stepsWithoutTime >= STEPS_PER_TICK) {
             delay = new Wait(Wait.Kind.HELD_UP, "its turn", Wait.NEVER, runner.now() + TICK_NANOS);
         }
@@ -216,6 +232,9 @@ public final class ThreadScheduler {
     /** Waits until the condition holds, the deadline comes or the thread is interrupted, and returns whether it holds. */
     boolean await(ScheduledThread me, Object awaited, BooleanSupplier condition, long deadline, boolean interruptible) {
         Wait wait = new Wait(interruptible ? Wait.Kind.BLOCKED : Wait.Kind.RUNNING, awaited, condition, deadline);
+        if (deadline == Timer.NEVER) {
+            tell(me, "waits for ", awaited);
+        }
         block(me, wait);
         me.polling.end();
         me.polling.onStep();
@@ -342,6 +361,7 @@ public final class ThreadScheduler {
     private void leave(ScheduledThread me) {
         if (!me.ended) {
             me.ended = true;
+            tell(me, "ends", "");
             threads.onProgress();
             turn.give(me.stopper != null ? me.stopper : main);
         }
@@ -373,6 +393,7 @@ public final class ThreadScheduler {
             me.wait = null;
             try {
                 step(Step.WAKE, me.node);
+                tell(me, "starts", "");
                 task.call();
             } catch (Throwable thrown) {
                 fail(thrown);

@@ -14,11 +14,13 @@ public final class AsyncEvents {
 
     public final Waiters waiters = new Waiters().describedBy("an asynchronous event of the device");
 
+    private final Hca hca;
     private final Counters counters;
     private final Deque<AsyncEvent> events = new ArrayDeque<>();
 
-    AsyncEvents(Counters counters) {
-        this.counters = counters;
+    AsyncEvents(Hca hca) {
+        this.hca = hca;
+        counters = hca.counters();
     }
 
     /** Adds an event about one of the application's objects. */
@@ -36,6 +38,7 @@ public final class AsyncEvents {
             counters.increment(Counter.LOST_EVENTS);
         }
         events.addLast(new AsyncEvent(type, source, explanation));
+        hca.observer().onAsyncEvent(events.getLast());
         waiters.wake();
     }
 

@@ -134,6 +134,7 @@ public final class Cq {
 
     /** Tells whoever waits for the CQE that was just published; errors and solicited receives are urgent. */
     void announce(boolean urgent) {
+        hca.observer().onPublished(ring);
         waiters.wake();
         if (!blocked.isEmpty()) {
             for (int i = 0; i < blocked.size(); i++) {

@@ -1,12 +1,15 @@
 package io.softverbs.provider.hca;
 
+import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.provider.memory.DmaObserver;
 import io.softverbs.provider.memory.Region;
+import io.softverbs.provider.ring.CqeRing;
 import io.softverbs.provider.ring.PollObserver;
 import io.softverbs.provider.ring.ReceiveRing;
 import io.softverbs.provider.ring.WorkRing;
@@ -43,6 +46,9 @@ public interface DeviceObserver extends DmaObserver, PollObserver {
     /** The application is about to read or write a region through its methods. */
     default void onRegionAccess(Region region, long offset, long length, boolean write) {}
 
+    /** The application has written a region through its methods. */
+    default void onRegionWritten(Region region, long offset, long length) {}
+
     /** The application has read a region with acquire ordering, as it does to see whether a WRITE has arrived. */
     default void onMemoryPolled() {}
 
@@ -69,6 +75,13 @@ public interface DeviceObserver extends DmaObserver, PollObserver {
      * @param cq where its CQE is about to be written, or null if it has none
      */
     default void onFinished(Qp qp, WorkRing ring, int slot, CompletionStatus status, @Nullable Cq cq) {}
+
+    /** The CQE of the request that last finished is now the newest in this ring. */
+    default void onPublished(CqeRing ring) {}
+
+    default void onAsyncEvent(AsyncEvent event) {}
+
+    default void onConnectionEvent(ConnectionEvent event) {}
 
     default void onStateChanged(Qp qp, QueuePairState previous) {}
 

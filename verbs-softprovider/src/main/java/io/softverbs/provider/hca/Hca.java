@@ -53,7 +53,7 @@ public final class Hca {
         }
         // No vendor assigned this GUID, so it has the "locally administered" bit.
         guid = (random.nextLong() >>> 8) | (0x02L << 56);
-        events = new AsyncEvents(counters);
+        events = new AsyncEvents(this);
         keys = new KeyTable(random, profile.hasEqualKeys());
         memoryAccess = new MemoryAccess(keys, observer);
         queuePairs = new NumberTable<>(random);

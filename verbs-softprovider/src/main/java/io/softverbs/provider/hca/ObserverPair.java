@@ -1,13 +1,16 @@
 package io.softverbs.provider.hca;
 
+import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.ConnectionEvent;
 import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.memory.Span;
+import io.softverbs.provider.ring.CqeRing;
 import io.softverbs.provider.ring.ReceiveRing;
 import io.softverbs.provider.ring.WorkRing;
 import io.softverbs.provider.ring.WqeOpcode;
@@ -129,5 +132,29 @@ record ObserverPair(DeviceObserver first, DeviceObserver second) implements Devi
     public void onPurged(WorkRing queue, int slot) {
         first.onPurged(queue, slot);
         second.onPurged(queue, slot);
+    }
+
+    @Override
+    public void onRegionWritten(Region region, long offset, long length) {
+        first.onRegionWritten(region, offset, length);
+        second.onRegionWritten(region, offset, length);
+    }
+
+    @Override
+    public void onPublished(CqeRing ring) {
+        first.onPublished(ring);
+        second.onPublished(ring);
+    }
+
+    @Override
+    public void onAsyncEvent(AsyncEvent event) {
+        first.onAsyncEvent(event);
+        second.onAsyncEvent(event);
+    }
+
+    @Override
+    public void onConnectionEvent(ConnectionEvent event) {
+        first.onConnectionEvent(event);
+        second.onConnectionEvent(event);
     }
 }

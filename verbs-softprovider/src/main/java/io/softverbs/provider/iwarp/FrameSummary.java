@@ -31,13 +31,12 @@ public record FrameSummary(
         header.decodeBody(bytes, body);
         String headers = "DDP " + placement(header) + (header.last ? ", last" : "") + "\nRDMAP " + operation(header);
         boolean writes = header.opcode == Fpdu.WRITE;
-        long remoteLength =
-                switch (header.opcode) {
-                    case Fpdu.WRITE -> header.payloadLength;
-                    case Fpdu.READ_REQUEST -> header.readLength;
-                    case Fpdu.ATOMIC_REQUEST -> Long.BYTES;
-                    default -> -1;
-                };
+        long remoteLength = switch (header.opcode) {
+            case Fpdu.WRITE -> header.payloadLength;
+            case Fpdu.READ_REQUEST -> header.readLength;
+            case Fpdu.ATOMIC_REQUEST -> Long.BYTES;
+            default -> -1;
+        };
         return new FrameSummary(
                 header.name(), headers, header.last, writes ? header.offset : header.sourceAddress, remoteLength, body);
     }

@@ -23,10 +23,10 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
     private static final int READS_AFTER_FAILURE = 64;
 
     final IwarpPort port;
+    final MpaHandshake handshake;
     final FrameStream stream;
     final @Nullable CRC32C crc;
 
-    private final MpaHandshake handshake;
     private final Qp qp;
     private final RequestSender requests;
     private final ResponseQueue responses;

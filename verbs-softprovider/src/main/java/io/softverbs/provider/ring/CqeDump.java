@@ -26,7 +26,8 @@ public final class CqeDump {
 
     /** Returns the sentence of an error, and otherwise nothing. */
     public static String explanationOfNewest(CqeRing ring) {
-        return Objects.requireNonNullElse(ring.explanations[CqeRing.indexOf(ring.previous(ring.producer.position))], "");
+        return Objects.requireNonNullElse(
+                ring.explanations[CqeRing.indexOf(ring.previous(ring.producer.position))], "");
     }
 
     private static String nameOf(int kind) {

@@ -50,11 +50,29 @@ public final class WqeDump {
         int slot = ring.nextSlot();
         for (int i = 0; i < Math.min(count, MAX_LISTED); i++, slot = ring.following(slot)) {
             dump.line("  WQE at byte " + (ring.firstEntry(slot) & -ring.stride) + ", id " + ring.id(slot));
-            for (int entry = 0; entry < ring.entryCount(slot); entry++) {
-                dump.data(ring.memory(), ring.firstEntry(slot) + entry * Wqe.SEGMENT);
-            }
+            dump.receive(ring, slot);
         }
         return dump.finish(count);
+    }
+
+    /** Returns the segments of the WQE that was just written; the caller holds the ring's lock. */
+    public static String ofNewest(SendRing ring, QueuePairType type) {
+        WqeDump dump = new WqeDump();
+        dump.send(ring, type, (ring.postedBlocks() - ring.postedBlocksOf(ring.postedRequests() - 1)) * Wqe.BLOCK);
+        return dump.text.toString();
+    }
+
+    /** Returns the segments of one receive. */
+    public static String ofSlot(ReceiveRing ring, int slot) {
+        WqeDump dump = new WqeDump();
+        dump.receive(ring, slot);
+        return dump.text.toString();
+    }
+
+    private void receive(ReceiveRing ring, int slot) {
+        for (int entry = 0; entry < ring.entryCount(slot); entry++) {
+            data(ring.memory(), ring.firstEntry(slot) + entry * Wqe.SEGMENT);
+        }
     }
 
     private void send(SendRing ring, QueuePairType type, int start) {

@@ -33,6 +33,7 @@ final class Cluster {
     private final SplittableRandom identities;
     private final PacketNetwork packets;
     private final SimulatedTcp tcp;
+    private final SimulationRecorder recorder;
     private final RefusalNotes notes = new RefusalNotes();
     private final FabricAddresses addresses = new FabricAddresses();
     private final Map<Device, Member> members = new LinkedHashMap<>();
@@ -50,7 +51,13 @@ final class Cluster {
         }
     }
 
-    Cluster(SimulatedRunner runner, SplittableRandom identities, PacketNetwork packets, SimulatedTcp tcp) {
+    Cluster(
+            SimulatedRunner runner,
+            SplittableRandom identities,
+            PacketNetwork packets,
+            SimulatedTcp tcp,
+            SimulationRecorder recorder) {
+        this.recorder = recorder;
         engine = runner.engine();
         scheduler = runner.scheduler();
         this.identities = identities;
@@ -74,6 +81,8 @@ final class Cluster {
         Counters counters = new Counters();
         Assembly assembly = new Assembly(options, engine, counters, identities.split(), notes, addresses);
         assembly.observeWith(new SchedulingPoints(scheduler, member.node));
+        boolean records = options.timeline() != null || options.keptTimeline() != null;
+        assembly.recordIn(records ? recorder.start() : recorder.recording());
         Device device;
         if (options.kind() == DeviceOptions.Kind.IWARP) {
             device = assembly.iwarp("iwarp:" + host, tcp.attach(gid.toInetAddress()), () -> {});
@@ -82,7 +91,12 @@ final class Cluster {
             device = assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), counters), () -> {});
         }
         members.put(device, member);
+        recorder.onOpened(member.node, device);
         return device;
+    }
+
+    boolean isEmpty() {
+        return members.isEmpty();
     }
 
     private Member memberOf(Device device) {
@@ -112,6 +126,7 @@ final class Cluster {
         if (node.hasCrashed()) {
             return;
         }
+        recorder.addFault(device, "crashes");
         // Cut off first, so that no peer hears of what the threads and the device do as they end.
         packets.cutOff(Peer.ofLid(device.gid(), 0));
         tcp.crash(device.gid());
@@ -132,6 +147,7 @@ final class Cluster {
                     crashed.name() + (member.restarted ? " has been restarted already" : " has not crashed"));
         }
         member.restarted = true;
+        recorder.addFault(crashed, "restarts");
         return assemble(crashed.gid(), member.options);
     }
 

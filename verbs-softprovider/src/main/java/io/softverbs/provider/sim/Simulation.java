@@ -6,8 +6,10 @@ import io.softverbs.api.Gid;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.Fault;
+import io.softverbs.provider.Timeline;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.engine.SimulatedNode;
 import io.softverbs.provider.engine.SimulatedRunner;
 import io.softverbs.provider.engine.Step;
 import io.softverbs.provider.engine.ThreadFailure;
@@ -54,6 +56,7 @@ public final class Simulation implements AutoCloseable {
     private final PacketNetwork packets;
     private final SimulatedTcp tcp;
     private final Cluster cluster;
+    private final SimulationRecorder recorder;
     private final ThreadRuns threads;
     private @Nullable Throwable failure;
     private boolean observed;
@@ -68,7 +71,8 @@ public final class Simulation implements AutoCloseable {
         medium = new Medium(runner.engine(), identities.split());
         packets = new PacketNetwork(medium, watchers);
         tcp = new SimulatedTcp(medium);
-        cluster = new Cluster(runner, identities, packets, tcp);
+        recorder = new SimulationRecorder(runner, watchers, seed);
+        cluster = new Cluster(runner, identities, packets, tcp, recorder);
         threads = new ThreadRuns(runner, medium);
         scheduler.setRoundTrip(2 * medium.delayNanos);
     }
@@ -233,7 +237,9 @@ public final class Simulation implements AutoCloseable {
 
     /** Stops the threads of a node for that long, as a garbage collector would. Its device goes on serving peers. */
     public void pause(Device node, Duration time) {
-        scheduler.pause(cluster.nodeOf(node), Engine.nanos(time));
+        SimulatedNode paused = cluster.nodeOf(node);
+        recorder.addFault("the threads of", node, "pause for", Engine.nanos(time) / 1e6, "ms; its adapter goes on");
+        scheduler.pause(paused, Engine.nanos(time));
     }
 
     /**
@@ -254,31 +260,39 @@ public final class Simulation implements AutoCloseable {
     /** Loses each RoCE packet from one device to another with this probability, besides {@link #loss(double)}. */
     public Simulation loss(Device from, Device to, double probability) {
         medium.setLoss(addressOf(from), addressOf(to), requireProbability("loss", probability));
+        recorder.addFault("the probability of loss from", from, "to", to, "is now", probability);
         return this;
     }
 
     /** Loses each RoCE packet with this probability. */
     public Simulation loss(double probability) {
-        packets.loss = requireProbability("loss", probability);
+        packets.loss = changeProbability("loss", packets.loss, probability);
         return this;
     }
 
     /** Delivers each RoCE packet twice with this probability; the copy is up to two round trips late. */
     public Simulation duplication(double probability) {
-        packets.duplication = requireProbability("duplication", probability);
+        packets.duplication = changeProbability("duplication", packets.duplication, probability);
         return this;
     }
 
     /** Holds each RoCE packet back with this probability, for up to two round trips. */
     public Simulation reordering(double probability) {
-        packets.reordering = requireProbability("reordering", probability);
+        packets.reordering = changeProbability("reordering", packets.reordering, probability);
         return this;
     }
 
     /** Flips one bit of each RoCE packet with this probability. The receiver checks all 32 bits of the ICRC. */
     public Simulation corruption(double probability) {
-        packets.corruption = requireProbability("corruption", probability);
+        packets.corruption = changeProbability("corruption", packets.corruption, probability);
         return this;
+    }
+
+    private double changeProbability(String name, double old, double value) {
+        if (requireProbability(name, value) != old) {
+            recorder.addFault("the probability of", name, "is now", value);
+        }
+        return value;
     }
 
     private static double requireProbability(String name, double value) {
@@ -302,6 +316,7 @@ public final class Simulation implements AutoCloseable {
     /** Sets the delay from one device to another, in place of {@link #delay(Duration)}. */
     public Simulation delay(Device from, Device to, Duration delay) {
         medium.setDelay(addressOf(from), addressOf(to), requireDelay("the delay", delay));
+        recorder.addFault("the delay from", from, "to", to, "is now", Engine.nanos(delay) / 1e6, "ms");
         return this;
     }
 
@@ -353,6 +368,7 @@ public final class Simulation implements AutoCloseable {
     /** As {@link #partition}, only for what one device sends to the other. */
     public Simulation partitionOneWay(Device from, Device to) {
         medium.partition(addressOf(from), addressOf(to));
+        recorder.addFault("partition: nothing passes from", from, "to", to);
         return this;
     }
 
@@ -360,6 +376,7 @@ public final class Simulation implements AutoCloseable {
     public Simulation heal(Device a, Device b) {
         medium.heal(addressOf(a), addressOf(b));
         medium.heal(addressOf(b), addressOf(a));
+        recorder.addFault("healed: the link between", a, "and", b);
         tcp.resume(false);
         return this;
     }
@@ -367,6 +384,7 @@ public final class Simulation implements AutoCloseable {
     /** Ends every fault of the network: random, aimed, partitions and stalls. Delay and bandwidth stay. */
     public Simulation heal() {
         watchers.clearFaults();
+        recorder.addFault("healed: the whole network");
         medium.heal();
         tcp.resume(true);
         return loss(0).duplication(0).reordering(0).corruption(0);
@@ -375,6 +393,7 @@ public final class Simulation implements AutoCloseable {
     /** Aims a fault at the RoCE packets of all devices, and returns it. A packet that it hits has no random fault. */
     public Fault inject(Fault fault) {
         watchers.add(fault);
+        recorder.addFault("chosen packets will be", fault.fate());
         return fault;
     }
 
@@ -385,10 +404,12 @@ public final class Simulation implements AutoCloseable {
     public void breakStream(Device sender, long afterBytes, StreamFault fault) {
         require(afterBytes >= 0, "afterBytes is " + afterBytes + "; it cannot be negative");
         hostOf(sender).plan(Objects.requireNonNull(fault), afterBytes);
+        recorder.addFault(fault, "will hit a stream of", sender, "after", afterBytes, "bytes");
     }
 
     /** Resets every TCP connection of an iWARP device now. */
     public void resetStreams(Device device) {
+        recorder.addFault("the streams of", device, "are reset");
         hostOf(device).streams.forEach(SimulatedStream::abort);
     }
 
@@ -421,6 +442,21 @@ public final class Simulation implements AutoCloseable {
      */
     public void onPacket(Consumer<? super WirePacket> observer) {
         observe(observer);
+    }
+
+    /**
+     * Starts to record all devices, threads and faults, and returns the timeline. That does not change the run.
+     *
+     * @throws VerbsException EINVAL if the first call comes after a device was opened
+     */
+    public Timeline recordTimeline() {
+        require(recorder.recording() != null || cluster.isEmpty(), "call recordTimeline before opening any device");
+        return recorder.start();
+    }
+
+    /** Returns the timeline, with marks going across all lanes, or {@link Timeline#OFF} if nothing is recorded. */
+    public Timeline timeline() {
+        return Objects.requireNonNullElse(recorder.recording(), Timeline.OFF);
     }
 
     /** Writes what {@link #onPacket} shows as a pcap file, with virtual times. The caller closes the stream. */

@@ -129,8 +129,8 @@ final class PacketFields {
             text.append("\nXRCETH SRQ " + Hex.of(packet.srqNumber));
         }
         if (packet.has(BthOpcode.DCETH)) {
-            text.append(
-                    "\nDCETH connection " + Hex.of(packet.connectionId) + ", from QP " + Hex.of(packet.sourceQueuePair));
+            text.append("\nDCETH connection " + Hex.of(packet.connectionId) + ", from QP "
+                    + Hex.of(packet.sourceQueuePair));
         }
         if (packet.has(BthOpcode.RETH | BthOpcode.ATOMIC_ETH)) {
             String target = "address " + Hex.of(packet.address) + ", rkey " + Hex.of(packet.remoteKey);

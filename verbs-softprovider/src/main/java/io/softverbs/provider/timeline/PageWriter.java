@@ -26,7 +26,14 @@ import java.util.stream.Collectors;
 final class PageWriter {
     /** In the order in which they run. */
     private static final List<String> SCRIPTS = List.of(
-            "text.js", "model.js", "requests.js", "memory.js", "labels.js", "rows.js", "diagram.js", "details.js",
+            "text.js",
+            "model.js",
+            "requests.js",
+            "memory.js",
+            "labels.js",
+            "rows.js",
+            "diagram.js",
+            "details.js",
             "main.js");
 
     private final Table queues = new Table();
@@ -103,7 +110,9 @@ final class PageWriter {
     }
 
     private static String array(String name, List<Fields> rows) {
-        return rows.stream().map(row -> "\n{" + row + "}").collect(Collectors.joining(",", ",\n\"" + name + "\":[", "]"));
+        return rows.stream()
+                .map(row -> "\n{" + row + "}")
+                .collect(Collectors.joining(",", ",\n\"" + name + "\":[", "]"));
     }
 
     private Fields references(Event event) {
@@ -133,12 +142,14 @@ final class PageWriter {
     }
 
     private int indexOf(Region region, int lane) {
-        return regions.indexOf(region, () -> new Fields()
-                .put("device", lane)
-                .put("name", region.name)
-                .put("label", region.toString())
-                .hex("address", region.address())
-                .hex("lkey", region.localKey())
-                .hex("rkey", region.remoteKey()));
+        return regions.indexOf(
+                region,
+                () -> new Fields()
+                        .put("device", lane)
+                        .put("name", region.name)
+                        .put("label", region.toString())
+                        .hex("address", region.address())
+                        .hex("lkey", region.localKey())
+                        .hex("rkey", region.remoteKey()));
     }
 }

@@ -127,7 +127,7 @@ const KINDS = {
     meaning: "The simulation runs one thread at a time, and holds threads up as a busy machine would. The adapters go on meanwhile.",
   },
   warning: { label: (e) => ["warning", e.text], level: () => "warning" },
-  fault: { label: (e) => ["fault", e.text], level: () => "warning", meaning: "The test did this on purpose." },
+  fault: { label: (e) => ["fault", withTitles(e.text)], level: () => "warning", meaning: "The test did this on purpose." },
   mark: { byApp: true, label: (e) => ["", e.text], level: () => "mark" },
   failure: { label: (e) => ["failure", e.text], level: () => "error" },
 };

@@ -39,8 +39,12 @@ for (const device of devices) {
   device.title = own.length === 1 ? shorten(own[0], 24) : device.name;
 }
 
+/** Calls the devices in a sentence what their lanes are called. */
+const devicesByName = new Map(devices.map((device) => [device.name, device]));
+const withTitles = (text) => text.replace(/\w+:[\d.]+\d/g, (name) => devicesByName.get(name)?.title ?? name);
+
 const devicesByAddress = new Map(devices.map((device) => [device.address, device]));
-const deviceAt = (address) => devicesByAddress.get(address) ?? devicesByAddress.get(address.replace(/:\d+$/, ""));
+const deviceAt = (address) => devicesByAddress.get(address) ?? devicesByAddress.get(address.replace(/:\d+$/, ":0"));
 
 /** Turns a key and an address of a device into a range of one of its regions, if the key is known. */
 function rangeAt(device, key, address, length) {
