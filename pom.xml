@@ -216,6 +216,7 @@
               <excludes>
                 <exclude>**/*LinuxIT.java</exclude>
                 <exclude>**/*StressIT.java</exclude>
+                <exclude>**/*BrowserIT.java</exclude>
                 <exclude>**/*$*</exclude>
               </excludes>
             </configuration>

@@ -34,7 +34,7 @@ function waySection(event) {
   return section(
     "The way of this request",
     !post && faint("Its post is not in the recording."),
-    shown.map(step),
+    element("div", { className: "way" }, shown.map(step)),
     shown.length < view.way.length && faint(`and ${counted(view.way.length - shown.length, "more step")}`),
     onlyButton("Show only this request", "one request", () => view.way),
   );
