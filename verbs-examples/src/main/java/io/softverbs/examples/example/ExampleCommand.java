@@ -39,6 +39,10 @@ public final class ExampleCommand implements Callable<Integer> {
                         "file-copy",
                         "a file through a small ring, with WRITE_WITH_IMM and credits",
                         new FileCopyExample()),
+                new Entry(
+                        "replicated-log",
+                        "three nodes that agree on a log by WRITE and READ, and change leader",
+                        new ReplicatedLogExample()),
                 new Entry("wqe", "requests as bytes in the ring, and the device obeying them", new WqeExample()),
                 new Entry("windows", "lending part of a region, and revoking the key", new WindowsExample()),
                 new Entry("multicast", "one datagram to every member of a group", new MulticastExample()),

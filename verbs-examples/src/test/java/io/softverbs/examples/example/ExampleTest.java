@@ -44,6 +44,7 @@ class ExampleTest {
                 "errors",
                 "connect",
                 "kv",
+                "replicated-log",
                 "file-copy"
             })
     void passesOnIwarpToo(String name) {
