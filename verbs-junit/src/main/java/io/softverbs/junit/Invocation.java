@@ -3,6 +3,7 @@ package io.softverbs.junit;
 import io.softverbs.api.Device;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.sim.Simulation;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -12,8 +13,11 @@ import org.junit.jupiter.api.extension.ConditionEvaluationResult;
 import org.junit.jupiter.api.extension.ExecutionCondition;
 import org.junit.jupiter.api.extension.Extension;
 import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.InvocationInterceptor;
+import org.junit.jupiter.api.extension.LifecycleMethodExecutionExceptionHandler;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
+import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
 import org.junit.jupiter.api.extension.TestExecutionExceptionHandler;
 import org.junit.jupiter.api.extension.TestTemplateInvocationContext;
 import org.opentest4j.TestAbortedException;
@@ -23,7 +27,9 @@ final class Invocation
         implements TestTemplateInvocationContext,
                 ExecutionCondition,
                 ParameterResolver,
+                InvocationInterceptor,
                 TestExecutionExceptionHandler,
+                LifecycleMethodExecutionExceptionHandler,
                 AfterEachCallback {
     private static final Set<Class<?>> TYPES =
             Set.of(Device.class, ConnectedPair.class, Testbed.class, Transport.class, Simulation.class);
@@ -78,6 +84,44 @@ final class Invocation
         return type == Transport.class ? testbed.transport() : testbed;
     }
 
+    /** Runs the simulated threads that the test has left running. */
+    @Override
+    public void interceptTestTemplateMethod(
+            InvocationInterceptor.Invocation<Void> test,
+            ReflectiveInvocationContext<Method> method,
+            ExtensionContext context)
+            throws Throwable {
+        test.proceed();
+        testbed.runThreads();
+    }
+
+    @Override
+    public void handleBeforeEachMethodExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
+        throw explained(context, thrown);
+    }
+
+    @Override
+    public void handleAfterEachMethodExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
+        throw explained(context, thrown);
+    }
+
+    private Throwable explained(ExtensionContext context, Throwable thrown) {
+        if (thrown instanceof TestAbortedException) {
+            return thrown;
+        }
+        Throwable failure = testbed.isOnAdapter() ? thrown : Failures.withPrefix(howToRepeat(context), thrown);
+        explain(failure);
+        return failure;
+    }
+
+    /** It leads the message, since Surefire's summary has only that, and may cut it short. */
+    private String howToRepeat(ExtensionContext context) {
+        String test = context.getRequiredTestClass().getSimpleName() + "#"
+                + context.getRequiredTestMethod().getName();
+        return "[" + testbed.transport() + ", repeat with -Dsoftverbs.seed=" + testbed.seed() + " -Dtest=" + test
+                + "] ";
+    }
+
     /** Looks before the test's own clean-up can close anything. */
     @Override
     public void handleTestExecutionException(ExtensionContext context, Throwable thrown) throws Throwable {
@@ -86,8 +130,7 @@ final class Invocation
                 && refusal.explanation().endsWith("is not an emulated device")) {
             throw new TestAbortedException("it needs a SoftDevice", thrown);
         }
-        explain(thrown);
-        throw thrown;
+        throw explained(context, thrown);
     }
 
     @Override
@@ -95,19 +138,20 @@ final class Invocation
         try {
             Optional<Throwable> failure = context.getExecutionException();
             failure.ifPresent(this::explain);
-            failIfAny("the buffer checker found", testbed.takeBufferReports());
+            failIfAny(context, "the buffer checker found", testbed.takeBufferReports());
             // A test that ended early had no chance to close its objects.
             if (settings.failOnLeak() && failure.isEmpty()) {
-                failIfAny("the test left open", testbed.leaks());
+                failIfAny(context, "the test left open", testbed.leaks());
             }
         } finally {
             testbed.close();
         }
     }
 
-    private void failIfAny(String heading, List<String> findings) {
+    private void failIfAny(ExtensionContext context, String heading, List<String> findings) {
         if (!findings.isEmpty()) {
-            AssertionError error = new AssertionError(heading + "\n  " + String.join("\n  ", findings));
+            AssertionError error =
+                    new AssertionError(howToRepeat(context) + heading + "\n  " + String.join("\n  ", findings));
             explain(error);
             throw error;
         }
@@ -116,6 +160,7 @@ final class Invocation
     private void explain(Throwable failure) {
         if (!explained && !(failure instanceof TestAbortedException)) {
             explained = true;
+            testbed.stopThreads(failure);
             failure.addSuppressed(new DeviceState(testbed.describe()));
         }
     }

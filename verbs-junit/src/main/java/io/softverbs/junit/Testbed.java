@@ -8,6 +8,7 @@ import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.sim.Simulation;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -24,6 +25,9 @@ import org.junit.jupiter.api.Assumptions;
 /** The devices of one run of a {@link VerbsTest}, for a test that needs more than its other parameters give. */
 public final class Testbed {
     private static final AtomicLong FABRICS = new AtomicLong();
+
+    /** In virtual time. It ends a test whose threads would sleep and wake for ever. */
+    private static final Duration LONGEST_RUN = Duration.ofHours(1);
 
     private final Transport transport;
     private final long seed;
@@ -167,6 +171,23 @@ public final class Testbed {
                 + seed + ")" + time + "\n" + postmortem.describe(devices);
     }
 
+    void runThreads() throws Exception {
+        if (simulation != null && simulation.hasThreads()) {
+            simulation.run(LONGEST_RUN);
+        }
+    }
+
+    /** Keeps threads from changing what a failure shows, and adds to it what each was waiting for. */
+    void stopThreads(Throwable failure) {
+        if (simulation != null && simulation.hasThreads()) {
+            try {
+                simulation.run(Duration.ZERO);
+            } catch (Exception | AssertionError e) {
+                failure.addSuppressed(e);
+            }
+        }
+    }
+
     List<String> leaks() {
         List<String> leaks = new ArrayList<>();
         for (Device device : devices) {
@@ -180,9 +201,9 @@ public final class Testbed {
     }
 
     void close() {
-        devices.forEach(Device::close);
         if (simulation != null) {
             simulation.close();
         }
+        devices.forEach(Device::close);
     }
 }

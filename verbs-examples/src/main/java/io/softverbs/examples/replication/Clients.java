@@ -1,10 +1,10 @@
 package io.softverbs.examples.replication;
 
-import org.jspecify.annotations.Nullable;
 import io.softverbs.examples.cli.Failure;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Stands for the users of the log: it has commands for the leader, and checks that all nodes commit the same ones. */
 public final class Clients {
@@ -31,7 +31,10 @@ public final class Clients {
             leader = node;
             leaderTerm = term;
             for (int index = 0; index < commits.size(); index++) {
-                expect(index, index < log.size() ? log.get(index) : null, "node " + node + " leads term " + term + " with");
+                expect(
+                        index,
+                        index < log.size() ? log.get(index) : null,
+                        "node " + node + " leads term " + term + " with");
             }
         }
     }

@@ -46,7 +46,8 @@ public class Consensus {
 
     /** Lets a tick pass, and returns the status to show until the next. */
     synchronized Status tick() {
-        if (leads && disk.log.size() - disk.committed < Batch.MAX_ENTRIES) {
+        // However much is pending, a leader needs an entry of its own term before it can commit any.
+        if (leads && (disk.log.size() - disk.committed < Batch.MAX_ENTRIES || disk.lastTerm() < disk.term)) {
             for (int i = 0; i < COMMANDS_PER_TICK; i++) {
                 disk.log.add(new Entry(disk.term, clients.nextCommand()));
             }
@@ -134,7 +135,10 @@ public class Consensus {
 
     /** A peer has that many entries of the leader of a term. Those of older terms commit only with one of this term. */
     synchronized void onReplicated(int peer, int term, int entries) {
-        if (leads && term == disk.term && entries > 0 && disk.log.get(entries - 1).term() == term) {
+        if (leads
+                && term == disk.term
+                && entries > 0
+                && disk.log.get(entries - 1).term() == term) {
             commit(entries, "counting node " + peer);
         }
     }

@@ -70,8 +70,10 @@ public final class SimulatedCluster implements Platform {
         Device device = devices.get(id);
         Consensus consensus =
                 bug.plantIn(id, disks.get(id), clients, random.nextLong(), note -> notes.accept(device, note));
-        sim.spawn(device, "node " + id + " start", () -> new Replica(device, consensus, this)
-                .start(Listener.open(device, PORT), addresses));
+        sim.spawn(
+                device,
+                "node " + id + " start",
+                () -> new Replica(device, consensus, this).start(Listener.open(device, PORT), addresses));
     }
 
     private void passTicks(int least, int most) {

@@ -30,6 +30,11 @@ final class CqHandle extends Resource implements CompletionQueue {
         public boolean getAsBoolean() {
             return reader.hasEntry() || closed || cq.overrun() != null;
         }
+
+        @Override
+        public String toString() {
+            return "a completion on " + cq;
+        }
     };
 
     private CqHandle(DeviceHandle device, CompletionQueueConfig config, CqeRing ring, @Nullable ChannelHandle channel) {
@@ -37,6 +42,7 @@ final class CqHandle extends Resource implements CompletionQueue {
         setContext(config.context());
         reader = new CqeReader(ring, config.ignoresOverrun(), observer);
         cq = new Cq(device.hca(), this, config, ring, reader, channel == null ? null : channel.channel);
+        cq.waiters.describedBy(waitIsOver);
         if (channel != null && channel.channel.waiters.hasHandler()) {
             reader.arm(false);
         }
@@ -96,7 +102,7 @@ final class CqHandle extends Resource implements CompletionQueue {
     }
 
     private void beginPoll() {
-        observer.onVerb();
+        observer.onPoll();
         if (cq.lostWakeUps != null) {
             cq.lostWakeUps.onPoll();
         }
@@ -126,11 +132,11 @@ final class CqHandle extends Resource implements CompletionQueue {
         beginPoll();
         int count = reader.hasEntry() ? take(batch, batch.length) : 0;
         if (count == 0) {
-            long start = System.nanoTime();
+            long start = engine.clock();
             long nanos = Engine.nanos(timeout);
             for (long left = nanos;
                     count == 0 && engine.await(cq.waiters, waitIsOver, left);
-                    left = Mailbox.remaining(nanos, start)) {
+                    left = engine.remaining(nanos, start)) {
                 count = poll(batch, batch.length);
             }
         }

@@ -44,9 +44,4 @@ abstract class Mailbox<T> implements BooleanSupplier {
         }
         return null;
     }
-
-    /** Returns what is left of a timeout. A wait has to go on when another thread has taken the event first. */
-    static long remaining(long timeoutNanos, long start) {
-        return timeoutNanos == Engine.FOREVER ? timeoutNanos : Math.max(0, timeoutNanos - (System.nanoTime() - start));
-    }
 }

@@ -105,6 +105,10 @@ public final class ThreadScheduler {
         return threads.any(thread -> !thread.daemon);
     }
 
+    public boolean hasThreads() {
+        return threads.any(thread -> true);
+    }
+
     /** Returns whether the caller is one of the spawned threads. */
     public boolean isSpawnedThread() {
         return Thread.currentThread() instanceof Carrier carrier && carrier.serves(this);

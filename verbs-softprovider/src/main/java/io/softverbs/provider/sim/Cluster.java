@@ -153,6 +153,16 @@ final class Cluster {
 
     /** Shows the observers the frames of each iWARP device that they do not see yet. */
     void watchStreams(PacketObservers observers) {
+        // Under the lock, so that opening a device never switches threads.
+        engine.lock();
+        try {
+            watchNewStreams(observers);
+        } finally {
+            engine.unlock();
+        }
+    }
+
+    private void watchNewStreams(PacketObservers observers) {
         while (!unwatchedIwarp.isEmpty()) {
             Device device = unwatchedIwarp.remove(0);
             if (tcp.find(device.gid()) != null && !memberOf(device).node.hasCrashed()) {

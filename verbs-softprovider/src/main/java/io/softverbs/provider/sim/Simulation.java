@@ -189,6 +189,11 @@ public final class Simulation implements AutoCloseable {
         rethrow();
     }
 
+    /** Returns whether any spawned thread or executor has yet to end. */
+    public boolean hasThreads() {
+        return scheduler.hasThreads();
+    }
+
     /** Makes the calling thread sleep for at least that much virtual time. */
     public void sleep(Duration time) throws InterruptedException {
         runner.await("the end of a sleep", () -> false, Engine.nanos(time));

@@ -209,7 +209,7 @@ class SimulatedThreadsTest {
         sim.spawn("waiter", () -> cq.awaitCompletion(ofSeconds(60)));
         VerbsException late = assertThrows(VerbsException.class, () -> sim.run(ofSeconds(1)));
         assertEquals(Errno.ETIMEDOUT, late.errno());
-        assertSays(late, "\"waiter\" waits for");
+        assertSays(late, "\"waiter\" waits for a completion on", "replies");
     }
 
     @Test
