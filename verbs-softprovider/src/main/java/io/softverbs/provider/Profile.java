@@ -19,13 +19,21 @@ public final class Profile {
     private final int[] limits;
     private final Set<Capability> capabilities;
     private final boolean equalKeys;
+    private final long maxRegisteredBytes;
     private final String warning;
 
-    private Profile(String name, int[] limits, Set<Capability> capabilities, boolean equalKeys, String warning) {
+    private Profile(
+            String name,
+            int[] limits,
+            Set<Capability> capabilities,
+            boolean equalKeys,
+            long maxRegisteredBytes,
+            String warning) {
         this.name = name;
         this.limits = limits;
         this.capabilities = capabilities;
         this.equalKeys = equalKeys;
+        this.maxRegisteredBytes = maxRegisteredBytes;
         this.warning = warning;
     }
 
@@ -34,7 +42,7 @@ public final class Profile {
         for (Limit limit : Limit.values()) {
             limits[limit.ordinal()] = defaultOf(limit);
         }
-        return new Profile("default", limits, EnumSet.allOf(Capability.class), false, "");
+        return new Profile("default", limits, EnumSet.allOf(Capability.class), false, Long.MAX_VALUE, "");
     }
 
     private static int defaultOf(Limit limit) {
@@ -71,7 +79,8 @@ public final class Profile {
 
     /**
      * Reads a file of lines such as {@code max_qp_wr = 16} and {@code atomics = false}, or throws EINVAL naming the line
-     * at fault. The names are those of {@link Limit} and {@link Capability}, and {@code equal_keys}. They change the
+     * at fault. The names are those of {@link Limit} and {@link Capability}, {@code equal_keys} and
+     * {@code max_registered_bytes}. They change the
      * default profile, or the one that a first line such as {@code base = rxe} names.
      *
      * <p>The file may also be the output of {@code ibv_devinfo -v}, with or without such lines. Limits in it that are
@@ -107,7 +116,7 @@ public final class Profile {
     }
 
     Profile withWarning(String text) {
-        return new Profile(name, limits, capabilities, equalKeys, text);
+        return new Profile(name, limits, capabilities, equalKeys, maxRegisteredBytes, text);
     }
 
     /** Returns whether both model the same adapter. The number of completion vectors depends on the host too. */
@@ -118,7 +127,8 @@ public final class Profile {
 
     /** Returns a copy with another name. */
     public Profile withName(String newName) {
-        return new Profile(Objects.requireNonNull(newName), limits, capabilities, equalKeys, warning);
+        return new Profile(
+                Objects.requireNonNull(newName), limits, capabilities, equalKeys, maxRegisteredBytes, warning);
     }
 
     /** Returns a copy with one limit changed, or throws EINVAL if the emulator cannot hold that much. */
@@ -129,7 +139,7 @@ public final class Profile {
         }
         int[] changed = limits.clone();
         changed[limit.ordinal()] = value;
-        return new Profile(name, changed, capabilities, equalKeys, warning);
+        return new Profile(name, changed, capabilities, equalKeys, maxRegisteredBytes, warning);
     }
 
     /** Returns a copy that has or lacks a capability. */
@@ -141,12 +151,25 @@ public final class Profile {
         } else {
             changed.remove(capability);
         }
-        return new Profile(name, limits, changed, equalKeys, warning);
+        return new Profile(name, limits, changed, equalKeys, maxRegisteredBytes, warning);
     }
 
     /** Returns a copy whose regions have equal or different keys. */
     public Profile withEqualKeys(boolean equal) {
-        return new Profile(name, limits, capabilities, equal, warning);
+        return new Profile(name, limits, capabilities, equal, maxRegisteredBytes, warning);
+    }
+
+    /** Returns how many bytes a device's regions may have together; {@link Long#MAX_VALUE} if there is no cap. */
+    public long maxRegisteredBytes() {
+        return maxRegisteredBytes;
+    }
+
+    /** Returns a copy that caps the bytes of a device's regions, as {@code ulimit -l} does for a process. */
+    public Profile withMaxRegisteredBytes(long bytes) {
+        if (bytes < 0) {
+            throw new VerbsException(Errno.EINVAL, "max_registered_bytes is " + bytes + "; it must not be negative");
+        }
+        return new Profile(name, limits, capabilities, equalKeys, bytes, warning);
     }
 
     @Override

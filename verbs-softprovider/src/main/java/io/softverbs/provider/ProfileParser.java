@@ -124,6 +124,12 @@ final class ProfileParser {
             }
             return builtIn(value);
         }
+        if (name.equals("max_registered_bytes")) {
+            return profile.withMaxRegisteredBytes(
+                    Values.word(value).equals("unlimited")
+                            ? Long.MAX_VALUE
+                            : Values.longSize(name, value, 0, Long.MAX_VALUE));
+        }
         if (name.equals("equal_keys")) {
             return profile.withEqualKeys(Values.flag(name, value));
         }
@@ -138,6 +144,7 @@ final class ProfileParser {
             }
         }
         throw invalid(
-                "'" + name + "' is not base, equal_keys, a limit such as max_qp_wr or a capability such as atomics");
+                "'" + name
+                        + "' is not base, equal_keys, max_registered_bytes, a limit such as max_qp_wr or a capability such as atomics");
     }
 }

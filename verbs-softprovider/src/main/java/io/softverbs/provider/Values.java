@@ -27,17 +27,21 @@ final class Values {
 
     /** Reads a number that may end in K, M or G, which are powers of 1024 and may be written KB or KiB. */
     static int size(String name, String value, int least, int most) {
+        return (int) longSize(name, value, least, most);
+    }
+
+    static long longSize(String name, String value, long least, long most) {
         String text = word(value);
         for (int power = 1; power <= 3; power++) {
             for (String ending : UNIT_ENDINGS) {
                 String unit = "kmg".charAt(power - 1) + ending;
                 if (text.endsWith(unit)) {
                     String digits = text.substring(0, text.length() - unit.length());
-                    return (int) scaled(name, value, digits.strip(), 10 * power, least, most);
+                    return scaled(name, value, digits.strip(), 10 * power, least, most);
                 }
             }
         }
-        return (int) number(name, value, least, most);
+        return number(name, value, least, most);
     }
 
     private static long scaled(String name, String value, String digits, int shift, long least, long most) {

@@ -68,10 +68,12 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
         if (portNumber == 0) {
             return bindToConnect(id);
         }
-        if (services.putIfAbsent(serviceId(id.space, portNumber), id) != null) {
+        CmId holder = services.putIfAbsent(serviceId(id.space, portNumber), id);
+        if (holder != null) {
             throw new VerbsException(
                     Errno.EADDRINUSE,
-                    "another id has port " + portNumber + " of the " + id.space + " space on " + hca.name());
+                    "another id has port " + portNumber + " of the " + id.space + " space on " + hca.name()
+                            + ": the one at " + holder.local + " that " + holder.state.description);
         }
         return portNumber;
     }

@@ -9,7 +9,7 @@ import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.HandlerSource;
 import io.softverbs.provider.hca.CompletionEvents;
 import io.softverbs.provider.hca.Cq;
-import io.softverbs.provider.hca.LostWakeUpCheck;
+import io.softverbs.provider.hca.StallTimer;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.Executor;
@@ -36,18 +36,36 @@ final class ChannelHandle extends Resource implements CompletionChannel {
     }
 
     private @Nullable CompletionQueue await(long timeoutNanos) throws InterruptedException {
-        if (!channel.mayLoseWakeUp()) {
-            return events.await(timeoutNanos);
-        }
-        long first = Math.min(timeoutNanos, LostWakeUpCheck.PATIENCE_NANOS);
+        long first = Math.min(timeoutNanos, StallTimer.PATIENCE_NANOS);
         CompletionQueue cq = events.await(first);
-        if (cq != null) {
+        if (cq != null || (first == 0 && !channel.mayLoseWakeUp())) {
             return cq;
         }
-        runLocked(() -> channel.checkForLostWakeUp(first));
-        return first == timeoutNanos
-                ? null
-                : events.await(timeoutNanos == Engine.FOREVER ? Engine.FOREVER : timeoutNanos - first);
+        boolean goesOn = first != timeoutNanos;
+        judgeWait(goesOn ? 1 : 0, first);
+        if (goesOn) {
+            long fruitless = 0;
+            try {
+                cq = events.await(timeoutNanos == Engine.FOREVER ? Engine.FOREVER : timeoutNanos - first);
+                fruitless = cq == null ? timeoutNanos : 0;
+            } finally {
+                judgeWait(-1, fruitless);
+            }
+        }
+        return cq;
+    }
+
+    /** Counts a long wait in or out, and looks for the cause of one that has brought nothing in that time. */
+    private void judgeWait(int longWaits, long fruitlessNanos) {
+        engine.lock();
+        try {
+            channel.countLongWait(longWaits);
+            if (longWaits >= 0 || fruitlessNanos > 0) {
+                channel.checkForLostWakeUp(fruitlessNanos, engine.now());
+            }
+        } finally {
+            engine.unlock();
+        }
     }
 
     @Override

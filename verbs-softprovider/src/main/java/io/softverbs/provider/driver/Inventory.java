@@ -18,6 +18,7 @@ final class Inventory {
     private final Hca hca;
     private final int[] counts = new int[Limit.values().length];
     private @Nullable Resource newest;
+    private long registeredBytes;
 
     Inventory(Hca hca) {
         this.hca = hca;
@@ -38,6 +39,23 @@ final class Inventory {
                     hca.name() + " has reached its " + limit + " of "
                             + hca.profile().limit(limit));
         }
+    }
+
+    /** Throws ENOMEM unless the profile lets a region of that many bytes take the place of one of {@code replaced}. */
+    void requireRegistrable(long bytes, long replaced) {
+        long others = registeredBytes - replaced;
+        long most = hca.profile().maxRegisteredBytes();
+        if (bytes > most - others) {
+            throw new VerbsException(
+                    Errno.ENOMEM,
+                    bytes + " bytes cannot be registered: " + hca.name() + " has " + others
+                            + " registered, and its profile allows " + most
+                            + " (max_registered_bytes, which stands for ulimit -l)");
+        }
+    }
+
+    void countRegistered(long change) {
+        registeredBytes += change;
     }
 
     void requireAlive() {

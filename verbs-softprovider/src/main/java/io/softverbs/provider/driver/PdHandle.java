@@ -64,10 +64,12 @@ final class PdHandle extends Resource implements ProtectionDomain {
         enter();
         try {
             device.inventory.requireRoom(Limit.MAX_MR);
+            device.inventory.requireRegistrable(pages.length(), 0);
             KeyTable keys = device.hca().keys();
             long start = chosen || (rights & Rights.ZERO_BASED) != 0 ? address : keys.pickAddress(pages);
             RegionHandle region = new RegionHandle(this, keys.register(number, pages, start, rights), chosen);
             regions.add(region);
+            device.inventory.countRegistered(pages.length());
             observer.onRegistered(region.region);
             return device.inventory.add(region, this);
         } finally {

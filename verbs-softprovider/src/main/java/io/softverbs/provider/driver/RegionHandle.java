@@ -176,6 +176,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
             device.require(Capability.REREGISTRATION, "re-registration");
             PdHandle target = newDomain == null ? domain : device.own(newDomain, PdHandle.class, "protection domain");
             Pages memory = newPages == null ? pages : newPages;
+            device.inventory.requireRegistrable(memory.length(), pages.length());
             int rights = access == null ? region.rights() : MemoryChecks.flagsOf(access);
             long address = region.address();
             if (!addressChosen && (newPages != null || ((rights ^ region.rights()) & Rights.ZERO_BASED) != 0)) {
@@ -187,6 +188,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
             domain.regions.remove(this);
             try {
                 region.change(target.number, memory, address, rights);
+                device.inventory.countRegistered(memory.length() - pages.length());
                 pages = memory;
                 moveTo(target);
                 observer.onRegistered(region);
@@ -223,6 +225,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
     @Override
     void release() {
         domain.regions.remove(this);
+        device.inventory.countRegistered(-pages.length());
         observer.onDeregistering(region);
         device.hca().keys().remove(region);
     }

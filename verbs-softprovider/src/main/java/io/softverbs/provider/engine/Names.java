@@ -8,4 +8,9 @@ public final class Names {
     public static String suffix(String name) {
         return name.isEmpty() ? "" : " \"" + name + "\"";
     }
+
+    /** Completes "... is in", for an object of the wrong protection domain. */
+    public static String otherDomain(int actual, int needed) {
+        return "another protection domain (PD " + actual + ", not PD " + needed + ")";
+    }
 }

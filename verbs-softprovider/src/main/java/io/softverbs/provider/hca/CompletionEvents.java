@@ -9,13 +9,19 @@ import org.jspecify.annotations.Nullable;
 
 /** The events of one completion channel that wait to be taken. A queue with several is listed once, and counts them. */
 public final class CompletionEvents {
+    private static final int QUEUES_QUICK_TO_CHECK = 64;
+
     public final Waiters waiters = new Waiters();
     final Set<Cq> queues = new LinkedHashSet<>();
 
     /** Set by any thread that arms a queue which already holds completions. */
     volatile boolean armedOverEntries;
 
+    /** How many threads have been waiting for more than a second. */
+    int longWaits;
+
     private final Deque<Cq> fired = new ArrayDeque<>();
+    private long nextCheck;
 
     void fire(Cq cq) {
         if (cq.pendingEvents++ == 0) {
@@ -53,11 +59,17 @@ public final class CompletionEvents {
         return armedOverEntries;
     }
 
-    /** Warns if the caller has just waited in vain because it left completions in an armed queue. */
-    public void checkForLostWakeUp(long waitedNanos) {
-        if (hasEvent()) {
+    /** Adds 1 when a thread goes on waiting after a second, and -1 when it stops. */
+    public void countLongWait(int change) {
+        longWaits += change;
+    }
+
+    /** Warns if the caller has just waited in vain although a queue holds completions. */
+    public void checkForLostWakeUp(long waitedNanos, long now) {
+        if (hasEvent() || (queues.size() > QUEUES_QUICK_TO_CHECK && now < nextCheck)) {
             return;
         }
+        nextCheck = now + StallTimer.PATIENCE_NANOS;
         armedOverEntries = false;
         for (Cq cq : queues) {
             if (cq.checkForLostWakeUp(waitedNanos)) {

@@ -46,6 +46,7 @@ public final class Cq {
 
     private volatile @Nullable String overrun;
     private CqeRing ring;
+    private @Nullable UnannouncedCompletions unannounced;
     /** The arm word as it was at the last event. The queue is armed when the word differs from this. */
     private long servedArmWord;
 
@@ -123,7 +124,8 @@ public final class Cq {
         String reason = overrun;
         if (reason == null) {
             reason = this + " overran: a completion arrived while all its " + ring.capacity()
-                    + " entries were unpolled; poll sooner, or size it for all the requests that report to it";
+                    + " entries were unpolled; poll sooner, or size it for all the requests that report to it: "
+                    + CqUsers.describe(hca, this);
             overrun = reason;
             hca.events().raise(AsyncEvent.Type.CQ_ERR, handle, reason);
             hca.log().warn(reason);
@@ -149,6 +151,8 @@ public final class Cq {
             if (isArmedForAny(armWord) || (urgent && armWord != servedArmWord)) {
                 servedArmWord = armWord;
                 channel.fire(this);
+            } else if (channel.longWaits > 0) {
+                watchUnannounced();
             }
         }
     }
@@ -170,22 +174,58 @@ public final class Cq {
         }
     }
 
+    /** Says how it is armed, in words that follow "which". */
+    private String describeArming() {
+        long armWord = ring.armWord();
+        if (isArmedForAny(armWord)) {
+            return "is armed but already holds completions; those raise no event, so poll until empty after arming";
+        }
+        if (armWord != servedArmWord) {
+            return "holds completions, but is armed for solicited ones only; send with solicited(), or arm it with requestNotification()";
+        }
+        return armWord == 0
+                ? "holds completions but was never armed; call requestNotification() before they arrive"
+                : "holds completions but was not armed again after its last event; each requestNotification() gives one event";
+    }
+
+    /** Warns if the completions that it holds stay unpolled for a second, while a thread waits on the channel. */
+    private void watchUnannounced() {
+        if (unannounced == null && channel != null) {
+            unannounced = new UnannouncedCompletions(hca, this, channel);
+        }
+        if (unannounced != null) {
+            unannounced.watch();
+        }
+    }
+
     /** Judges the caller's fruitless wait on the channel, and returns whether a later one needs judging too. */
     boolean checkForLostWakeUp(long waitedNanos) {
-        if (lostWakeUps == null
-                || !isArmedForAny(ring.armWord())
-                || !ring.hasEntry()
-                || !lostWakeUps.concernsCaller()) {
+        if (lostWakeUps == null || !ring.hasEntry()) {
+            return false;
+        }
+        if (!isArmedForAny(ring.armWord())) {
+            if (waitedNanos > 0 && lostWakeUps.hasNoOtherPoller()) {
+                warnOfLostWakeUp();
+            } else if (channel != null && channel.longWaits > 0) {
+                watchUnannounced();
+            }
+            return false;
+        }
+        if (!lostWakeUps.concernsCaller()) {
             return false;
         }
         long now = hca.engine().now();
         if (!lostWakeUps.confirms(now - waitedNanos, now)) {
             return true;
         }
-        String warning = "waiting for an event from " + this + ", which is armed but already holds completions; those"
-                + " raise no event, so poll until empty after arming";
-        hca.log().warn(warning);
+        warnOfLostWakeUp();
         return false;
+    }
+
+    void warnOfLostWakeUp() {
+        if (lostWakeUps != null && lostWakeUps.isFirstWarning()) {
+            hca.log().warn("waiting for an event from " + this + ", which " + describeArming());
+        }
     }
 
     /** Wakes the queue pair at the next CQE. */
@@ -199,6 +239,9 @@ public final class Cq {
 
     public void close() {
         hca.completionQueues.remove(number);
+        if (unannounced != null) {
+            hca.engine().remove(unannounced);
+        }
         if (channel != null) {
             channel.remove(this);
         }

@@ -1,6 +1,7 @@
 package io.softverbs.provider.hca;
 
 import io.softverbs.api.CompletionStatus;
+import io.softverbs.provider.engine.Names;
 import io.softverbs.provider.memory.KeyTable;
 import io.softverbs.provider.memory.Window;
 import io.softverbs.provider.ring.SendRing;
@@ -28,7 +29,7 @@ final class LocalOperations {
         if (request.posted.kind == WqeOpcode.Kind.WINDOW) {
             String problem = request.posted == WqeOpcode.BIND
                     ? bind(qp, ring, at, request)
-                    : qp.hca.keys().invalidate(request.immediate, qp.domain, null);
+                    : qp.hca.keys().invalidate(request.immediate, qp.domain, qp, false);
             return problem == null ? null : new RequestFailure(CompletionStatus.MW_BIND_ERR, problem);
         }
         int number = ring.intAt(at + Wqe.WAIT_OBJECT);
@@ -57,7 +58,7 @@ final class LocalOperations {
             return "the window was closed before its bind ran";
         }
         if (window.domain() != qp.domain) {
-            return "the window is in another protection domain than " + qp;
+            return "the window is in " + Names.otherDomain(window.domain(), qp.domain) + " than " + qp;
         }
         return window.bind(
                 qp,

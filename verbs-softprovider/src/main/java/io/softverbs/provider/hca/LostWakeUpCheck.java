@@ -3,13 +3,11 @@ package io.softverbs.provider.hca;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Judges a wait on a channel that found no event although an armed queue holds completions. That is a mistake only if
+ * Judges a wait on a channel that found no event although a queue holds completions. That is a mistake only if
  * no other thread is about to poll the queue, so this remembers which threads arm and poll it.
  */
 @SuppressWarnings("ReferenceEquality") // threads have identity
 public final class LostWakeUpCheck {
-    /** How long a queue that nobody has ever polled may wait for a first poll, on whichever thread. */
-    public static final long PATIENCE_NANOS = 1_000_000_000;
 
     private static final long NOT_YET = Long.MIN_VALUE;
 
@@ -40,16 +38,26 @@ public final class LostWakeUpCheck {
 
     /** Returns whether the queue is this thread's alone to drain, as far as can be seen. */
     boolean concernsCaller() {
-        Thread caller = Thread.currentThread();
-        return !reported && armer == caller && !severalPollers && (poller == null || poller == caller);
+        return !reported && armer == Thread.currentThread() && hasNoOtherPoller();
     }
 
-    /** Returns whether to warn of a fruitless wait that began and ended at these times. It says so only once. */
+    boolean hasNoOtherPoller() {
+        return !severalPollers && (poller == null || poller == Thread.currentThread());
+    }
+
+    /** Returns true the first time that it is asked. */
+    boolean isFirstWarning() {
+        boolean first = !reported;
+        reported = true;
+        return first;
+    }
+
+    /** Returns whether to warn of a fruitless wait that began and ended at these times.  */
     boolean confirms(long start, long end) {
         if (suspectedSince == NOT_YET) {
             suspectedSince = start;
         }
-        reported = poller != null || end - suspectedSince >= PATIENCE_NANOS;
-        return reported;
+        // A queue that nobody has ever polled may wait a while for a first poll, on whichever thread.
+        return poller != null || end - suspectedSince >= StallTimer.PATIENCE_NANOS;
     }
 }

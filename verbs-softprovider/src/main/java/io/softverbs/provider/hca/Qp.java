@@ -32,7 +32,8 @@ public final class Qp extends Task implements Movable {
     public enum Warning {
         NO_READ_DEPTH,
         LONGEST_RNR_WAIT,
-        RECEIVE_TOO_SMALL
+        RECEIVE_TOO_SMALL,
+        NO_RECEIVE
     }
 
     final Hca hca;
@@ -54,6 +55,10 @@ public final class Qp extends Task implements Movable {
     private volatile QueuePairState state = QueuePairState.RESET;
     private QueuePairAttributes attributes = new QueuePairAttributes();
     private @Nullable Transport transport;
+
+    /** Null unless it is in SQD. */
+    private @Nullable DrainedQueueTimer drainedTimer;
+
     private String failureCause = "";
     private boolean refusedRequest;
     private boolean stoppedInError;
@@ -119,7 +124,7 @@ public final class Qp extends Task implements Movable {
 
     /** Unbinds a type 2 window at the peer's request and returns null, or returns why it cannot. */
     public @Nullable String invalidateForPeer(int key, int keyDomain) {
-        return hca.keys().invalidate(key, keyDomain, this);
+        return hca.keys().invalidate(key, keyDomain, this, true);
     }
 
     /** Returns the shared receive queue with this number, or null if the XRC domain of this queue pair has none. */
@@ -246,6 +251,9 @@ public final class Qp extends Task implements Movable {
             flushAfterFailure();
         } else if (transport != null && now != QueuePairState.RTR) {
             transport.transmit();
+            if (drainedTimer != null && sendQueue.hasUnfetched()) {
+                drainedTimer.start();
+            }
         }
     }
 
@@ -306,6 +314,10 @@ public final class Qp extends Task implements Movable {
         QueuePairState previous = state;
         state = next;
         if (next != previous) {
+            if (drainedTimer != null) {
+                drainedTimer.stop();
+            }
+            drainedTimer = next == QueuePairState.SQD ? new DrainedQueueTimer(this) : null;
             hca.observer().onStateChanged(this, previous);
         }
     }

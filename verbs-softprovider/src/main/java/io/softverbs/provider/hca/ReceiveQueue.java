@@ -68,6 +68,12 @@ public final class ReceiveQueue {
         return sharing == null ? null : sharing.xrcDomain;
     }
 
+    /** Returns where an XRC queue completes, else null. */
+    @Nullable
+    CqAttachment xrcCq() {
+        return sharing == null ? null : sharing.xrcCq;
+    }
+
     /** Returns the enabled count of a managed queue, else null. */
     public @Nullable EnabledCount enabled() {
         return enabled;
@@ -87,7 +93,9 @@ public final class ReceiveQueue {
         if (isShared()) {
             return " had no receive posted to its shared receive queue " + Hex.of(number);
         }
-        return ring.hasPosted() ? " had no receive enabled, though some are posted" : " had no receive posted";
+        return ring.hasPosted()
+                ? " had no receive enabled, though receive " + ring.id(ring.nextSlot()) + " is posted"
+                : " had no receive posted";
     }
 
     void take() {

@@ -19,7 +19,7 @@ public final class SendQueue {
     public final SendRing ring;
 
     private final Qp qp;
-    private final @Nullable CqAttachment cq;
+    final @Nullable CqAttachment cq;
     private @Nullable EnabledCount enabled;
     private final ReusableRing<Message> messages = new ReusableRing<>() {
         @Override

@@ -3,6 +3,7 @@ package io.softverbs.provider.hca;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Names;
 import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.Wqe;
@@ -73,7 +74,9 @@ final class WqeDecoder {
             if (ring.intAt(transport + Wqe.DESTINATION_DOMAIN) != qp.domain) {
                 return new RequestFailure(
                         CompletionStatus.LOC_QP_OP_ERR,
-                        "the address handle is in another protection domain than " + qp);
+                        "the address handle is in "
+                                + Names.otherDomain(ring.intAt(transport + Wqe.DESTINATION_DOMAIN), qp.domain)
+                                + " than " + qp);
             }
             message.destination().decode(ring, transport, qp.type);
         }

@@ -2,6 +2,7 @@ package io.softverbs.provider.memory;
 
 import io.softverbs.api.rules.MemoryChecks;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Names;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,7 @@ public final class AccessFault {
     private final @Nullable Grant grant;
 
     private final Attempt attempt;
+    private boolean grantIsClosed;
     private final @Nullable Throwable cause;
 
     /**
@@ -36,8 +38,8 @@ public final class AccessFault {
      * @param local whether the key is an lkey from a WQE, and not an rkey from a peer
      * @param right the one bit of {@link Rights} that it needs, or 0 for a local read
      */
-    record Attempt(boolean local, int key, long address, long length, int right) {
-        static final Attempt UNKNOWN = new Attempt(true, 0, 0, 0, 0);
+    record Attempt(boolean local, int domain, int key, long address, long length, int right) {
+        static final Attempt UNKNOWN = new Attempt(true, 0, 0, 0, 0, 0);
     }
 
     AccessFault(Kind kind, @Nullable Grant grant, Attempt attempt) {
@@ -56,6 +58,13 @@ public final class AccessFault {
         return new AccessFault(Kind.MEMORY_FREED, null, Attempt.UNKNOWN, cause);
     }
 
+    /** Stands for a key that a region or window had until it was closed. */
+    static AccessFault closed(Grant former, Attempt attempt) {
+        AccessFault fault = new AccessFault(Kind.BAD_KEY, former, attempt);
+        fault.grantIsClosed = true;
+        return fault;
+    }
+
     static AccessFault entriesOverwritten() {
         return new AccessFault(Kind.ENTRIES_OVERWRITTEN, null, Attempt.UNKNOWN);
     }
@@ -68,10 +77,18 @@ public final class AccessFault {
     public String describe() {
         String key = (attempt.local ? "lkey " : "rkey ") + Hex.of(attempt.key);
         return switch (kind) {
-            case BAD_KEY -> key + (attempt.local ? describeBadLocalKey() : describeBadRemoteKey());
+            case BAD_KEY ->
+                key
+                        + (grantIsClosed
+                                ? describeClosed()
+                                : attempt.local ? describeBadLocalKey() : describeBadRemoteKey());
             case UNBOUND_WINDOW -> key + " belongs to a window that is not bound, or was invalidated";
-            case OTHER_DOMAIN -> key + " belongs to " + grant + ", which is in another protection domain";
-            case OTHER_QUEUE_PAIR -> grant + " is of type 2, and was bound through another queue pair";
+            case OTHER_DOMAIN ->
+                key + " belongs to " + grant + ", which is in "
+                        + Names.otherDomain(Objects.requireNonNull(grant).domain, attempt.domain);
+            case OTHER_QUEUE_PAIR ->
+                grant + " is of type 2, and was bound through another queue pair, "
+                        + ((Window) Objects.requireNonNull(grant)).boundThrough;
             case NO_RIGHT -> describeMissingRight(Objects.requireNonNull(grant));
             case OUT_OF_BOUNDS -> Objects.requireNonNull(grant).describeMiss(attempt.address, attempt.length);
             case MEMORY_FREED ->
@@ -80,6 +97,11 @@ public final class AccessFault {
                         + " (" + cause + ")";
             case ENTRIES_OVERWRITTEN -> "the WQE's entries were overwritten while it ran";
         };
+    }
+
+    private String describeClosed() {
+        return " belongs to no region" + (attempt.local ? "" : " or window") + " now: it was the key of " + grant
+                + ", which was " + (grant instanceof Region ? "deregistered (closed)" : "closed");
     }
 
     private String describeBadLocalKey() {

@@ -1,17 +1,25 @@
 package io.softverbs.provider.memory;
 
 import io.softverbs.api.MemoryWindow;
+import io.softverbs.provider.engine.BoundedMap;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Names;
 import io.softverbs.provider.engine.NumberTable;
 import io.softverbs.provider.engine.Uint24;
+import java.util.Map;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** A device's regions and windows. The top 24 bits of a key find one, and the low 8 must match too. */
 public final class KeyTable {
     private static final long PAGE = 4096;
+    private static final int CLOSED_REMEMBERED = 1024;
 
     private final NumberTable<Grant> grants;
+
+    /** The latest regions and windows to close, by the top 24 bits of their keys. They serve explanations only. */
+    private final Map<Integer, Grant> closed = new BoundedMap<>(CLOSED_REMEMBERED);
+
     private final RandomGenerator random;
     private final boolean equalKeys;
     private long nextAddress;
@@ -57,6 +65,7 @@ public final class KeyTable {
 
     public void remove(Grant grant) {
         grants.remove(grant.remoteKey >>> 8);
+        closed.put(grant.remoteKey >>> 8, grant);
         if (grant instanceof Window window) {
             window.unbind();
             windows--;
@@ -74,6 +83,15 @@ public final class KeyTable {
         return grants.get(key >>> 8);
     }
 
+    /** Returns the region or window that had a key until it was closed, if that was not long ago. */
+    @Nullable
+    Grant findClosed(int key) {
+        Grant grant = closed.get(key >>> 8);
+        return grant != null && (grant.remoteKey == key || (grant instanceof Region region && region.localKey == key))
+                ? grant
+                : null;
+    }
+
     public @Nullable Region findRegion(int localKey) {
         return find(localKey) instanceof Region region && region.localKey == localKey ? region : null;
     }
@@ -81,13 +99,15 @@ public final class KeyTable {
     /**
      * Unbinds a type 2 window and returns null, or returns why not.
      *
-     * @param through the queue pair through which a peer asks, or null for a local request
+     * @param through the queue pair that got the request, from the application or from its peer
      */
     @SuppressWarnings("ReferenceEquality") // queue pairs have identity
-    public @Nullable String invalidate(int key, int domain, @Nullable Object through) {
+    public @Nullable String invalidate(int key, int domain, Object through, boolean byPeer) {
         Grant grant = find(key);
         if (grant == null || grant.remoteKey != key) {
-            return cannotInvalidate(key, "no window has it");
+            Grant former = findClosed(key);
+            return cannotInvalidate(
+                    key, "no window has it" + (former == null ? "" : ", since " + former + " was closed"));
         }
         if (!(grant instanceof Window window) || window.type != MemoryWindow.Type.TYPE_2) {
             return cannotInvalidate(
@@ -96,10 +116,15 @@ public final class KeyTable {
                             + ", not to a type 2 window");
         }
         if (window.domain != domain) {
-            return cannotInvalidate(key, "its window is in another protection domain");
+            return cannotInvalidate(key, "its window is in " + Names.otherDomain(window.domain, domain));
         }
-        if (through != null && window.boundThrough != through) {
-            return cannotInvalidate(key, "its window is not bound through this queue pair");
+        if (window.boundThrough != through && (byPeer || window.boundThrough != null)) {
+            return cannotInvalidate(
+                    key,
+                    "its window is not bound through this queue pair, " + through
+                            + (window.boundThrough == null
+                                    ? ", or any other"
+                                    : ", but through " + window.boundThrough));
         }
         window.unbind();
         return null;

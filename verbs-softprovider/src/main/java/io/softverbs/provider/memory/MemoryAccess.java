@@ -43,7 +43,7 @@ public final class MemoryAccess {
             observer.onDma(span, write, true);
             return null;
         }
-        return new AccessFault(broken, keys.find(key), new AccessFault.Attempt(true, key, address, count, right));
+        return fault(broken, new AccessFault.Attempt(true, domain, key, address, count, right));
     }
 
     /** Checks a peer's access to at least one byte of the range that it has named. */
@@ -70,6 +70,12 @@ public final class MemoryAccess {
             observer.onDma(span, range.right() != Rights.REMOTE_READ, false);
             return null;
         }
-        return new AccessFault(broken, grant, new AccessFault.Attempt(false, key, address, count, range.right()));
+        return fault(broken, new AccessFault.Attempt(false, range.domain(), key, address, count, range.right()));
+    }
+
+    private AccessFault fault(AccessFault.Kind broken, AccessFault.Attempt attempt) {
+        Grant grant = keys.find(attempt.key());
+        Grant closed = grant == null ? keys.findClosed(attempt.key()) : null;
+        return closed == null ? new AccessFault(broken, grant, attempt) : AccessFault.closed(closed, attempt);
     }
 }

@@ -2,6 +2,7 @@ package io.softverbs.provider.memory;
 
 import io.softverbs.api.MemoryWindow;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Names;
 import org.jspecify.annotations.Nullable;
 
 /** A memory window. This package does not know queue pairs, so it takes one as an object to compare by identity. */
@@ -77,7 +78,7 @@ public final class Window extends Grant {
 
     private @Nullable String obstacle(Region target, long start, long count, int access) {
         if (target.domain != domain) {
-            return target + " is in another protection domain than the window";
+            return target + " is in " + Names.otherDomain(target.domain, domain) + " than the window";
         }
         if ((target.rights & Rights.WINDOW_BIND) == 0) {
             return target + " was registered without WINDOW_BIND";

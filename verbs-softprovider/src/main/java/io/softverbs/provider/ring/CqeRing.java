@@ -85,6 +85,11 @@ public final class CqeRing {
         return (int) producer.count;
     }
 
+    /** Returns how many CQEs the application has taken, as the doorbell record says. */
+    public int consumed() {
+        return doorbellRecord.getInt(CONSUMED);
+    }
+
     /** Returns whether it holds as many CQEs as its capacity. It reads the doorbell record only when that may be so. */
     public boolean isFull() {
         if (producer.used() < capacity) {

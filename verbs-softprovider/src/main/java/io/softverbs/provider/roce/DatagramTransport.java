@@ -126,6 +126,10 @@ final class DatagramTransport implements RoceTransport, Sender {
             }
         } else if (!cursor.peek(qp.receiveQueue)) {
             qp.counters.increment(Counter.DROP_NO_RECEIVE);
+            // A member of a group gets its own datagrams too, and may well want none.
+            if (!destination.isMulticast() && qp.isFirst(Qp.Warning.NO_RECEIVE)) {
+                qp.log().warn(qp + qp.receiveQueue.explainEmpty() + ", so it dropped a datagram from " + source);
+            }
         } else if (cursor.capacity() < (long) Grh.BYTES + length) {
             qp.counters.increment(Counter.DROP_RECEIVE_TOO_SMALL);
             if (qp.isFirst(Qp.Warning.RECEIVE_TOO_SMALL)) {

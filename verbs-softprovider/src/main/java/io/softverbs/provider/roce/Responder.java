@@ -28,6 +28,7 @@ final class Responder extends Task implements Sender {
     private final ResponderResources replies;
     private final Transmitter transmitter;
     private final Transmitter.Place place = new Transmitter.Place();
+    private final ReceiveWait receiveWait = new ReceiveWait();
     private int expectedPsn;
     private int lastPlacedPsn;
 
@@ -69,6 +70,7 @@ final class Responder extends Task implements Sender {
         refusal = null;
         inbound.dropMessage();
         replies.clear();
+        receiveWait.clear();
     }
 
     /**
@@ -170,19 +172,32 @@ final class Responder extends Task implements Sender {
                 transmitter.acknowledgeSoon(this);
             }
         } else {
-            onMisplaced(packet, verdict);
+            onMisplaced(packet, verdict, queue);
         }
     }
 
-    private void onMisplaced(Packet packet, InboundMessage.Verdict verdict) {
+    private void onMisplaced(Packet packet, InboundMessage.Verdict verdict, ReceiveQueue queue) {
         String reason = inbound.reason();
         switch (verdict) {
             case NO_RECEIVE -> {
+                long waited = receiveWait.onNak(
+                        ((long) msn << 32) | expectedPsn, qp.engine().now(), qp.minRnrTimer());
+                if (waited != ReceiveWait.NO_WARNING) {
+                    qp.log()
+                            .warn(qp + queue.explainEmpty() + " for " + waited + " ms, while a message from "
+                                    + connection.describePeer() + " waits for one");
+                }
                 silent = true;
                 owe(Aeth.RNR | qp.minRnrTimer(), expectedPsn);
                 qp.engine().schedule(this);
             }
-            case FORBIDDEN -> refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, reason);
+            case FORBIDDEN -> {
+                // Only the last packet of a WRITE shows that it has an immediate, and so that it uses a receive.
+                if (packet.has(BthOpcode.IMMEDIATE) && inbound.receive.hold(queue)) {
+                    inbound.receive.fail(CompletionStatus.LOC_ACCESS_ERR, reason);
+                }
+                refuse(packet.psn, Aeth.ACCESS_ERROR, AsyncEvent.Type.QP_ACCESS_ERR, reason);
+            }
             case TOO_LONG -> failReceive(packet, CompletionStatus.LOC_LEN_ERR, Aeth.INVALID_REQUEST, reason);
             case BAD_RECEIVE -> failReceive(packet, CompletionStatus.LOC_PROT_ERR, Aeth.OPERATION_ERROR, reason);
             // The protocol has no NAK for this.

@@ -6,6 +6,7 @@ import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Timer;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.StallTimer;
 
 /** Decides when a requester tries again and when it gives up. */
 final class Retries extends Timer {
@@ -18,6 +19,7 @@ final class Retries extends Timer {
     private final Qp qp;
     private final Requester requester;
     private final RequesterFailures failures;
+    private final ReceiveWait receiveWait = new ReceiveWait();
     private long timeoutNanos;
     private int retryCount;
     private int rnrRetry;
@@ -27,6 +29,7 @@ final class Retries extends Timer {
     // It has gone back and nothing has been acknowledged since, so more signs of the same loss mean nothing.
     private boolean recovering;
     private boolean awaitingReceive;
+    private boolean warnedOfSilence;
     // After an RNR NAK or a short silence one packet goes alone, since the rest might be dropped with it.
     private boolean probing;
     // How long the present wait before a probe is, or 0 if the timer is set for the timeout itself.
@@ -87,6 +90,11 @@ final class Retries extends Timer {
                                     Math.max(LossHistory.MIN_PROBE_NANOS, timeoutNanos / 8))
                             : 0,
                     now);
+        } else if (!warnedOfSilence) {
+            probeNanos = 0;
+            qp.engine().arm(this, StallTimer.PATIENCE_NANOS);
+        } else {
+            disarm();
         }
     }
 
@@ -162,6 +170,12 @@ final class Retries extends Timer {
                             qp + " stalls for 655.36 ms because " + connection.describePeer()
                                     + " had no receive posted; its min_rnr_timer is 0, which is the longest wait, not the shortest");
         }
+        long waited = receiveWait.onNak(qp.sendQueue.head(), qp.engine().now(), syndrome & ~Aeth.RNR);
+        if (waited != ReceiveWait.NO_WARNING && rnrRetry == ENDLESS) {
+            qp.log()
+                    .warn(qp + " has waited " + waited + " ms because " + connection.describePeer()
+                            + " has no receive posted; with rnr_retry 7 it waits for ever");
+        }
         qp.counters.increment(Counter.RNR_WAITS);
         retries = 0;
         firstTry = NONE;
@@ -178,6 +192,11 @@ final class Retries extends Timer {
         if (awaitingReceive) {
             awaitingReceive = false;
             qp.wake();
+        } else if (qp.transport() != null && timeoutNanos == 0) {
+            warnedOfSilence = true;
+            qp.log()
+                    .warn(qp + " has had no answer from " + connection.describePeer()
+                            + " for a second; its timeout is 0, so it will neither send again nor give up");
         } else if (qp.transport() != null && probeNanos != 0) {
             probe();
         } else if (qp.transport() != null) {

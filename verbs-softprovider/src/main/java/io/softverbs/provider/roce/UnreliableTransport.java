@@ -111,6 +111,9 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport,
         String reason = inbound.reason();
         if (verdict == InboundMessage.Verdict.NO_RECEIVE) {
             qp.counters.increment(Counter.DROP_NO_RECEIVE);
+            if (qp.isFirst(Qp.Warning.NO_RECEIVE)) {
+                qp.log().warn(qp + qp.receiveQueue.explainEmpty() + ", so it dropped a message from " + describePeer());
+            }
         } else if (verdict == InboundMessage.Verdict.BAD_RECEIVE
                 || verdict == InboundMessage.Verdict.BAD_INVALIDATION) {
             inbound.receive.fail(
