@@ -23,8 +23,9 @@ final class CallBacks {
             mine = new CallBacks();
             OF_THREAD.set(mine);
         }
-        for (Runnable call = calls.poll(); call != null; call = calls.poll()) {
+        for (Runnable call = calls.peek(); call != null; call = calls.peek()) {
             mine.due.add(call);
+            calls.remove();
         }
         return mine;
     }

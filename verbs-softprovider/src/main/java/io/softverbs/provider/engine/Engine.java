@@ -167,6 +167,9 @@ public final class Engine {
     CallBacks releaseAndTakeCallBacks() {
         try {
             return callBacks.isEmpty() || lock.isNested() ? null : CallBacks.takeOver(callBacks);
+        } catch (OutOfMemoryError e) {
+            // They stay queued for the next release. Throwing would strand the peers that the caller has yet to run.
+            return null;
         } finally {
             lock.unlock();
         }

@@ -23,7 +23,7 @@ public final class MemoryRunner extends ThreadedRunner {
     private final FabricThread fabric;
     private final IoDriver link;
 
-    /** Set while it is in some thread's list of peers to run. */
+    /** Set while some thread has it in its list of the peers to run next, which is linked through {@link #nextListed}. */
     private final AtomicBoolean listed = new AtomicBoolean();
 
     private @Nullable MemoryRunner nextListed;
@@ -32,13 +32,10 @@ public final class MemoryRunner extends ThreadedRunner {
     private @Nullable MemoryRunner firstPeer;
     private @Nullable MemoryRunner lastPeer;
 
-    // The peer that it last gave work, and whether that was left to the thread that polls there.
-    private @Nullable MemoryRunner latestPeer;
+    /** Whether the peer that it last gave work was left to the thread that polls there. */
     private boolean peerIsPolled;
 
-    private int cycles;
-    private int peerCyclesAtTimeout;
-    private boolean timersWait;
+    private long cycles;
 
     // Hints of the threads that post and poll here, which write them without the lock.
     private boolean postedSincePoll;
@@ -74,7 +71,6 @@ public final class MemoryRunner extends ThreadedRunner {
     @SuppressWarnings("ReferenceEquality") // threads have identity
     public void onWorkFor(MemoryRunner peer) {
         Thread polling = peer.poller.thread;
-        latestPeer = peer;
         peerIsPolled = polling != null && polling != Thread.currentThread();
         if (peerIsPolled) {
             fabric.wakeBy(0);
@@ -219,7 +215,7 @@ public final class MemoryRunner extends ThreadedRunner {
     }
 
     private int runOnce(Part part) {
-        int work = run(part == Part.WHOLE && timersMustWait() ? Part.WITHOUT_TIMERS : part);
+        int work = run(part);
         cycles += part == Part.WHOLE ? 1 : 0;
         long due = publishDue();
         if (due == 0 && work > 0 && !peerIsPolled) {
@@ -231,23 +227,14 @@ public final class MemoryRunner extends ThreadedRunner {
         return work;
     }
 
-    /** A peer whose thread has lost its core is not silent. So a timer that is due waits until the peer has had its turn. */
-    private boolean timersMustWait() {
-        MemoryRunner peer = latestPeer;
-        if (peer == null || peer.equals(this) || engine.cycle.timers.earliest() > now()) {
-            timersWait = false;
-        } else {
-            if (!timersWait) {
-                peerCyclesAtTimeout = peer.cycles;
-            }
-            // One cycle may be under way, the next takes the packets, and the third sends their acknowledgement.
-            timersWait = peer.cycles - peerCyclesAtTimeout < 3 && peer.isAtWork();
-        }
-        return timersWait;
+    /** Returns how many whole cycles it has run. Any thread may ask, after {@link #isAtWork}. */
+    public long cycles() {
+        return cycles;
     }
 
-    /** It looks twice, since a cycle that starts or ends meanwhile hides its work from one look. */
-    private boolean isAtWork() {
+    /** Returns whether it has work or is doing some. Any thread may ask. */
+    public boolean isAtWork() {
+        // It looks twice, since a cycle that starts or ends meanwhile hides its work from one look.
         return nextDue() == 0 || engine.lock.isLocked() || nextDue() == 0;
     }
 

@@ -6,6 +6,9 @@ public final class SocketRunner extends ThreadedRunner {
     // For this long after it last had work the background thread keeps reading, since waking it costs more than that.
     private static final long LINGER_NANOS = ONE_PROCESSOR ? 0 : 50_000;
 
+    // The JDK's selector rounds a wait up to a millisecond, so shorter ones are spent in brief pauses instead.
+    private static final long SHORTEST_SLEEP_NANOS = 250_000;
+
     private final SocketDriver sockets;
     private final SocketThread background;
     private volatile boolean expectsPoll;
@@ -97,7 +100,10 @@ public final class SocketRunner extends ThreadedRunner {
                 lingerUntil = clock() + LINGER_NANOS;
                 return work;
             }
-            return now < lingerUntil && !polling.isPolling(now) ? 1 : 0;
+            if (now < lingerUntil && !polling.isPolling(now)) {
+                return 1;
+            }
+            return nextDue() - now < SHORTEST_SLEEP_NANOS ? BUSY : 0;
         }
 
         @Override

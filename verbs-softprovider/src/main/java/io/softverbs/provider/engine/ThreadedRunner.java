@@ -17,8 +17,6 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         SCHEDULED,
         /** The sending half. */
         TRANSMIT,
-        /** All but the timers. */
-        WITHOUT_TIMERS,
         WHOLE
     }
 
@@ -160,7 +158,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
             if (part == Part.SCHEDULED) {
                 return cycle.runScheduled();
             }
-            return part == Part.TRANSMIT ? cycle.transmit() : cycle.doWork(part == Part.WHOLE ? now() : -1);
+            return part == Part.TRANSMIT ? cycle.transmit() : cycle.doWork(now());
         } catch (Throwable thrown) {
             // The task that threw is half done, and the thread that ran it may only have been passing by.
             boolean first = failure == null;

@@ -12,6 +12,12 @@ final class LoopInbox {
 
     private static final int SPINS_BEFORE_YIELDING = 100;
 
+    // Enough for a device that closes to say so on all the connections that it can have.
+    private static final int MAX_OVERFLOW = 1 << 18;
+
+    /** A record that did not fit the ring. */
+    record Overflow(long headerBits, byte[] packet) {}
+
     final PacketRing ring;
     final MemoryRunner runner;
 
@@ -20,7 +26,11 @@ final class LoopInbox {
     /** The devices that found the ring full, oldest first. Guarded by itself. */
     private final Queue<LoopInbox> waitingForRoom = new ArrayDeque<>(0);
 
+    /** What was sent without asking for room while the ring was full, oldest first. Guarded by the right to write. */
+    private final Queue<Overflow> overflow = new ArrayDeque<>(0);
+
     private volatile boolean anyWaitsForRoom;
+    private volatile boolean hasOverflow;
 
     /** Whether a ring in whose line this device waited has called it. */
     private volatile boolean called;
@@ -66,6 +76,24 @@ final class LoopInbox {
         }
     }
 
+    /** While this holds, nothing else may be written to the ring, or packets would change their order. */
+    boolean hasOverflow() {
+        return hasOverflow;
+    }
+
+    /** Keeps a record for later, or returns false if too many are kept. */
+    boolean addOverflow(Overflow record) {
+        hasOverflow = true;
+        return overflow.size() < MAX_OVERFLOW && overflow.add(record);
+    }
+
+    @Nullable
+    Overflow takeOverflow() {
+        Overflow record = overflow.poll();
+        hasOverflow = !overflow.isEmpty();
+        return record;
+    }
+
     boolean anyWaitsForRoom() {
         return anyWaitsForRoom;
     }
@@ -105,6 +133,6 @@ final class LoopInbox {
 
     /** Any thread may call it. */
     boolean hasInput() {
-        return ring.header(ring.readPosition()) != 0 || anyWaitsForRoom || called;
+        return ring.header(ring.readPosition()) != 0 || anyWaitsForRoom || called || hasOverflow;
     }
 }

@@ -1,5 +1,6 @@
 package io.softverbs.provider.link;
 
+import java.util.Arrays;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import io.softverbs.provider.engine.Counter;
@@ -60,7 +61,7 @@ public final class LoopLink implements PacketLink, IoDriver {
     private boolean claimedInRing;
     private Peer claimedDestination;
 
-    /** Where a packet is built that goes to a group, or nowhere. */
+    /** Where a packet is built that cannot go straight into one ring. */
     private @Nullable ByteBuffer scratch;
 
     /** Adds a device to a fabric. {@code memory} is for its {@link PacketRing}. */
@@ -135,7 +136,7 @@ public final class LoopLink implements PacketLink, IoDriver {
         }
         int limit = hasWaited ? LIMIT_AFTER_WAITING : destination.anyWaitsForRoom() ? 0 : USUAL_LIMIT;
         int room = Math.min(USUAL_LIMIT, limit - destination.ring.unread(batchEnd, USUAL_LIMIT / 2));
-        if (room > 0) {
+        if (room > 0 && !destination.hasOverflow()) {
             return room;
         }
         destination.addWaiter(inbox);
@@ -167,24 +168,17 @@ public final class LoopLink implements PacketLink, IoDriver {
         return true;
     }
 
-    /** Returns whether a record can be written next, and a header of 0 after it. */
+    /** Returns whether a record can be written next to the target, and a header of 0 after it. */
     private boolean fits(LoopInbox destination, int length) {
-        if (!startBatch(destination)) {
-            return false;
-        }
         int most = PacketRing.CAPACITY - Long.BYTES;
-        if (destination.ring.unread(PacketRing.next(batchEnd, length), most) <= most) {
-            return true;
-        }
-        counters.increment(Counter.DROP_SEND_FAILED);
-        return false;
+        return !destination.hasOverflow() && destination.ring.unread(PacketRing.next(batchEnd, length), most) <= most;
     }
 
     @Override
     public ByteBuffer claim(Peer destination, int length) {
         claimedLength = length;
         LoopInbox unicast = find(destination);
-        claimedInRing = unicast != null && fits(unicast, length);
+        claimedInRing = unicast != null && startBatch(unicast) && fits(unicast, length);
         if (unicast != null && claimedInRing) {
             return unicast.ring.packets.position(PacketRing.packetIndex(batchEnd, length));
         }
@@ -207,6 +201,8 @@ public final class LoopLink implements PacketLink, IoDriver {
             append(target.ring, headerBits, claimedLength);
         } else if (scratch != null && claimedDestination.gid().isMulticast()) {
             copyToMembers(claimedDestination.gid(), scratch);
+        } else if (scratch != null && knownInbox != null) {
+            copyTo(knownInbox, headerBits, scratch.array(), claimedLength);
         }
     }
 
@@ -215,12 +211,39 @@ public final class LoopLink implements PacketLink, IoDriver {
         packet.putLong(claimedLength, group.high()).putLong(claimedLength + Long.BYTES, group.low());
         List<LoopInbox> members = network.membersOf(group);
         for (int i = 0; i < members.size(); i++) {
-            LoopInbox member = members.get(i);
-            if (fits(member, length)) {
-                member.ring.packets.put(PacketRing.packetIndex(batchEnd, length), packet, 0, length);
-                append(member.ring, headerBits | TO_GROUP, length);
-            }
+            copyTo(members.get(i), headerBits | TO_GROUP, packet.array(), length);
         }
+    }
+
+    private void copyTo(LoopInbox destination, long bits, byte[] packet, int length) {
+        if (!startBatch(destination)) {
+            return;
+        }
+        if (fits(destination, length)) {
+            append(destination.ring, bits, packet, length);
+        } else if (destination.addOverflow(new LoopInbox.Overflow(bits, Arrays.copyOf(packet, length)))) {
+            targetHasWork = true;
+        } else {
+            counters.increment(Counter.DROP_SEND_FAILED);
+        }
+    }
+
+    /** Moves records from this device's overflow into its ring, as far as that has room. */
+    private void admitOverflow() {
+        PacketRing ring = inbox.ring;
+        while (startBatch(inbox) && ring.unread(batchEnd, 0) < USUAL_LIMIT) {
+            LoopInbox.Overflow record = inbox.takeOverflow();
+            if (record == null) {
+                break;
+            }
+            append(ring, record.headerBits(), record.packet(), record.packet().length);
+        }
+        flush();
+    }
+
+    private void append(PacketRing ring, long bits, byte[] packet, int length) {
+        ring.packets.put(PacketRing.packetIndex(batchEnd, length), packet, 0, length);
+        append(ring, bits, length);
     }
 
     private void append(PacketRing ring, long bits, int length) {
@@ -268,6 +291,9 @@ public final class LoopLink implements PacketLink, IoDriver {
         PacketReceiver port = receiver;
         if (port == null) {
             return 0;
+        }
+        if (inbox.hasOverflow()) {
+            admitOverflow();
         }
         int work = read(port);
         if (inbox.anyWaitsForRoom()) {
@@ -325,6 +351,16 @@ public final class LoopLink implements PacketLink, IoDriver {
         }
         runner.onWorkFor(waiter.runner);
         return 1;
+    }
+
+    @Override
+    public long progressOf(Peer peer) {
+        LoopInbox other = network.find(peer);
+        if (other != null && other.runner.isAtWork()) {
+            return other.runner.cycles();
+        }
+        // The peer may have answered just now. The two counts must differ, so this one is negative.
+        return inbox.hasInput() ? ~runner.cycles() : NOTHING_UNDER_WAY;
     }
 
     @Override

@@ -18,6 +18,9 @@ public interface PacketLink {
     /** What {@link #receivedMarking} returns if the link cannot tell. */
     int UNKNOWN_MARKING = -1;
 
+    /** What {@link #progressOf} returns if the link knows of no packet that is still to be handled. */
+    long NOTHING_UNDER_WAY = Long.MIN_VALUE;
+
     /** Returns where peers reach this link. */
     Peer address();
 
@@ -35,7 +38,7 @@ public interface PacketLink {
     /**
      * Returns how many more bytes it takes for a destination now; the last packet may go beyond that. A packet counts as
      * its length and {@link #PACKET_OVERHEAD}. If the answer is 0, {@link PacketReceiver#onRoom} follows. A small packet
-     * may be sent without asking, at a slight risk of being lost.
+     * may be sent without asking; a link that can lose packets may then lose it.
      */
     int room(Peer destination);
 
@@ -53,6 +56,14 @@ public interface PacketLink {
 
     /** Returns the sender's {@link #mark} of the packet that is being handed over, or {@link #UNKNOWN_MARKING}. */
     int receivedMarking();
+
+    /**
+     * If the link can see that packets to or from a peer have yet to be handled, returns a number that changes with each
+     * cycle of the device that has them. Otherwise it returns {@link #NOTHING_UNDER_WAY}.
+     */
+    default long progressOf(Peer peer) {
+        return NOTHING_UNDER_WAY;
+    }
 
     /** Sends the claimed packet, at the latest when the engine's cycle ends. */
     void commit();

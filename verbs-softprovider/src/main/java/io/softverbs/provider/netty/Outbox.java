@@ -36,6 +36,7 @@ final class Outbox {
     private int sent;
     private int used;
     private boolean blocked;
+    private boolean suspended;
     private long runsSent;
     private int marking;
     private int socketMarking;
@@ -67,10 +68,17 @@ final class Outbox {
         return runsSent;
     }
 
-    /** Sends on a new socket, which has the same address as the old one. */
-    void replaceSocket(UdpSocket fresh) {
+    /** Stops using the socket, which is about to close. It then counts as blocked. */
+    void suspend() {
+        suspended = true;
+        blocked = true;
+    }
+
+    /** Goes on with a new socket, which has the same address as the old one. */
+    void resume(UdpSocket fresh) {
         socket = fresh;
         socketMarking = 0;
+        suspended = false;
     }
 
     void mark(int newMarking) {
@@ -125,6 +133,9 @@ final class Outbox {
     }
 
     void flush() {
+        if (suspended) {
+            return;
+        }
         if (queued == 2 && sent == 0) {
             trailAck(runs[0], runs[1]);
         }

@@ -1,18 +1,20 @@
 package io.softverbs.provider.netty;
 
+import io.softverbs.provider.engine.BoundedMap;
+import java.util.Map;
 import io.softverbs.api.Gid;
 import io.softverbs.provider.link.Peer;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import org.jspecify.annotations.Nullable;
 
-/** Translates between peers and socket addresses. It remembers recent ones in fixed tables, so that packets allocate nothing. */
+/** Translates between peers and socket addresses. It remembers recent ones, so that packets allocate nothing. */
 final class Routes {
-    private static final int SLOTS = 1024;
+    private static final int REMEMBERED = 4096;
 
     private final NetworkInterface link;
-    private final @Nullable Route[] outgoing = new Route[SLOTS];
-    private final @Nullable Route[] incoming = new Route[SLOTS];
+    private final Map<Peer, Route> outgoing = new BoundedMap<>(REMEMBERED);
+    private final Map<InetSocketAddress, Peer> incoming = new BoundedMap<>(REMEMBERED);
 
     /** A peer, and the same as a socket takes it. */
     static final class Route {
@@ -55,25 +57,22 @@ final class Routes {
 
     /** Returns the way to a peer. A group's members have ports of their own, so groups always use the standard one. */
     Route to(Peer peer) {
-        Gid gid = peer.gid();
-        int port = gid.isMulticast() ? Peer.ROCE_PORT : peer.port();
-        int slot = (31 * gid.hashCode() + port) & (SLOTS - 1);
-        Route route = outgoing[slot];
-        if (route == null || route.peer.port() != port || !route.peer.gid().equals(gid)) {
+        Route route = outgoing.get(peer);
+        if (route == null) {
+            Peer target = peer.gid().isMulticast() ? Peer.ofLid(peer.gid(), 0) : peer;
             route = new Route(
-                    new Peer(gid, port), new InetSocketAddress(Sockets.scoped(gid.toInetAddress(), link), port));
-            outgoing[slot] = route;
+                    target, new InetSocketAddress(Sockets.scoped(target.gid().toInetAddress(), link), target.port()));
+            outgoing.put(peer, route);
         }
         return route;
     }
 
     Peer from(InetSocketAddress sender) {
-        int slot = sender.hashCode() & (SLOTS - 1);
-        Route route = incoming[slot];
-        if (route == null || !route.address.equals(sender)) {
-            route = new Route(new Peer(Gid.of(sender.getAddress()), sender.getPort()), sender);
-            incoming[slot] = route;
+        Peer peer = incoming.get(sender);
+        if (peer == null) {
+            peer = new Peer(Gid.of(sender.getAddress()), sender.getPort());
+            incoming.put(sender, peer);
         }
-        return route.peer;
+        return peer;
     }
 }

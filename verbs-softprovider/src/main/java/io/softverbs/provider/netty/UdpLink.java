@@ -62,6 +62,7 @@ final class UdpLink implements PacketLink {
     };
 
     private Inlet own;
+    private boolean closed;
     private int roomInCycle = BYTES_PER_CYCLE;
     private boolean refusedRoom;
     private long runsSentAtRetry = -1;
@@ -138,7 +139,7 @@ final class UdpLink implements PacketLink {
     }
 
     boolean hasRoomToOffer() {
-        return refusedRoom && !outbox.isBlocked();
+        return refusedRoom && !outbox.isBlocked() && !closed;
     }
 
     /** The sockets have been read, so senders may go on. Returns 1 if any was waiting. */
@@ -154,7 +155,7 @@ final class UdpLink implements PacketLink {
 
     void flush() {
         outbox.flush();
-        if (outbox.isBlocked() && !retry.isArmed() && !own.closed) {
+        if (outbox.isBlocked() && !retry.isArmed() && !closed) {
             engine.arm(retry, RETRY_NANOS);
         }
     }
@@ -169,25 +170,29 @@ final class UdpLink implements PacketLink {
         if (!outbox.isBlocked() || outbox.runsSent() != runsSentAtRetry) {
             runsSentAtRetry = outbox.runsSent();
             stuckSince = now;
-        }
-        if (outbox.isBlocked() && (now - stuckSince >= STUCK_NANOS || now - replacedAt < STUCK_AGAIN_WITHIN_NANOS)) {
+        } else if (own.closed || now - stuckSince >= STUCK_NANOS || now - replacedAt < STUCK_AGAIN_WITHIN_NANOS) {
             replacedAt = now;
             replaceSocket();
         }
     }
 
     private void replaceSocket() {
-        // What the old socket has received would be lost with it.
-        for (int turn = 0; turn < TURNS_PER_BUFFER && own.read() > 0; turn++) {
-            outbox.flush();
+        if (!own.closed) {
+            // What the old socket has received would be lost with it.
+            for (int turn = 0; turn < TURNS_PER_BUFFER && own.read() > 0; turn++) {
+                outbox.flush();
+            }
+            outbox.suspend();
+            own.close();
         }
-        own.close();
         try {
             own = new Inlet(address);
+            outbox.resume(own.socket);
         } catch (IOException e) {
-            throw new UncheckedIOException("the socket " + address + " could not be opened again", e);
+            if (io.log().admits()) {
+                io.log().warn("the socket " + address + " could not be opened again, and is tried anew: " + e.getMessage());
+            }
         }
-        outbox.replaceSocket(own.socket);
     }
 
     @Override
@@ -235,9 +240,11 @@ final class UdpLink implements PacketLink {
 
     @Override
     public void close() {
-        engine.remove(retry);
-        if (!own.closed) {
+        if (!closed) {
+            closed = true;
+            engine.remove(retry);
             outbox.flush();
+            outbox.suspend();
             groups.values().forEach(Inlet::close);
             groups.clear();
             own.close();
@@ -316,8 +323,10 @@ final class UdpLink implements PacketLink {
         }
 
         void close() {
-            closed = true;
-            socket.close();
+            if (!closed) {
+                closed = true;
+                socket.close();
+            }
         }
     }
 }

@@ -31,7 +31,7 @@ final class CongestionWindow {
     private static final long FIRST_STALL_NANOS = 20_000_000;
 
     // A peer that is reading takes less than this to empty its socket of one window.
-    private static final long FURTHER_STALL_NANOS = 500_000;
+    private static final long FURTHER_STALL_NANOS = 200_000;
 
     final LossHistory losses = new LossHistory();
 
@@ -121,6 +121,11 @@ final class CongestionWindow {
         wakeNext();
     }
 
+    /** The timeouts of dead queue pairs shrink the window, which must not slow the search for the healthy ones. */
+    private int limit() {
+        return stalled ? maxWindow : window;
+    }
+
     private void wakeNext() {
         if (next != null) {
             next.qp.wake();
@@ -164,14 +169,14 @@ final class CongestionWindow {
         /** Returns whether it is this requester's turn, and there is room. */
         @SuppressWarnings("ReferenceEquality") // shares have identity
         boolean admits(int cost) {
-            return (inFlight == 0 || inFlight + cost <= window)
+            return (inFlight == 0 || inFlight + cost <= limit())
                     && (next == null || next == this)
                     && !(awaitsAnswer && isLimitedToOnePacket());
         }
 
         /** Returns whether a packet that it admits would be followed by another of that cost. */
         boolean admitsTwo(int cost) {
-            return inFlight + 2 * cost <= window && !isLimitedToOnePacket();
+            return inFlight + 2 * cost <= limit() && !isLimitedToOnePacket();
         }
 
         private boolean isLimitedToOnePacket() {

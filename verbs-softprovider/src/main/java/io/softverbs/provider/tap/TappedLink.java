@@ -157,6 +157,11 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     }
 
     @Override
+    public long progressOf(Peer peer) {
+        return link.progressOf(peer);
+    }
+
+    @Override
     public void onRoom() {
         Objects.requireNonNull(receiver).onRoom();
     }

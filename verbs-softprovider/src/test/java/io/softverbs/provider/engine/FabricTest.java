@@ -4,6 +4,8 @@ import static io.softverbs.api.QueuePairType.RC;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.softverbs.api.cm.ConnectionParameters;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.Device;
 import io.softverbs.api.MemoryRegion;
@@ -92,23 +94,67 @@ class FabricTest {
 
     @OnEachTransport(TransportKind.LOOP)
     void aDeviceThatIsHeldUpStopsNoOtherPair(Rig rig) {
-        Pair held = rig.pair();
-        Pair other = rig.connect(rig.end(rig.open(), RC), rig.end(rig.open(), RC));
-        CompletableFuture<Void> entered = new CompletableFuture<>();
-        CompletableFuture<Void> released = new CompletableFuture<>();
-        held.b().soft().onPacket(packet -> {
-            entered.complete(null);
-            released.join();
-        });
-        new Thread(() -> held.a().post(held.a().write(1, held.b().memory, 8))).start();
-        entered.join();
+        Pair other = rig.pair();
+        CompletableFuture<Void> released = holdUp(rig, rig.open());
 
         try {
             other.a().run(other.a().write(2, other.b().memory, 8));
         } finally {
             released.complete(null);
         }
+    }
+
+    /** Stops a device in the middle of its cycle, as a breakpoint would, until the future that it returns is completed. */
+    private static CompletableFuture<Void> holdUp(Rig rig, Device device) {
+        Pair pair = rig.connect(rig.end(rig.open(), RC), rig.end(device, RC));
+        CompletableFuture<Void> entered = new CompletableFuture<>();
+        CompletableFuture<Void> released = new CompletableFuture<>();
+        pair.b().soft().onPacket(packet -> {
+            entered.complete(null);
+            released.join();
+        });
+        new Thread(() -> pair.a().post(pair.a().write(1, pair.b().memory, 8))).start();
+        entered.join();
+        return released;
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aPeerThatIsHeldUpCausesNoTimeoutWhileAnotherAnswers(Rig rig) {
+        Pair held = rig.pair(new QueuePairAttributes().timeout(1).retryCount(0), new QueuePairAttributes());
+        Pair other = rig.connect(rig.end(rig.first(), RC), rig.end(rig.open(), RC));
+        CompletableFuture<Void> released = holdUp(rig, rig.second());
+
+        try {
+            held.a().post(held.a().write(1, held.b().memory, 8));
+            for (int id = 0; id < 5000; id++) {
+                other.a().run(other.a().write(id, other.b().memory, 8));
+                Expect.assertEmpty(held.a().sends);
+            }
+        } finally {
+            released.complete(null);
+        }
         held.a().sent(1);
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aDeviceThatClosesTellsAPeerThatIsHeldUpOfEveryConnection(Rig rig) {
+        CmPeer client = new CmPeer(rig.first());
+        CmPeer server = new CmPeer(rig.second());
+        List<CmPeer.Ids> connections = Stream.generate(
+                        () -> client.connectTo(server, new ConnectionParameters(), new ConnectionParameters()))
+                .limit(600)
+                .toList();
+        CompletableFuture<Void> released = holdUp(rig, rig.second());
+
+        try {
+            rig.first().close();
+        } finally {
+            released.complete(null);
+        }
+
+        rig.await(
+                "a disconnect on every connection",
+                () -> rig.second().counters().get("packets_received") >= 3L * connections.size());
     }
 
     @OnEachTransport(TransportKind.LOOP)
