@@ -239,9 +239,9 @@ public final class MemoryRunner extends ThreadedRunner {
     }
 
     @Override
-    void rest() {
+    void onPollingStopped() {
         poller.thread = null;
-        super.rest();
+        super.onPollingStopped();
     }
 
     @Override

@@ -64,7 +64,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
     abstract int poll(long time, long pause);
 
     /** Leaves the device to other threads, because the application has stopped polling. */
-    void rest() {
+    void onPollingStopped() {
         polling.onRest();
         // The background thread sets its state and then looks at the polling; this does the same the other way round.
         VarHandle.fullFence();
@@ -142,7 +142,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
     @Override
     final void progressAndRest() {
         poll(background().clock(), 0);
-        rest();
+        onPollingStopped();
     }
 
     /** Runs a part of the cycle under the lock, and returns how much it did. It throws nothing. */
@@ -217,7 +217,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
             long waited = background().clock() - start;
             boolean blocks = waited >= SPIN_BEFORE_BLOCKING_NANOS && waited < timeoutNanos;
             if (blocks) {
-                rest();
+                onPollingStopped();
             }
             engine.lock.lock();
             try {
