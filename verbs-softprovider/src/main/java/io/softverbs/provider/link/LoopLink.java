@@ -1,6 +1,5 @@
 package io.softverbs.provider.link;
 
-import java.util.Arrays;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import io.softverbs.provider.engine.Counter;
@@ -9,6 +8,7 @@ import io.softverbs.provider.engine.FabricThread;
 import io.softverbs.provider.engine.IoDriver;
 import io.softverbs.provider.engine.MemoryRunner;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

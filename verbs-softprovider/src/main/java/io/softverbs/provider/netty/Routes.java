@@ -1,12 +1,11 @@
 package io.softverbs.provider.netty;
 
-import io.softverbs.provider.engine.BoundedMap;
-import java.util.Map;
 import io.softverbs.api.Gid;
+import io.softverbs.provider.engine.BoundedMap;
 import io.softverbs.provider.link.Peer;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
 
 /** Translates between peers and socket addresses. It remembers recent ones, so that packets allocate nothing. */
 final class Routes {

@@ -14,7 +14,6 @@ import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
 import java.nio.ByteBuffer;
@@ -190,7 +189,9 @@ final class UdpLink implements PacketLink {
             outbox.resume(own.socket);
         } catch (IOException e) {
             if (io.log().admits()) {
-                io.log().warn("the socket " + address + " could not be opened again, and is tried anew: " + e.getMessage());
+                io.log()
+                        .warn("the socket " + address + " could not be opened again, and is tried anew: "
+                                + e.getMessage());
             }
         }
     }

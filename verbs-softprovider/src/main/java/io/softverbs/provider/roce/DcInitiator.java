@@ -37,6 +37,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
             onTimer();
         }
     };
+    private final PeerGrace grace = new PeerGrace(this);
     private @Nullable Requester requester;
     private Phase phase = Phase.CLOSED;
     private long accessKey;
@@ -114,6 +115,7 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
         phase = Phase.CONNECTING;
         since = qp.engine().now();
         tries = 0;
+        grace.reset();
         sendConnect();
     }
 
@@ -147,6 +149,8 @@ final class DcInitiator extends RoceConnection implements RoceTransport {
             disconnect();
         } else if (phase == Phase.BACKING_OFF) {
             startConnecting();
+        } else if (grace.extendsTimeout()) {
+            qp.engine().arm(timer, PeerGrace.NANOS);
         } else if (tries <= retries.retryCount()) {
             qp.counters.increment(Counter.RETRANSMITS);
             sendConnect();

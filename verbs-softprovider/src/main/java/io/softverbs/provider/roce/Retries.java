@@ -20,6 +20,7 @@ final class Retries extends Timer {
     private final Requester requester;
     private final RequesterFailures failures;
     private final ReceiveWait receiveWait = new ReceiveWait();
+    private final PeerGrace grace;
     private long timeoutNanos;
     private int retryCount;
     private int rnrRetry;
@@ -43,6 +44,7 @@ final class Retries extends Timer {
         this.connection = connection;
         this.requester = requester;
         qp = connection.qp;
+        grace = new PeerGrace(connection);
         readAttributes();
     }
 
@@ -122,6 +124,7 @@ final class Retries extends Timer {
             requester.losses().onAnswered(qp.engine().now() - flightStart);
             flightStart = NONE;
         }
+        grace.reset();
         retries = 0;
         rnrRetries = 0;
         firstTry = NONE;
@@ -199,6 +202,8 @@ final class Retries extends Timer {
                             + " for a second; its timeout is 0, so it will neither send again nor give up");
         } else if (qp.transport() != null && probeNanos != 0) {
             probe();
+        } else if (qp.transport() != null && grace.extendsTimeout()) {
+            qp.engine().arm(this, PeerGrace.NANOS);
         } else if (qp.transport() != null) {
             qp.counters.increment(Counter.ACK_TIMEOUTS);
             // The peer's socket may be overrun, and a whole flight would only add to that.

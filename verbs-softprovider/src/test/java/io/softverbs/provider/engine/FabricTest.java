@@ -4,15 +4,15 @@ import static io.softverbs.api.QueuePairType.RC;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.softverbs.api.cm.ConnectionParameters;
-import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.Device;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.api.cm.ConnectionParameters;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
