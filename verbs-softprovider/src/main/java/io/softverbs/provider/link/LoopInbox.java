@@ -16,7 +16,7 @@ final class LoopInbox {
     private static final int MAX_OVERFLOW = 1 << 18;
 
     /** A record that did not fit the ring. */
-    record Overflow(long headerBits, byte[] packet) {}
+    record Overflow(long headerBits, ByteBuffer packet) {}
 
     final PacketRing ring;
     final MemoryRunner runner;

@@ -8,7 +8,6 @@ import io.softverbs.provider.engine.FabricThread;
 import io.softverbs.provider.engine.IoDriver;
 import io.softverbs.provider.engine.MemoryRunner;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -202,7 +201,7 @@ public final class LoopLink implements PacketLink, IoDriver {
         } else if (scratch != null && claimedDestination.gid().isMulticast()) {
             copyToMembers(claimedDestination.gid(), scratch);
         } else if (scratch != null && knownInbox != null) {
-            copyTo(knownInbox, headerBits, scratch.array(), claimedLength);
+            copyTo(knownInbox, headerBits, scratch, claimedLength);
         }
     }
 
@@ -211,17 +210,18 @@ public final class LoopLink implements PacketLink, IoDriver {
         packet.putLong(claimedLength, group.high()).putLong(claimedLength + Long.BYTES, group.low());
         List<LoopInbox> members = network.membersOf(group);
         for (int i = 0; i < members.size(); i++) {
-            copyTo(members.get(i), headerBits | TO_GROUP, packet.array(), length);
+            copyTo(members.get(i), headerBits | TO_GROUP, packet, length);
         }
     }
 
-    private void copyTo(LoopInbox destination, long bits, byte[] packet, int length) {
+    private void copyTo(LoopInbox destination, long bits, ByteBuffer packet, int length) {
         if (!startBatch(destination)) {
             return;
         }
         if (fits(destination, length)) {
             append(destination.ring, bits, packet, length);
-        } else if (destination.addOverflow(new LoopInbox.Overflow(bits, Arrays.copyOf(packet, length)))) {
+        } else if (destination.addOverflow(
+                new LoopInbox.Overflow(bits, ByteBuffer.allocate(length).put(0, packet, 0, length)))) {
             targetHasWork = true;
         } else {
             counters.increment(Counter.DROP_SEND_FAILED);
@@ -236,12 +236,12 @@ public final class LoopLink implements PacketLink, IoDriver {
             if (record == null) {
                 break;
             }
-            append(ring, record.headerBits(), record.packet(), record.packet().length);
+            append(ring, record.headerBits(), record.packet(), record.packet().capacity());
         }
         flush();
     }
 
-    private void append(PacketRing ring, long bits, byte[] packet, int length) {
+    private void append(PacketRing ring, long bits, ByteBuffer packet, int length) {
         ring.packets.put(PacketRing.packetIndex(batchEnd, length), packet, 0, length);
         append(ring, bits, length);
     }
