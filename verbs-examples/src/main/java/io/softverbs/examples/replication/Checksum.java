@@ -8,8 +8,10 @@ final class Checksum {
     private Checksum() {}
 
     static byte[] seal(ByteBuffer record) {
-        return record.putInt(record.capacity() - Integer.BYTES, of(record.array()))
-                .array();
+        byte[] sealed = new byte[record.capacity()];
+        record.get(0, sealed);
+        ByteBuffer.wrap(sealed).putInt(sealed.length - Integer.BYTES, of(sealed));
+        return sealed;
     }
 
     static boolean holds(byte[] record) {

@@ -29,7 +29,7 @@ final class EventChannelHandle implements EventChannel {
     int users;
 
     private final Set<Entry> entries = new LinkedHashSet<>();
-    private final Waiters waiters = new Waiters();
+    private final Waiters waiters = new Waiters().describedBy("an event of the connection manager");
     private boolean closed;
 
     /** An event that waits to be fetched. */

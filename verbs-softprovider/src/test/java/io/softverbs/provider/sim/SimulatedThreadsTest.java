@@ -186,7 +186,7 @@ class SimulatedThreadsTest {
                 "\"taker\" waits for an item in the queue \"inbox\"",
                 "\"joiner\" waits for the end of thread \"taker\"",
                 "\"sleeper\" waits for an event",
-                "\"server\" waits for an event",
+                "\"server\" waits for an event of the connection manager",
                 "Listener.awaitRequest",
                 "ThreadsTest.java");
     }
