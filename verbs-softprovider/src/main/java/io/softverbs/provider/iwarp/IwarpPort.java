@@ -43,8 +43,8 @@ public final class IwarpPort implements Port, Mpa {
     private final Set<MpaHandshake> handshakes = new LinkedHashSet<>();
     private final Set<FrameStream> streams = new LinkedHashSet<>();
     private final Set<FrameStream> lingering = new LinkedHashSet<>();
-    private @Nullable FrameBatch batch;
-    private @Nullable ByteBuffer readBuffer;
+    private final FrameBatch batch;
+    private final ByteBuffer readBuffer = ByteBuffer.allocateDirect(Deframer.READ_BUFFER_BYTES);
 
     public IwarpPort(Hca hca, StreamNetwork network, DeviceOptions options, RefusalNotes refusalNotes) {
         this.hca = hca;
@@ -53,6 +53,7 @@ public final class IwarpPort implements Port, Mpa {
         mtu = options.mtu();
         rfc7306 = options.hasRfc7306();
         settings = MpaSettings.of(options, network);
+        batch = new FrameBatch(settings.maxFrameBytes());
     }
 
     @Override
@@ -184,17 +185,11 @@ public final class IwarpPort implements Port, Mpa {
     }
 
     FrameBatch batch() {
-        if (batch == null) {
-            batch = new FrameBatch(settings.maxFrameBytes());
-        }
         return batch;
     }
 
     /** Returns the buffer that streams are read into; it holds nothing from one read to the next. */
     ByteBuffer readBuffer() {
-        if (readBuffer == null) {
-            readBuffer = ByteBuffer.allocateDirect(Deframer.READ_BUFFER_BYTES);
-        }
         return readBuffer;
     }
 

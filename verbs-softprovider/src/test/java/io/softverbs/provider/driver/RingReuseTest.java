@@ -155,6 +155,8 @@ class RingReuseTest {
         assertEquals(List.of("done"), runWithLittleMemory(NoRoomToOpen.class, "16", "loop", "iwarp:127.0.0.1"));
         // This is enough for the first buffer, so the refusal comes after the socket has been opened.
         assertEquals(List.of("done"), runWithLittleMemory(NoRoomToOpen.class, "68", "roce:127.0.0.1:PORT"));
+        // This is enough to read frames but not to write them, which must not show only at the first connection.
+        assertEquals(List.of("done"), runWithLittleMemory(NoRoomToOpen.class, "600", "iwarp:127.0.0.1"));
     }
 
     /** Its arguments are the KiB of direct memory to leave, and the devices to try. */
