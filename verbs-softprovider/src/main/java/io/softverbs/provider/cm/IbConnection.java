@@ -252,9 +252,12 @@ final class IbConnection extends IbCmSession {
         } else if (phase == Phase.ESTABLISHED || phase == Phase.DREQ_SENT) {
             end(0, "the peer rejected it late: " + RejectReason.describe(reason));
         } else if (phase != Phase.TIMEWAIT) {
+            // The socket can be to blame only if the peer may be another stack, and has waited for a reply that was
+            // sent.
+            boolean unheard =
+                    reason == RejectReason.TIMEOUT.code && phase == Phase.REP_SENT && peer.port() == Peer.ROCE_PORT;
+            String hint = unheard ? protocol.describeLimitation() : "";
             finish();
-            // A peer that has given up waiting may never have had this side's messages.
-            String hint = reason == RejectReason.TIMEOUT.code ? protocol.describeLimitation() : "";
             id().onRejected(reason, mad.privateData(), RejectReason.describe(reason) + hint);
         }
     }

@@ -2,6 +2,7 @@ package io.softverbs.provider.cm;
 
 import static io.softverbs.api.cm.ConnectionEvent.Type.CONNECT_REQUEST;
 import static io.softverbs.api.cm.ConnectionEvent.Type.ESTABLISHED;
+import static io.softverbs.api.cm.ConnectionEvent.Type.REJECTED;
 import static io.softverbs.api.cm.ConnectionEvent.Type.UNREACHABLE;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -29,7 +30,10 @@ import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The traffic class, the RNR timer and the read depths, from the parameters to the wire and the queue pairs. */
@@ -146,6 +150,28 @@ class ParametersTest {
             client.equip(client.route(client.channel.createId(space), remote))
                     .connect(new ConnectionParameters().timeout(Duration.ofMillis(20)));
             client.expect(UNREACHABLE, "no answer", limitation);
+        }
+    }
+
+    /** The server loses all that it sends, so its client waits in vain. Only softverbs listens on another port than 4791. */
+    @ParameterizedTest
+    @CsvSource({"4791, true, true", "4791, false, false", "0, true, false"})
+    @EnabledOnOs(value = OS.LINUX, disabledReason = "it needs a second loopback address")
+    void aClientThatGivesUpIsBlamedOnTheSocketOnlyIfThatCanBeTheCause(
+            int clientPort, boolean accepted, boolean blamed) {
+        try (Device serverDevice = Verbs.open("roce:127.0.47.1?io=nio&loss=1");
+                Device clientDevice = Verbs.open("roce:127.0.47.2:" + clientPort)) {
+            String limitation = SoftDevice.of(serverDevice).limitation();
+            assumeFalse(limitation.isEmpty(), "this JDK's sockets can talk to Linux");
+            CmPeer server = new CmPeer(serverDevice);
+            ConnectionId client = new CmPeer(clientDevice).dial(server.listen());
+            ConnectionId request = server.takeRequest();
+            if (accepted) {
+                request.accept(new ConnectionParameters());
+            }
+            client.close();
+            String explanation = server.expect(REJECTED, "given up waiting").explanation();
+            assertEquals(blamed, explanation.contains(limitation), explanation);
         }
     }
 }
