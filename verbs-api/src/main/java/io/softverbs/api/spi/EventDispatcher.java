@@ -90,7 +90,8 @@ public final class EventDispatcher implements Subscription {
     private void submit() {
         try {
             executor.execute(task);
-        } catch (RuntimeException rejection) {
+        } catch (RuntimeException | Error rejection) {
+            // A pool that cannot start a thread throws an OutOfMemoryError.
             // The caller may be the device's thread, or a verb that has nothing to do with this handler.
             if (!closed.get() && !(executor instanceof ExecutorService service && service.isShutdown())) {
                 report(rejection);

@@ -1,8 +1,11 @@
 package io.softverbs.provider.handlers;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.softverbs.api.CompletionQueue;
+import io.softverbs.api.Subscription;
 import io.softverbs.api.spi.EventDispatcher;
 import io.softverbs.api.spi.EventSource;
 import java.lang.reflect.Proxy;
@@ -10,6 +13,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
@@ -66,5 +71,31 @@ class EventDispatcherTest {
         EventDispatcher.events(source, loop, handled::add);
         loop.runAll();
         assertEquals(List.of("late"), handled);
+    }
+
+    @Test
+    void anExecutorThatCannotStartAThreadEndsTheSubscription() throws InterruptedException {
+        Error noThread = new OutOfMemoryError("unable to create native thread");
+        ScriptedSource<String> source = new ScriptedSource<>();
+        AtomicInteger tasks = new AtomicInteger();
+        Executor pool = task -> {
+            if (tasks.incrementAndGet() > 1) {
+                throw noThread;
+            }
+            task.run();
+        };
+        Subscription subscription = EventDispatcher.events(source, pool, event -> {});
+        List<Throwable> reported = new ArrayList<>();
+        Thread device = new Thread(source.wakeUp);
+        device.setUncaughtExceptionHandler((thread, thrown) -> reported.add(thrown));
+        device.start();
+        device.join();
+        assertEquals(List.of(noThread), reported);
+        assertSame(
+                noThread,
+                assertThrows(
+                                CompletionException.class,
+                                () -> subscription.whenClosed().getNow(null))
+                        .getCause());
     }
 }
