@@ -18,6 +18,7 @@ final class BlockCommands {
 
     private final BlockStore store;
     private final Consumer<String> log;
+    private boolean flushFailed;
 
     BlockCommands(BlockStore store, Consumer<String> log) {
         this.store = store;
@@ -84,9 +85,12 @@ final class BlockCommands {
     }
 
     void flush() throws CommandRefusal {
+        // Linux reports lost writes to one sync only. The next would succeed, although they are still lost.
+        require(!flushFailed, Status.WRITE_FAULT);
         try {
             store.flush();
         } catch (IOException e) {
+            flushFailed = true;
             throw failure("flush", e, Status.WRITE_FAULT);
         }
     }

@@ -27,7 +27,7 @@ final class FileStore implements BlockStore {
         RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw");
         try {
             if (!tryLock(file.getChannel())) {
-                throw new IOException(path + " is locked, perhaps by another target");
+                throw new IOException("it is locked, perhaps by another target");
             }
             if (file.length() < leastBytes) {
                 file.setLength(leastBytes);
@@ -35,7 +35,7 @@ final class FileStore implements BlockStore {
             return new FileStore(path, file.getChannel());
         } catch (IOException e) {
             file.close();
-            throw e;
+            throw new IOException("cannot serve " + path + ": " + e.getMessage(), e);
         }
     }
 

@@ -29,7 +29,9 @@ final class NvmeTarget implements AutoCloseable {
     static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
 
     private final Executor loop;
-    private final Consumer<String> log;
+    private final LimitedLog log;
+    // Limited apart, so that no flood from a host can hide a failing disk.
+    private final LimitedLog storeLog;
     private final Listener listener;
     private final CompletionChannel channel;
     private final Subsystem subsystem;
@@ -38,12 +40,16 @@ final class NvmeTarget implements AutoCloseable {
     private long ticks;
 
     /** Takes a port, or any free one given 0. */
-    NvmeTarget(Device device, int port, String nqn, BlockStore store, Executor loop, Consumer<String> log) {
+    NvmeTarget(Device device, int port, String nqn, BlockStore store, Executor loop, Consumer<String> output) {
         this.loop = loop;
-        this.log = log;
+        log = new LimitedLog(output);
+        storeLog = new LimitedLog(output);
         listener = Listener.open(device, port);
         channel = device.createCompletionChannel();
-        subsystem = new Subsystem(new DataPages(nqn, store, listener.address(), device.transport()), store, log);
+        subsystem = new Subsystem(
+                new DataPages(nqn, store, listener.address(), device.transport()),
+                new BlockCommands(store, storeLog),
+                log);
     }
 
     /** Begins to serve. */
@@ -116,6 +122,8 @@ final class NvmeTarget implements AutoCloseable {
      */
     void tick() {
         ticks++;
+        log.tick();
+        storeLog.tick();
         subsystem.age(TICK.toMillis());
         for (Map.Entry<HostQueue, Long> entry : List.copyOf(queues.entrySet())) {
             if (entry.getKey().controller == null && ticks - entry.getValue() > CONNECT_TIMEOUT.dividedBy(TICK)) {

@@ -37,10 +37,10 @@ final class Subsystem {
     private final Map<Integer, Controller> controllers = new LinkedHashMap<>();
     private int lastControllerId;
 
-    Subsystem(DataPages pages, BlockStore store, Consumer<String> log) {
+    Subsystem(DataPages pages, BlockCommands blocks, Consumer<String> log) {
         this.pages = pages;
         this.log = log;
-        blocks = new BlockCommands(store, log);
+        this.blocks = blocks;
     }
 
     /** Runs a command as far as it can go now. It ends with a response, a refusal, or a wait for the host's data. */

@@ -52,7 +52,7 @@ class NvmeTargetCommandTest {
             io.data.put(0, bytes);
             io.call(io.write(3, 2)).ok();
             io.call(io.flush()).ok();
-            assertContains(Run.error(1, COMMAND + flags), "is locked");
+            assertContains(Run.error(1, COMMAND + flags), "cannot serve " + file, "is locked");
         }
         assertArrayEquals(bytes, Arrays.copyOfRange(Files.readAllBytes(file), 1536, 2560));
         assertFalse(Arrays.equals(new byte[16], identity));

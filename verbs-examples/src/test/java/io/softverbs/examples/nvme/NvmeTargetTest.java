@@ -360,4 +360,34 @@ class NvmeTargetTest {
         admin.connection.close();
         again.expectDisconnect();
     }
+
+    @Test
+    void aHostCannotFloodTheLogOrHideAFailingDisk() throws Exception {
+        ScriptedQueue queue = fixture.queue(0);
+        int lines = fixture.log.size() + LimitedLog.BURST + 10;
+        for (int i = 0; i < LimitedLog.BURST + 10; i++) {
+            queue.expect(0x182, queue.connectCommand(NQN + "2", HOST, 0xFFFF, 0));
+        }
+        assertEquals(LimitedLog.BURST, fixture.log.size());
+        storeFails = true;
+        io.expect(0x280, io.write(0, 1));
+        fixture.pass(NvmeTarget.TICK);
+        fixture.host(0);
+        assertContains(
+                String.join("\n", fixture.log.subList(LimitedLog.BURST, LimitedLog.BURST + 3)),
+                "the disk is broken",
+                "lines left out: " + (lines - LimitedLog.BURST),
+                "connected");
+    }
+
+    @Test
+    void afterAFailedFlushNoHostIsToldThatItsWritesAreSafe() throws Exception {
+        ScriptedQueue other = fixture.host(0).io();
+        other.call(other.write(0, 1)).ok();
+        storeFails = true;
+        io.expect(0x280, io.flush());
+        storeFails = false;
+        other.expect(0x280, other.flush());
+        other.call(other.read(0, 1)).ok();
+    }
 }
