@@ -25,13 +25,23 @@ public final class ChildJvm implements AutoCloseable {
     /** Its standard error is mixed into its output. */
     public ChildJvm(Predicate<String> classPathFilter, List<String> flags, Class<?> main, String... arguments)
             throws IOException {
+        this(classPathFilter, flags, main.getName(), arguments);
+    }
+
+    /** Compiles and runs a source file. */
+    public ChildJvm(Path source) throws IOException {
+        this(entry -> true, List.of(), source.toString());
+    }
+
+    private ChildJvm(Predicate<String> classPathFilter, List<String> flags, String main, String... arguments)
+            throws IOException {
         String classPath = Stream.of(System.getProperty("java.class.path").split(File.pathSeparator, -1))
                 .filter(classPathFilter)
                 .collect(Collectors.joining(File.pathSeparator));
         List<String> command = new ArrayList<>(
                 List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
         command.addAll(flags);
-        command.addAll(List.of("-cp", classPath, main.getName()));
+        command.addAll(List.of("-cp", classPath, main));
         command.addAll(List.of(arguments));
         ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
         // The JVM announces these on standard error.
