@@ -67,7 +67,7 @@ public final class Assembly {
             Tap tap = new Tap(hca, options, recording, onClosed);
             RocePort port = new RocePort(hca, link, options.mtu(), directory);
             DeviceHandle device = new DeviceHandle(hca, port, tap);
-            tap.attach(device, link.address());
+            tap.attach(device);
             IbCmProtocol protocol = new IbCmProtocol(hca, port, addresses);
             port.setManagementReceiver(protocol);
             ManagerService.install(device, protocol, addresses);
@@ -89,7 +89,7 @@ public final class Assembly {
             Tap tap = new Tap(hca, options, recording, onClosed);
             IwarpPort port = new IwarpPort(hca, tap.wrap(network), options, directory);
             DeviceHandle device = new DeviceHandle(hca, port, tap);
-            tap.attach(device, new Peer(device.gid(), 0));
+            tap.attach(device);
             ManagerService.install(device, new MpaCmProtocol(hca, port, addresses), addresses);
             return device;
         } catch (VerbsException e) {

@@ -33,11 +33,6 @@ final class DeviceTimeline {
         packets.add(recorder::onPacket);
     }
 
-    void attach(DeviceHandle device, String address) {
-        recorder.setAddress(address);
-        device.addExtension(Timeline.class, recorder);
-    }
-
     void close() {
         recorder.onClosed();
         if (file != null) {

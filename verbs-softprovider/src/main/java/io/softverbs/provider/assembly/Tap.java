@@ -1,5 +1,6 @@
 package io.softverbs.provider.assembly;
 
+import io.softverbs.provider.Timeline;
 import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
@@ -58,11 +59,11 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
         }
     }
 
-    /** Lets tests reach it through the device, whose packets come from this address; on iWARP, from any port of it. */
-    void attach(DeviceHandle device, Peer address) {
+    /** Lets tests reach it and the timeline through the device. */
+    void attach(DeviceHandle device) {
         device.addExtension(Traffic.class, this);
         if (timeline != null) {
-            timeline.attach(device, address.toString());
+            device.addExtension(Timeline.class, timeline.recorder);
         }
     }
 

@@ -64,12 +64,6 @@ public final class DeviceRecorder implements DeviceObserver, Timeline {
         return recording;
     }
 
-    public void setAddress(String address) {
-        synchronized (recording) {
-            lane.address = address;
-        }
-    }
-
     private Event event(String kind) {
         return new Event(lane.index, kind);
     }

@@ -12,9 +12,6 @@ final class Lane {
     /** The regions that are registered. */
     final Set<Region> regions = new LinkedHashSet<>();
 
-    /** The address that its packets come from; with port 0 on iWARP, where each connection has its own. */
-    String address = "";
-
     boolean open = true;
 
     Lane(int index, String name) {

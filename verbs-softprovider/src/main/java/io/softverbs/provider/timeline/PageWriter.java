@@ -101,7 +101,7 @@ final class PageWriter {
         }
         List<Fields> lanes = new ArrayList<>();
         for (Lane lane : recording.lanes) {
-            lanes.add(new Fields().put("name", lane.name).put("address", lane.address));
+            lanes.add(new Fields().put("name", lane.name));
             lane.regions.forEach(region -> indexOf(region, lane.index));
         }
         return "{" + new Fields().put("title", recording.title).put("dropped", recording.dropped)

@@ -29,7 +29,7 @@ function layOut() {
 }
 
 function laneHeader(device) {
-  const other = device.title === device.name ? "" : element("span", { className: "faint" }, " " + device.name);
+  const other = device.title.startsWith(device.name) ? "" : element("span", { className: "faint" }, " " + device.name);
   return element(
     "div",
     { className: "lane" + (device.mirrored ? " mirrored" : ""), style: `left:${device.left}px;width:${device.width}px` },

@@ -36,15 +36,19 @@ const usersOfThread = new Map();
 devices.forEach((device) => device.threads.forEach((name) => entry(usersOfThread, name, () => []).push(device)));
 for (const device of devices) {
   const own = [...device.threads].filter((name) => usersOfThread.get(name).length === 1);
-  device.title = own.length === 1 ? shorten(own[0], 24) : device.name;
+  const namesakes = devices.filter((other) => other.name === device.name);
+  const number = namesakes.length > 1 ? ` (${namesakes.indexOf(device) + 1})` : "";
+  device.title = own.length === 1 ? shorten(own[0], 24) : device.name + number;
 }
 
 /** Calls the devices in a sentence what their lanes are called. */
 const devicesByName = new Map(devices.map((device) => [device.name, device]));
 const withTitles = (text) => text.replace(/\w+:[\d.]+\d/g, (name) => devicesByName.get(name)?.title ?? name);
 
-const devicesByAddress = new Map(devices.map((device) => [device.address, device]));
-const deviceAt = (address) => devicesByAddress.get(address) ?? devicesByAddress.get(address.replace(/:\d+$/, ":0"));
+const devicesByAddress = new Map();
+for (const { kind, from, device } of events) if (kind === "send") devicesByAddress.set(from, device);
+for (const { kind, to, device } of events) if (kind === "arrive" && !devicesByAddress.has(to)) devicesByAddress.set(to, device);
+const deviceAt = (address) => devicesByAddress.get(address);
 
 /** Turns a key and an address of a device into a range of one of its regions, if the key is known. */
 function rangeAt(device, key, address, length) {

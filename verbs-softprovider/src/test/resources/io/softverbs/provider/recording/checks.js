@@ -37,7 +37,7 @@ function ways() {
   expect(textOf("#details .way"), /^(?![^]*id [1-4])/);
   press("ArrowRight");
   press("ArrowRight");
-  expect(textOf("#details"), /RETH address|RDMAP Read Request of 16 bytes/);
+  expect(textOf("#details"), /RETHaddress .*, length 16|RDMAPRead Request of 16 bytes/);
 
   find("read table+0 =");
   expect(textOf("#writers"), inOrder("place table\\+0 12 B", "The next write", "place table\\+0"));
