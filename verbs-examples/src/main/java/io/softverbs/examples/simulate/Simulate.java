@@ -1,5 +1,6 @@
 package io.softverbs.examples.simulate;
 
+import io.softverbs.provider.Timeline;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.provider.sim.Simulation;
 import java.io.BufferedOutputStream;
@@ -41,7 +42,7 @@ public final class Simulate implements Callable<Integer> {
             description = "The seed of the first run; each next run has the next. Default: 1.")
     long seed = 1;
 
-    @Option(names = "--runs", paramLabel = "M", description = "How many runs. Default: 1000.")
+    @Option(names = "--runs", paramLabel = "M", description = "How many runs. Default: 1000, or 1 with --timeline.")
     long runs = 1000;
 
     @Option(names = "--threads", paramLabel = "T", description = "How many runs at a time. Default: one for each core.")
@@ -51,21 +52,29 @@ public final class Simulate implements Callable<Integer> {
     @Nullable
     Path pcap;
 
+    @Option(names = "--timeline", paramLabel = "FILE", description = "Make one run, and write it as an HTML page.")
+    @Nullable
+    Path timelineFile;
+
     @Option(names = "--trace", description = "With --runs 1, print every fault, request, packet and completion.")
     boolean trace;
 
     private final AtomicLong started = new AtomicLong();
     private final AtomicLong failed = new AtomicLong();
+    private volatile Timeline timeline = Timeline.OFF;
 
     /** Creates the command. */
     public Simulate() {}
 
     @Override
     public Integer call() throws IOException, InterruptedException {
+        if (timelineFile != null && !command.commandLine().getParseResult().hasMatchedOption("--runs")) {
+            runs = 1;
+        }
         Failure.requireRange("--runs", runs, 1, Integer.MAX_VALUE);
         Failure.requireRange("--threads", threads, 1, MAX_THREADS);
-        if ((pcap != null || trace) && runs != 1) {
-            throw Failure.usage((trace ? "--trace" : "--pcap") + " shows one run, so it needs --runs 1");
+        if ((pcap != null || trace || timelineFile != null) && runs != 1) {
+            throw Failure.usage((trace ? "--trace" : pcap != null ? "--pcap" : "--timeline") + " shows one run, so it needs --runs 1");
         }
         // The devices warn of the faults that the runs cause on purpose.
         System.setProperty("org.slf4j.simpleLogger.log.io.softverbs", "error");
@@ -73,6 +82,9 @@ public final class Simulate implements Callable<Integer> {
         try (OutputStream capture =
                 pcap == null ? null : new BufferedOutputStream(new FileOutputStream(pcap.toFile()))) {
             coverage = runAll(capture);
+        }
+        if (timelineFile != null) {
+            timeline.write(timelineFile);
         }
         PrintWriter out = command.commandLine().getOut();
         coverage.print(out);
@@ -142,6 +154,9 @@ public final class Simulate implements Callable<Integer> {
         }
 
         private void runOn(Simulation simulation) {
+            if (timelineFile != null) {
+                timeline = simulation.recordTimeline();
+            }
             RunContext context = new RunContext(
                     simulation, coverage, trace ? command.commandLine().getOut()::println : null);
             if (capture != null) {
@@ -159,10 +174,11 @@ public final class Simulate implements Callable<Integer> {
         }
 
         private void report(String problem) {
+            timeline.markFailure(problem);
             command.commandLine()
                     .getOut()
                     .println("seed " + current + " failed: " + problem + "\n  to see it: softverbs simulate --seed "
-                            + current + " --runs 1 --trace");
+                            + current + " --runs 1 --trace --timeline run.html");
         }
 
         /** A device that spins at one instant of virtual time never returns, so only the real clock can tell. */

@@ -42,6 +42,18 @@ class SimulateTest {
     }
 
     @Test
+    void aTimelineShowsOneRunAndDoesNotChangeIt(@TempDir Path directory) throws IOException {
+        Path file = directory.resolve("run.html");
+        for (int seed = 1; seed <= 6; seed++) {
+            String command = "simulate --seed " + seed;
+            assertEquals(Run.output(command + " --runs 1"), Run.output(command + " --timeline " + file));
+            assertContains(Files.readString(file), "A simulation with seed " + seed, "\"kind\":\"poll\"");
+        }
+        assertContains(Run.error(2, "simulate --runs 2 --timeline " + file), "--runs 1");
+        assertContains(Run.error(1, "simulate --timeline " + directory), "cannot be written");
+    }
+
+    @Test
     void neitherThreadsNorATraceChangeARun() {
         assertEquals(
                 Run.output("simulate --seed 50 --runs 20 --threads 1"),

@@ -36,8 +36,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns what one device and its application do into events. It only looks, so a simulation runs as it would without. */
 public final class DeviceRecorder implements DeviceObserver, Timeline {
-    /** How many bytes of each access and payload are kept. */
-    static final int DATA_BYTES = 64;
+    /** How many bytes of each access are kept. */
+    private static final int DATA_BYTES = 256;
 
     private final Recording recording;
     private final Lane lane;
@@ -172,7 +172,7 @@ public final class DeviceRecorder implements DeviceObserver, Timeline {
         String data = contents(region, offset, length);
         RepeatedReads own = reads.get();
         synchronized (recording) {
-            if (own.repeats(region, offset, length, data)) {
+            if (length <= DATA_BYTES && own.repeats(region, offset, length, data)) {
                 return;
             }
         }

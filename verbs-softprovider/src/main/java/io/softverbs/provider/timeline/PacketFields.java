@@ -15,6 +15,7 @@ import java.util.zip.CRC32C;
 
 /** Puts a packet's name, headers and first bytes into its event. */
 final class PacketFields {
+    private static final int PAYLOAD_BYTES = 64;
     private static final int MAD_ATTRIBUTE = 16;
     private static final int FIRST_CM_ATTRIBUTE = 0x10;
     private static final List<String> CM_MESSAGES =
@@ -43,7 +44,7 @@ final class PacketFields {
     }
 
     private static void putData(Fields fields, byte[] data, int start, int length) {
-        int end = Math.min(data.length, start + Math.min(length, DeviceRecorder.DATA_BYTES));
+        int end = Math.min(data.length, start + Math.min(length, PAYLOAD_BYTES));
         if (end > start) {
             fields.put("data", HexFormat.of().formatHex(data, start, end));
         }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Recording implements Timeline {
     private static final int MAX_EVENTS = 100_000;
-    private static final int MAX_CHARACTERS = 32 << 20;
+    private static final int MAX_CHARACTERS = 48 << 20;
 
     final String title;
     final Deque<Event> events = new ArrayDeque<>();

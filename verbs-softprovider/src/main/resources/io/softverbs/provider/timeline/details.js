@@ -80,8 +80,9 @@ function writersSection(event) {
 function dataSection(event) {
   const bytes = bytesOf(event.data);
   const title = bytes.length < event.length ? `The first ${bytes.length} of ${grouped(event.length)} bytes` : "The bytes";
-  const words = bytes.length >= 8 && faint("As 64-bit words: " + wordsOf(bytes).join(", "));
-  return section(title, element("pre", {}, hexDump(event.data)), words);
+  const reading = wordsOf(bytes);
+  const dump = element("details", { open: bytes.length <= 32 }, element("summary", {}, "In hex"), element("pre", {}, hexDump(event.data)));
+  return section(title, reading && [faint(`As ${reading.name} numbers:`), element("pre", {}, reading.words.join(" "))], dump);
 }
 
 function stackSection(title, event) {

@@ -29,7 +29,7 @@ function layOut() {
 }
 
 function laneHeader(device) {
-  const other = device.title.startsWith(device.name) ? "" : element("span", { className: "faint" }, " " + device.name);
+  const other = element("span", { className: "faint" }, " · " + device.name);
   return element(
     "div",
     { className: "lane" + (device.mirrored ? " mirrored" : ""), style: `left:${device.left}px;width:${device.width}px` },
@@ -70,7 +70,7 @@ function rowElement(event, row) {
       ariaLabel: visible(shorten(joined(instant(event.time), event.device?.title, ...labelOf(event)), 300)),
       onclick: () => select(event),
     },
-    element("span", { className: "time", style: sameTime && event !== view.selected ? "opacity:.3" : "" }, instant(event.time)),
+    element("span", { className: "time", style: sameTime && event !== view.selected ? "opacity:.4" : "" }, instant(event.time)),
     event.device && element("span", { className: "dot", style: `left:${xOf(event)}px` }),
     element("span", { className: "label", style: labelStyle(event) }, labelNodes(event)),
   );

@@ -12,6 +12,7 @@ const operation = (op) => op.replace("RDMA_", "").replace("ATOMIC_", "");
 const size = (length) => (length === undefined ? "" : grouped(length) + " B");
 const idOf = (event) => ((event.id ?? "0") === "0" ? "" : "id " + event.id);
 const queueName = (queue) => (queue ? shorten(queue.name || queue.label, 32) : "");
+const peerName = (device) => (devices.length > 2 ? device.title : "");
 const valueOf = (event) => (event.data ? "= " + preview(event.data, event.length) : "");
 const hasFailed = (event) => event.status !== "SUCCESS";
 const outcomeLevel = (event) => (!hasFailed(event) ? undefined : event.status === "WR_FLUSH_ERR" ? "setup" : "error");
@@ -19,19 +20,19 @@ const outcomeLevel = (event) => (!hasFailed(event) ? undefined : event.status ==
 function postLabel(event) {
   const { request, target } = event;
   const arrow = event.fetches ? "←" : "→";
-  const remote = target ? `${arrow} ${target.region.device.title} ${place(target)}` : "";
+  const remote = target ? joined(arrow, peerName(target.region.device), place(target)) : "";
   const where = request.isReceive && request.ranges[0] ? "into " + place(request.ranges[0]) : remote;
-  const ending = request.finish || request.isReceive ? "" : "(never finishes)";
+  const ending = request.finish || request.isReceive ? "" : "unfinished";
   const queue = where ? "" : "on " + queueName(event.queue);
-  return ["post " + operation(event.op), joined(size(request.length), where, queue, idOf(event), ending)];
+  return ["post " + operation(event.op), listed(joined(size(request.length), where, queue), idOf(event), ending)];
 }
 
 function dmaLabel(event) {
   const range = joined(place(event), event.length === 8 ? "" : size(event.length), valueOf(event));
-  const peer = event.peer && !event.local ? (event.write ? "from " : "for ") + event.peer.title : "";
+  const peer = event.peer && !event.local && devices.length > 2 ? (event.write ? "from " : "for ") + event.peer.title : "";
   const { finish } = event.request ?? {};
-  const late = event.write && !event.local && finish?.index < event.index && !event.request.fetch?.stream;
-  return [event.write ? "place" : "DMA read", joined(range, peer, late && "(after its completion)")];
+  const late = event.write && !event.local && finish?.cq && finish.index < event.index;
+  return [event.write ? "place" : "DMA read", listed(range, peer, late && "after the sender's CQE")];
 }
 
 function packetLabel(event) {
@@ -39,7 +40,7 @@ function packetLabel(event) {
   const unrecordedPeer = event.peer ? "" : event.kind === "send" ? "to " + event.to : "from " + event.from;
   const news = [event.resent && "resent", FATES[event.fate], event.refused && "refused"].filter(Boolean).join(", ");
   if (event.kind === "arrive" && event.departure) return ["", joined(event.name, news || "arrives")];
-  return [joined(event.name, news), joined(psn, event.length > 0 && size(event.length), unrecordedPeer)];
+  return [joined(event.name, news), listed(psn, event.length > 0 && size(event.length), unrecordedPeer)];
 }
 
 function packetLevel(event) {
@@ -49,7 +50,7 @@ function packetLevel(event) {
 
 function accessLabel(event) {
   const repeats = event.repeats ? `(${grouped(event.repeats + 1)} times)` : "";
-  return [event.kind, joined(place(event), event.length === 8 ? "" : size(event.length), valueOf(event), repeats, event.race)];
+  return [event.race ? `${event.kind} ${event.race}:` : event.kind, joined(place(event), event.length === 8 ? "" : size(event.length), valueOf(event), repeats)];
 }
 
 function finishLabel(event) {
@@ -68,7 +69,7 @@ const KINDS = {
   },
   poll: {
     layer: "app", byApp: true, level: outcomeLevel,
-    label: (e) => ["poll " + (hasFailed(e) ? e.status : operation(e.op)), joined(e.request.isReceive && size(e.length), idOf(e))],
+    label: (e) => ["poll " + (hasFailed(e) ? e.status : operation(e.op)), listed(e.request.isReceive && size(e.length), idOf(e))],
     meaning: "The application takes a CQE from the completion queue. Only now does it know the outcome.",
   },
   purge: {

@@ -43,6 +43,9 @@ function findRacesWith(dma) {
     } else if (dma.local && dma.write && access.kind === "read" && !request.isReceive) {
       const text = "A posted READ or atomic fetches into these bytes, and its result had not been placed yet.";
       noteRace(access, dma, "before the result is placed", text);
+    } else if (!dma.local && dma.write && access.kind === "read" && request.events.some((e) => isEarlierCopy(e, access))) {
+      const text = "A peer's WRITE had placed only a part of these bytes, so the application read a mix of new and old ones.";
+      noteRace(access, dma, "of a half-placed WRITE", text);
     } else if (!dma.local && dma.write && access.kind === "read" && access.seen?.get(request.device) >= request.order) {
       const text =
         "The application had read other bytes of the same WRITE or of a later one, but these had not been placed yet. " +
@@ -52,7 +55,7 @@ function findRacesWith(dma) {
   }
 }
 
-const isEarlierCopy = (event, write) => event.kind === "dma" && event.index < write.index && overlap(event, write);
+const isEarlierCopy = (event, access) => event.kind === "dma" && event.index < access.index && overlap(event, access);
 
 function traceMemory() {
   // For each device, the newest request of each peer whose bytes its application has read.

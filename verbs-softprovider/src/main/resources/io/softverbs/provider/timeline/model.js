@@ -31,15 +31,23 @@ events.forEach((event, index) => {
   if (event.thread && event.thread !== "main") event.device?.threads.add(event.thread);
 });
 
-// A device that has one thread to itself goes by the name of that thread.
+/** Returns the words with which all these names start. */
+function commonWords(names) {
+  const [first = [], ...others] = names.map((name) => name.split(" "));
+  const end = first.findIndex((word, i) => others.some((words) => words[i] !== word));
+  return (end < 0 ? first : first.slice(0, end)).join(" ");
+}
+
+// A device goes by the name of the threads that it has to itself, or else by a letter.
 const usersOfThread = new Map();
 devices.forEach((device) => device.threads.forEach((name) => entry(usersOfThread, name, () => []).push(device)));
-for (const device of devices) {
-  const own = [...device.threads].filter((name) => usersOfThread.get(name).length === 1);
-  const namesakes = devices.filter((other) => other.name === device.name);
-  const number = namesakes.length > 1 ? ` (${namesakes.indexOf(device) + 1})` : "";
-  device.title = own.length === 1 ? shorten(own[0], 24) : device.name + number;
-}
+const threadTitles = devices.map((device) =>
+  shorten(commonWords([...device.threads].filter((name) => usersOfThread.get(name).length === 1)), 20),
+);
+devices.forEach((device, i) => {
+  const isUnique = threadTitles[i] && threadTitles.indexOf(threadTitles[i]) === threadTitles.lastIndexOf(threadTitles[i]);
+  device.title = isUnique ? threadTitles[i] : i < 26 ? String.fromCharCode(65 + i) : "device " + (i + 1);
+});
 
 /** Calls the devices in a sentence what their lanes are called. */
 const devicesByName = new Map(devices.map((device) => [device.name, device]));
@@ -57,4 +65,8 @@ function rangeAt(device, key, address, length) {
 }
 
 const overlap = (a, b) => a.region === b.region && a.offset < b.offset + b.length && b.offset < a.offset + a.length;
-const place = (range) => `${range.region.title}${range.offset < 0 ? "" : "+"}${range.offset}`;
+
+function place({ region, offset }) {
+  const title = region.title.includes(" ") ? `‹${region.title}›` : region.title;
+  return `${title}${offset < 0 ? "" : "+"}${offset}`;
+}

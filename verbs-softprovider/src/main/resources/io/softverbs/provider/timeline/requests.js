@@ -1,10 +1,6 @@
 // Works out which events belong to one request, on both devices. Any of them may be missing: the oldest events are
 // dropped, and a peer may not record.
 
-const REQUEST_TYPES = new Set(["SEND", "WRITE", "READ_REQUEST", "ATOMIC_REQUEST"]);
-const RESPONSE_TYPES = new Set(["ACK", "NAK", "RNR_NAK", "READ_RESPONSE", "ATOMIC_RESPONSE"]);
-const LOST_FATES = new Set(["DROPPED", "CORRUPTED", "UNREACHABLE"]);
-
 /** How far back a search goes, which keeps a large page quick to open. */
 const SEARCH_LIMIT = 1024;
 
@@ -26,34 +22,6 @@ function attach(event, request) {
   if (!request || event.request) return;
   event.request = request;
   request.events.push(event);
-}
-
-/** Joins each arrival to its departure. Equal packets arrive in the order in which they left, unless one was delayed. */
-function matchPackets() {
-  const departures = new Map();
-  for (const event of events) {
-    if (event.kind !== "send") continue;
-    const equal = entry(departures, event.crc + event.from, () => ({ onTime: [], late: [], next: 0, seen: new Set() }));
-    event.resent = !event.iwarp && equal.seen.has(event.to) && !RESPONSE_TYPES.has(event.type);
-    equal.seen.add(event.to);
-    event.peer = deviceAt(event.to);
-    if (event.fate === "DELAYED" || event.fate === "DUPLICATED") equal.late.push(event);
-    if (event.fate !== "DELAYED" && !LOST_FATES.has(event.fate)) equal.onTime.push(event);
-  }
-  for (const event of events) {
-    if (event.kind !== "arrive") continue;
-    event.peer = deviceAt(event.from);
-    const equal = departures.get(event.crc + event.from);
-    if (!equal) continue;
-    // A socket can deliver a frame before its sender has recorded it.
-    const hasLeft = (departure) => departure && (departure.iwarp || departure.index < event.index);
-    if (hasLeft(equal.onTime[equal.next])) event.departure = equal.onTime[equal.next++];
-    else event.departure = hasLeft(equal.late[0]) ? equal.late.shift() : equal.onTime[equal.next - 1];
-    if (!event.departure) continue;
-    event.peer = event.departure.device;
-    event.departure.peer = event.device;
-    event.departure.arrival ??= event;
-  }
 }
 
 /** Follows the events of one device in order. */
@@ -222,7 +190,9 @@ class Linker {
     attach(event, visit.packet.request);
     event.peer = visit.packet.peer;
     event.queue = visit.queue;
-    visit.left -= visit.packet.type === "ATOMIC_REQUEST" && !event.write ? 0 : event.length;
+    // An atomic is reported when it is over, so the bytes that it read are gone.
+    if (visit.packet.type === "ATOMIC_REQUEST" && !event.write) delete event.data;
+    else visit.left -= event.length;
     if (visit.left <= 0) this.visits.delete(visit);
   }
 

@@ -18,6 +18,7 @@ function element(tag, properties, ...children) {
 
 const shorten = (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text);
 const joined = (...parts) => parts.filter(Boolean).join(" ");
+const listed = (...parts) => parts.filter(Boolean).join(" · ");
 const grouped = new Intl.NumberFormat("en-US").format;
 const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -30,13 +31,22 @@ const instant = (nanos) => (nanos / 1e6).toFixed(3) + " ms";
 const bytesOf = (hex) => Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16));
 const isPrintable = (byte) => byte >= 32 && byte < 127;
 
-/** Reads bytes as MemoryRegion.getLong does on a little-endian machine. */
+const WORD_FORMS = [
+  { name: "64-bit little-endian", size: 8, read: (view, at) => view.getBigInt64(at, true) },
+  { name: "64-bit big-endian", size: 8, read: (view, at) => view.getBigInt64(at) },
+  { name: "32-bit little-endian", size: 4, read: (view, at) => view.getInt32(at, true) },
+  { name: "32-bit big-endian", size: 4, read: (view, at) => view.getInt32(at) },
+];
+
+/** Reads bytes as numbers, in the form in which they are shortest. Large ones are in hex. */
 function wordsOf(bytes) {
   const view = new DataView(bytes.buffer);
-  return Array.from({ length: bytes.length >> 3 }, (_, i) => {
-    const word = view.getBigInt64(8 * i, true);
-    return word > -1e12 && word < 1e12 ? String(word) : "0x" + BigInt.asUintN(64, word).toString(16);
+  const show = (word, size) => (word > -1e8 && word < 1e8 ? String(word) : "0x" + BigInt.asUintN(8 * size, BigInt(word)).toString(16));
+  const readings = WORD_FORMS.filter(({ size }) => bytes.length % size === 0).map(({ name, size, read }) => {
+    const words = Array.from({ length: bytes.length / size }, (_, i) => show(read(view, i * size), size));
+    return { name, words, digits: words.filter((word) => word !== "0").join().length };
   });
+  return readings.sort((a, b) => a.digits - b.digits)[0];
 }
 
 /** Guesses the shortest way to show data: as text, as numbers, or in hex. */
@@ -47,15 +57,15 @@ function preview(hex, length) {
   if (bytes.length > 8 && bytes.every((byte) => byte === 0)) return more ? "[0, 0, …]" : "zeros";
   if (bytes.length > 1 && bytes.every(isPrintable)) return `“${shorten(String.fromCharCode(...bytes) + more, 24)}”`;
   if (length === 1) return String(bytes[0]);
-  if (length === 4) return String(new DataView(bytes.buffer).getInt32(0, true));
-  if (length === 8) return wordsOf(bytes)[0];
-  return length % 8 === 0 ? `[${shorten(wordsOf(bytes).join(", ") + more, 40)}]` : shorten(hex + more, 24);
+  const words = wordsOf(bytes)?.words;
+  if (!words) return shorten(hex + more, 24);
+  return words.length === 1 ? words[0] : `[${shorten(words.join(" ") + more, 26)}]`;
 }
 
 function hexDump(hex) {
   const lines = (hex.match(/.{1,16}/g) ?? []).map((line, i) => {
     const letters = Array.from(bytesOf(line), (byte) => (isPrintable(byte) ? String.fromCharCode(byte) : "."));
-    return `${String(8 * i).padStart(2)}  ${line.replace(/../g, "$& ").padEnd(24)} ${letters.join("")}`;
+    return `${String(8 * i).padStart(3)}  ${line.replace(/../g, "$& ").padEnd(24)} ${letters.join("")}`;
   });
   return lines.join("\n");
 }

@@ -65,7 +65,7 @@ function keyboard() {
   expect(textOf(".row.error.lit"), /WRITE lost/);
   expect(String(all(".arrow.error.lit, .arrow.warning.dashed.lit").length), /^2$/);
   press("n");
-  expect(selected(), /read outbox\+0 = 41 before the result is placed/);
+  expect(selected(), /read before the result is placed: outbox\+0 = 41/);
   press("w");
   expect(selected(), /write outbox\+0 = 41/);
   expect(document.getElementById(document.activeElement.getAttribute("aria-activedescendant")).textContent, /= 41/);
