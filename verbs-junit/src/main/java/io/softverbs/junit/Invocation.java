@@ -110,7 +110,7 @@ final class Invocation
             return thrown;
         }
         Throwable failure = testbed.isOnAdapter() ? thrown : Failures.withPrefix(howToRepeat(context), thrown);
-        explain(failure);
+        explain(context, failure);
         return failure;
     }
 
@@ -137,7 +137,7 @@ final class Invocation
     public void afterEach(ExtensionContext context) {
         try {
             Optional<Throwable> failure = context.getExecutionException();
-            failure.ifPresent(this::explain);
+            failure.ifPresent(thrown -> explain(context, thrown));
             failIfAny(context, "the buffer checker found", testbed.takeBufferReports());
             // A test that ended early had no chance to close its objects.
             if (settings.failOnLeak() && failure.isEmpty()) {
@@ -152,16 +152,17 @@ final class Invocation
         if (!findings.isEmpty()) {
             AssertionError error =
                     new AssertionError(howToRepeat(context) + heading + "\n  " + String.join("\n  ", findings));
-            explain(error);
+            explain(context, error);
             throw error;
         }
     }
 
-    private void explain(Throwable failure) {
+    private void explain(ExtensionContext context, Throwable failure) {
         if (!explained && !(failure instanceof TestAbortedException)) {
             explained = true;
+            String timeline = FailureTimeline.write(testbed.timeline(), context, failure);
             testbed.stopThreads(failure);
-            failure.addSuppressed(new DeviceState(testbed.describe()));
+            failure.addSuppressed(new DeviceState(testbed.describe(failure.toString()) + timeline));
         }
     }
 

@@ -7,6 +7,7 @@ import io.softverbs.api.Verbs;
 import io.softverbs.api.cm.LocalConnection;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.SoftDevice;
+import io.softverbs.provider.Timeline;
 import io.softverbs.provider.sim.Simulation;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -38,6 +39,7 @@ public final class Testbed {
     private final Set<Object> provided = ConcurrentHashMap.newKeySet();
     private final Postmortem postmortem = new Postmortem();
     private @Nullable Simulation simulation;
+    private volatile Timeline timeline = Timeline.OFF;
 
     Testbed(Transport transport, long seed, VerbsTest settings, @Nullable ChosenDevice chosen) {
         this.chosen = chosen;
@@ -65,6 +67,7 @@ public final class Testbed {
         if (simulation == null) {
             simulation = new Simulation(seed);
             simulation.onPacket(postmortem::remember);
+            timeline = FailureTimeline.isWanted() ? simulation.recordTimeline() : Timeline.OFF;
         }
         return simulation;
     }
@@ -88,8 +91,14 @@ public final class Testbed {
         Assumptions.assumeFalse(isOnAdapter(), "it needs the options of an emulated device");
         DeviceOptions options = options();
         configure.accept(options);
+        if (FailureTimeline.isWanted()) {
+            options.keepTimeline(timeline);
+        }
         Device device = transport.isSimulated() ? simulation().open(options) : options.open();
         devices.add(device);
+        if (!timeline.isRecording()) {
+            timeline = Timeline.of(device);
+        }
         if (!transport.isSimulated()) {
             SoftDevice.of(device).onPacket(postmortem::remember);
         }
@@ -164,11 +173,19 @@ public final class Testbed {
         return reports;
     }
 
-    /** Returns what a failure shows: the seed, each queue with its requests, the counters and the last packets. */
+    /** Returns what a failure shows: the seed, each queue that is not idle, the counters and the last packets. */
     public String describe() {
+        return describe("");
+    }
+
+    Timeline timeline() {
+        return timeline;
+    }
+
+    String describe(String failure) {
         String time = simulation == null ? "" : ", after " + simulation.now().toNanos() / 1e9 + " s of virtual time";
         return "on " + (chosen != null ? chosen.spec() : transport) + " with seed " + seed + " (-Dsoftverbs.seed="
-                + seed + ")" + time + "\n" + postmortem.describe(devices);
+                + seed + ")" + time + "\n" + postmortem.describe(devices, failure);
     }
 
     void runThreads() throws Exception {

@@ -62,6 +62,16 @@ class Subjects {
         Completions.assertSuccess(pair.a().sendCq(), 1);
     }
 
+    @VerbsTest
+    void failsAmongIdleQueues(Testbed testbed) {
+        for (int i = 0; i < 3; i++) {
+            testbed.pair().a().queuePair().setName("bystander");
+        }
+        ConnectedPair pair = testbed.pair();
+        pair.b().queuePair().setName("waiter");
+        Completions.await(pair.b().receiveCq(), Duration.ofMillis(1));
+    }
+
     @VerbsTest(Transport.LOOP)
     void expectsSilence(ConnectedPair pair) {
         pair.a().queuePair().postSend(new SendRequest().id(1).write(0, 0).signaled());

@@ -1,6 +1,7 @@
 package io.softverbs.junit;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -9,10 +10,15 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
 import io.softverbs.api.Limit;
 import io.softverbs.api.VerbsException;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.Test;
 
@@ -60,6 +66,22 @@ class VerbsExtensionTest {
                 "ack_timeouts=1",
                 "0 bytes, DROPPED",
                 "seed 1");
+    }
+
+    @Test
+    void aFailureLeavesOutIdleQueuesAndNamesItsTimeline() throws IOException {
+        Set<Path> files = new HashSet<>();
+        for (Throwable failure : failing("failsAmongIdleQueues", 5, "\"waiter\" in RTS", "idle queues: 3")) {
+            String state = failure.getSuppressed()[0].getMessage();
+            assertFalse(state.contains("bystander"), state);
+            Path file = Path.of(state.substring(state.indexOf("timeline: ") + "timeline: ".length())
+                    .strip());
+            assertTrue(files.add(file) && file.startsWith(Path.of("target").toAbsolutePath()), file::toString);
+            String page = Files.readString(file);
+            assertTrue(page.contains("\"kind\":\"failure\"") && page.contains("no completion reached CQ"));
+            assertTrue(page.contains("\"device\":7,"), "all eight devices share the page");
+            Files.delete(file);
+        }
     }
 
     @Test

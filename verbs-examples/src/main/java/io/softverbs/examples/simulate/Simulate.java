@@ -1,7 +1,7 @@
 package io.softverbs.examples.simulate;
 
-import io.softverbs.provider.Timeline;
 import io.softverbs.examples.cli.Failure;
+import io.softverbs.provider.Timeline;
 import io.softverbs.provider.sim.Simulation;
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
@@ -74,7 +74,8 @@ public final class Simulate implements Callable<Integer> {
         Failure.requireRange("--runs", runs, 1, Integer.MAX_VALUE);
         Failure.requireRange("--threads", threads, 1, MAX_THREADS);
         if ((pcap != null || trace || timelineFile != null) && runs != 1) {
-            throw Failure.usage((trace ? "--trace" : pcap != null ? "--pcap" : "--timeline") + " shows one run, so it needs --runs 1");
+            throw Failure.usage((trace ? "--trace" : pcap != null ? "--pcap" : "--timeline")
+                    + " shows one run, so it needs --runs 1");
         }
         // The devices warn of the faults that the runs cause on purpose.
         System.setProperty("org.slf4j.simpleLogger.log.io.softverbs", "error");

@@ -15,7 +15,6 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.iwarp.IwarpPort;
 import io.softverbs.provider.link.PacketLink;
-import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
 import io.softverbs.provider.timeline.Recording;

@@ -1,8 +1,6 @@
 package io.softverbs.provider.assembly;
 
 import io.softverbs.provider.DeviceOptions;
-import io.softverbs.provider.Timeline;
-import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.tap.PacketObservers;
 import io.softverbs.provider.timeline.DeviceRecorder;

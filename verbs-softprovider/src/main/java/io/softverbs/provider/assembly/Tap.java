@@ -1,16 +1,15 @@
 package io.softverbs.provider.assembly;
 
-import io.softverbs.provider.Timeline;
 import io.softverbs.api.Errno;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
 import io.softverbs.provider.Fault;
+import io.softverbs.provider.Timeline;
 import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.driver.Traffic;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.PacketLink;
-import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
 import io.softverbs.provider.tap.PacketObservers;

@@ -205,9 +205,7 @@ public final class ThreadScheduler {
             return;
         }
         Wait delay = holdUps.draw(me, step, runner.now());
-        if (delay != null && delay.deadline != Timer.NEVER) {
-            tell(me, "is held up", "");
-        }
+        boolean drawn = delay != null;
         if (delay == null && ++me.stepsWithoutTime >= STEPS_PER_TICK) {
             delay = new Wait(Wait.Kind.HELD_UP, "its turn", Wait.NEVER, runner.now() + TICK_NANOS);
         }
@@ -215,7 +213,11 @@ public final class ThreadScheduler {
             delay = new Wait(Wait.Kind.HELD_UP, "its turn", Wait.AT_ONCE, Timer.NEVER);
         }
         if (delay != null) {
+            long start = runner.now();
             block(me, delay);
+            if (drawn && listener != null && runner.now() > start) {
+                tell(me, "was held up for ", (runner.now() - start) / 1e3 + " µs");
+            }
         }
     }
 

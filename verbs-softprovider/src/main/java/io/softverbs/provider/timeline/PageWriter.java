@@ -28,7 +28,8 @@ final class PageWriter {
     private static final List<String> SCRIPTS = List.of(
             "text.js",
             "model.js",
-            "packets.js", "requests.js",
+            "packets.js",
+            "requests.js",
             "memory.js",
             "labels.js",
             "rows.js",

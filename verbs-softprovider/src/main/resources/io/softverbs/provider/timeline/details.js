@@ -8,7 +8,10 @@ const note = (tone, text) => element("p", { className: "note " + tone }, text);
 
 /** Shows lines that each start with the name of a segment or header. */
 function segments(title, text) {
-  const lines = (text ?? "").split("\n").map((line) => line.trim().match(/^(\S+)\s+(.*)/)).filter(Boolean);
+  const lines = (text ?? "")
+    .split("\n")
+    .map((line) => line.trim().match(/^(\S+)\s+(.*)/))
+    .filter(Boolean);
   const cells = lines.map(([, name, fields]) => [element("dt", {}, name), element("dd", {}, fields)]);
   return lines.length > 0 && section(title, element("dl", {}, cells));
 }
@@ -16,16 +19,27 @@ function segments(title, text) {
 /** A link to another event, with its time from the selected one. */
 function step(event) {
   const since = event.time - view.selected.time;
-  const when = event === view.selected ? "here" : since === 0 ? "0" : (since < 0 ? "−" : "+") + duration(Math.abs(since));
+  const when =
+    event === view.selected ? "here" : since === 0 ? "0" : (since < 0 ? "−" : "+") + duration(Math.abs(since));
   return element(
     "button",
-    { className: "step " + event.tone, ariaCurrent: event === view.selected ? "true" : null, onclick: () => jumpTo(event) },
+    {
+      className: "step " + event.tone,
+      ariaCurrent: event === view.selected ? "true" : null,
+      onclick: () => jumpTo(event),
+    },
     element("span", {}, when),
-    element("span", {}, event.device && element("span", { className: "faint" }, event.device.title + " "), labelNodes(event, 160)),
+    element(
+      "span",
+      {},
+      event.device && element("span", { className: "faint" }, event.device.title + " "),
+      labelNodes(event, 160),
+    ),
   );
 }
 
-const onlyButton = (text, name, list) => element("button", { className: "more", onclick: () => showOnly(name, list()) }, text);
+const onlyButton = (text, name, list) =>
+  element("button", { className: "more", onclick: () => showOnly(name, list()) }, text);
 
 function waySection(event) {
   const first = Math.max(0, Math.min(view.way.indexOf(event) - MAX_STEPS / 2, view.way.length - MAX_STEPS));
@@ -51,7 +65,8 @@ function writersOf(range, event) {
   return [
     writers.slice(0, MAX_STEPS).map(step),
     writers.length > MAX_STEPS && faint(`and ${counted(writers.length - MAX_STEPS, "earlier write")}`),
-    unwrittenBytes > 0 && faint(`No recorded write had reached ${writers.length ? counted(unwrittenBytes, "byte") + " of them" : "them"}.`),
+    unwrittenBytes > 0 &&
+      faint(`No recorded write had reached ${writers.length ? counted(unwrittenBytes, "byte") + " of them" : "them"}.`),
     next && [faint("The next write to them:"), step(next)],
     onlyButton("Show only these bytes", `${place(range)}, ${size(range.length)}`, history),
   ];
@@ -59,8 +74,14 @@ function writersOf(range, event) {
 
 /** Starts with the selected event's bytes, and takes any others. */
 function writersSection(event) {
-  const range = rangeOf(event) ?? { region: regions.find((r) => r.device === event.device) ?? regions[0], offset: 0, length: 8 };
-  const options = regions.map((r, i) => element("option", { value: i, selected: r === range.region }, `${r.title} of ${r.device.title}`));
+  const range = rangeOf(event) ?? {
+    region: regions.find((r) => r.device === event.device) ?? regions[0],
+    offset: 0,
+    length: 8,
+  };
+  const options = regions.map((r, i) =>
+    element("option", { value: i, selected: r === range.region }, `${r.title} of ${r.device.title}`),
+  );
   const region = element("select", { id: "region" }, options);
   const offset = element("input", { id: "offset", value: range.offset });
   const length = element("input", { id: "length", value: range.length });
@@ -68,53 +89,89 @@ function writersSection(event) {
   const ask = () => {
     const number = (input) => (input.value.trim() ? Number(input.value.replace(/[,_\s]/g, "")) : NaN);
     const asked = { region: regions[region.value], offset: number(offset), length: number(length) };
-    const isValid = Number.isInteger(asked.offset) && asked.offset >= 0 && Number.isInteger(asked.length) && asked.length > 0;
+    const isValid =
+      Number.isInteger(asked.offset) && asked.offset >= 0 && Number.isInteger(asked.length) && asked.length > 0;
     const problem = "Give an offset from 0 and a length from 1, such as 64 or 0x40.";
     answer.replaceChildren(element("div", {}, isValid ? writersOf(asked, event) : faint(problem)));
   };
   ask();
-  const fields = [["region", region], ["offset", offset], ["bytes", length]].map((field) => element("label", {}, field));
-  return section("Who last wrote these bytes, before this event", element("form", { oninput: ask, onsubmit: () => false }, fields), answer);
+  const fields = [
+    ["region", region],
+    ["offset", offset],
+    ["bytes", length],
+  ].map((field) => element("label", {}, field));
+  return section(
+    "Who last wrote these bytes, before this event",
+    element("form", { oninput: ask, onsubmit: () => false }, fields),
+    answer,
+  );
 }
 
 function dataSection(event) {
   const bytes = bytesOf(event.data);
-  const title = bytes.length < event.length ? `The first ${bytes.length} of ${grouped(event.length)} bytes` : "The bytes";
+  const title =
+    bytes.length < event.length ? `The first ${bytes.length} of ${grouped(event.length)} bytes` : "The bytes";
   const reading = wordsOf(bytes);
-  const dump = element("details", { open: bytes.length <= 32 }, element("summary", {}, "In hex"), element("pre", {}, hexDump(event.data)));
-  return section(title, reading && [faint(`As ${reading.name} numbers:`), element("pre", {}, reading.words.join(" "))], dump);
+  const dump = element(
+    "details",
+    { open: bytes.length <= 32 },
+    element("summary", {}, "In hex"),
+    element("pre", {}, hexDump(event.data)),
+  );
+  return section(
+    title,
+    reading && [faint(`As ${reading.name} numbers:`), element("pre", {}, reading.words.join(" "))],
+    dump,
+  );
 }
 
 function stackSection(title, event) {
   if (event?.stack === undefined) return;
-  const frames = recording.stacks[event.stack].frames.split("\n").filter((frame) => !/^(java\.base\/|org\.junit\.)/.test(frame));
+  const frames = recording.stacks[event.stack].frames
+    .split("\n")
+    .filter((frame) => !/^(java\.base\/|org\.junit\.)/.test(frame));
   // The file's name tells the class, so the module and the package only take room.
-  return section(title, element("pre", {}, frames.map((frame) => frame.replace(/^.*\.([^.(]+\.[^.(]+\()/, "$1")).join("\n")));
+  return section(
+    title,
+    element("pre", {}, frames.map((frame) => frame.replace(/^.*\.([^.(]+\.[^.(]+\()/, "$1")).join("\n")),
+  );
 }
 
 /** The marks and faults before an event tell what the program thought that it was doing. */
 function storySection(event) {
-  const story = events.filter((other) => other.index < event.index && (other.kind === "mark" || other.isProblem));
-  const whole = () => events.filter((other) => other.kind === "mark" || other.isProblem);
-  const shown = story.slice(event.kind === "failure" ? -20 : -5);
-  return (
-    story.length > 0 &&
-    section("Marks and problems before it", shown.map(step), onlyButton("Show only marks and problems", "marks and problems", whole))
+  const story = events.filter((other) => isNotable(other) && other.index < event.index);
+  const shown = story.slice(event.kind === "failure" ? -15 : -5).reverse();
+  const more = element(
+    "button",
+    { className: "more", onclick: () => setFilter({ story: true }) },
+    "Show the whole story",
   );
+  return story.length > 0 && section("Marks and problems before it, newest first", shown.map(step), more);
 }
 
 function showDetails(event) {
   const { post, finish } = event.request ?? {};
   const explanation = event.text || (event.kind === "finish" && event.request.poll?.text);
   const queue = event.queue ?? event.request?.queue;
-  const where = [instant(event.time), event.device?.name, queue?.label, event.region?.label, event.thread && "thread " + event.thread];
+  const where = [
+    instant(event.time),
+    event.device?.name,
+    queue?.label,
+    event.region?.label,
+    event.thread && "thread " + event.thread,
+  ];
   const [bold, plain] = labelOf(event);
-  const isLong = Boolean(explanation) && plain.includes(explanation.slice(-40));
+  const isLong = Boolean(explanation) && (event.kind === "failure" || plain.includes(explanation.slice(-40)));
   const content = element(
     "div",
     {},
     element("h2", { className: event.tone }, isLong ? element("b", {}, bold || event.kind) : labelNodes(event)),
-    faint(where.filter(Boolean).map((part) => shorten(part, 200)).join(" · ")),
+    faint(
+      where
+        .filter(Boolean)
+        .map((part) => shorten(part, 200))
+        .join(" · "),
+    ),
     explanation && note(event.tone, explanation),
     event.raceText && note("warning", "A possible race. " + event.raceText),
     KINDS[event.kind].meaning && element("p", {}, KINDS[event.kind].meaning),
@@ -123,7 +180,8 @@ function showDetails(event) {
     segments("Headers", event.headers),
     segments("WQE", post?.wqe),
     segments("CQE" + (finish?.cq ? ", in " + shorten(finish.cq, 60) : ""), finish?.cqe),
-    event.attributes && section("Attributes", element("pre", {}, event.attributes.slice(1, -1).replace(/, (?=[A-Z_]+=)/g, "\n"))),
+    event.attributes &&
+      section("Attributes", element("pre", {}, event.attributes.slice(1, -1).replace(/, (?=[A-Z_]+=)/g, "\n"))),
     event.data && dataSection(event),
     rangeOf(event) && writersSection(event),
     event !== post && stackSection("Called from", event),

@@ -4,7 +4,8 @@ const ROW = 22;
 const HEADER = 46;
 const GUTTER = 104;
 const MARGIN = 14;
-const STUB = 56;
+const STUB = 40;
+const LETTER = 6.5;
 
 const diagram = byId("diagram");
 let lanes = [];
@@ -32,23 +33,32 @@ function laneHeader(device) {
   const other = element("span", { className: "faint" }, " · " + device.name);
   return element(
     "div",
-    { className: "lane" + (device.mirrored ? " mirrored" : ""), style: `left:${device.left}px;width:${device.width}px` },
+    {
+      className: "lane" + (device.mirrored ? " mirrored" : ""),
+      style: `left:${device.left}px;width:${device.width}px`,
+    },
     element("div", { className: "name" }, element("strong", {}, device.title), other),
-    element("div", { className: "ends" }, element("b", { className: "app" }, "application"), element("b", { className: "adapter" }, "adapter")),
+    element(
+      "div",
+      { className: "ends" },
+      element("b", { className: "app" }, "application"),
+      element("b", { className: "adapter" }, "adapter"),
+    ),
   );
 }
 
 const xOf = (event) => (event.byApp ? event.device.appX : event.device.adapterX);
 const yOf = (event) => event.row * ROW + ROW / 2;
 
-/** A label starts at its dot and runs into its lane, and beyond that if it must. */
+/** A label starts at its dot and runs into its lane. One that is too long for that side takes the other, unless an arrow does. */
 function labelStyle(event) {
   if (!event.device) return `left:${GUTTER + 40}px;max-width:${sheetWidth - GUTTER - 60}px`;
   const x = xOf(event);
-  const runsRight = Boolean(event.byApp) !== event.device.mirrored;
-  return runsRight
-    ? `left:${x + 8}px;max-width:${sheetWidth - x - 16}px`
-    : `right:${sheetWidth - x + 8}px;max-width:${x - GUTTER - 8}px`;
+  const [left, right] = [x - GUTTER - 8, sheetWidth - x - 16];
+  const inward = Boolean(event.byApp) !== event.device.mirrored;
+  const fits = event.layer === "packet" || labelOf(event).join(" ").length * LETTER < (inward ? right : left);
+  const runsRight = fits ? inward : right > left;
+  return runsRight ? `left:${x + 8}px;max-width:${right}px` : `right:${sheetWidth - x + 8}px;max-width:${left}px`;
 }
 
 function rowElement(event, row) {
@@ -70,7 +80,11 @@ function rowElement(event, row) {
       ariaLabel: visible(shorten(joined(instant(event.time), event.device?.title, ...labelOf(event)), 300)),
       onclick: () => select(event),
     },
-    element("span", { className: "time", style: sameTime && event !== view.selected ? "opacity:.4" : "" }, instant(event.time)),
+    element(
+      "span",
+      { className: "time", style: sameTime && event !== view.selected ? "opacity:.4" : "" },
+      instant(event.time),
+    ),
     event.device && element("span", { className: "dot", style: `left:${xOf(event)}px` }),
     element("span", { className: "label", style: labelStyle(event) }, labelNodes(event)),
   );
@@ -101,7 +115,8 @@ function arrowOf(packet, top, bottom) {
   const stub = packet.device.mirrored ? -STUB : STUB;
   const isLost = LOST_FATES.has(packet.fate);
   let path = arrowPath(xOf(from), yOf(from), x, y, isLost);
-  if (from === packet) path = isDeparture ? arrowPath(x, y, x + stub, y + 8, isLost) : arrowPath(x + stub, y - 8, x, y, isLost);
+  if (from === packet)
+    path = isDeparture ? arrowPath(x, y, x + stub, y + 8, isLost) : arrowPath(x + stub, y - 8, x, y, isLost);
   const tone = packet.tone === "packet" ? from.tone : packet.tone;
   return shape(joined("arrow", tone, from.resent && "dashed", view.lit.has(packet) && "lit"), path);
 }
@@ -125,7 +140,9 @@ function draw() {
   const top = diagram.scrollTop;
   const height = diagram.clientHeight;
   const first = Math.max(0, Math.floor(top / ROW) - 2);
-  const rows = view.rows.slice(first, first + Math.ceil(height / ROW) + 4).map((event, i) => rowElement(event, first + i));
+  const rows = view.rows
+    .slice(first, first + Math.ceil(height / ROW) + 4)
+    .map((event, i) => rowElement(event, first + i));
   byId("rows").replaceChildren(...(rows.length ? rows : [element("p", { className: "empty" }, "No event matches.")]));
   const lines = byId("lines");
   lines.style.cssText = `top:${top}px;width:${sheetWidth}px;height:${height}px`;
@@ -137,7 +154,10 @@ function draw() {
       shape("lifeline adapter", `M${device.adapterX} ${top}v${height}`),
     ]),
     wayShapes(),
-    ...view.packets.map((packet) => arrowOf(packet, top, top + height)).filter(Boolean).slice(0, 2000),
+    ...view.packets
+      .map((packet) => arrowOf(packet, top, top + height))
+      .filter(Boolean)
+      .slice(0, 2000),
   );
   drawOverview();
 }
@@ -153,9 +173,15 @@ function drawOverview() {
   };
   use("lit");
   pen.fillRect(0, (diagram.scrollTop / ROW) * scale, canvas.width, Math.max(4, (diagram.clientHeight / ROW) * scale));
-  for (const [tone, inset] of [["mark", 5], ["warning", 3], ["error", 1]]) {
+  for (const [tone, inset] of [
+    ["mark", 5],
+    ["warning", 3],
+    ["error", 1],
+  ]) {
     use(tone);
-    const heights = new Set(view.notable.filter((event) => event.tone === tone).map((event) => Math.floor(event.row * scale)));
+    const heights = new Set(
+      view.notable.filter((event) => event.tone === tone).map((event) => Math.floor(event.row * scale)),
+    );
     heights.forEach((y) => pen.fillRect(inset, Math.min(y, canvas.height - 2), canvas.width - 2 * inset, 2));
   }
 }

@@ -25,7 +25,7 @@ function jumpTo(event) {
 }
 
 function clearFilters() {
-  Object.assign(view, { only: undefined, queue: undefined, search: "" });
+  Object.assign(view, { only: undefined, story: false, queue: undefined, search: "" });
   byId("search").value = byId("queue").value = "";
 }
 
@@ -41,7 +41,9 @@ function refresh() {
   buildRows();
   layOut();
   const anchor = view.rows.find((row) => row.index >= view.selected?.index) ?? view.rows.at(-1);
-  if (view.selected && anchor) diagram.scrollTop = anchor.row * ROW - Math.max(0, Math.min(y, diagram.clientHeight - 4 * ROW));
+  if (view.selected && anchor)
+    diagram.scrollTop = anchor.row * ROW - Math.max(0, Math.min(y, diagram.clientHeight - 4 * ROW));
+  byId("story").ariaPressed = String(view.story);
   byId("only").hidden = !view.only;
   byId("only").textContent = visible(`✕ only ${view.only?.name}`);
   for (const layer in LAYERS) byId("layer-" + layer).checked = !view.hiddenLayers.has(layer);
@@ -104,6 +106,7 @@ const PAGE_KEYS = {
   p: () => moveToNotable(isProblem, -1),
   m: () => moveToNotable(isMark, 1),
   M: () => moveToNotable(isMark, -1),
+  s: () => setFilter({ story: !view.story }),
   w: moveToWriter,
   "/": () => byId("search").focus(),
   "?": showGuide,
@@ -133,7 +136,8 @@ function toggleTheme() {
 function addControls() {
   for (const [layer, name] of Object.entries(LAYERS)) {
     const box = element("input", { id: "layer-" + layer, type: "checkbox", onchange: () => toggleLayer(layer) });
-    byId("layers").append(element("label", { className: layer }, box, name));
+    const hidden = !events.some((event) => event.layer === layer);
+    byId("layers").append(element("label", { className: layer, hidden }, box, name));
   }
   byId("queue").append(element("option", { value: "" }, "All queue pairs"));
   queues.forEach((queue, i) => {
@@ -142,6 +146,7 @@ function addControls() {
   byId("queue").onchange = () => setFilter({ queue: queues[byId("queue").value] });
   byId("search").oninput = () => setFilter({ search: byId("search").value.trim().toLowerCase() });
   byId("only").onclick = () => setFilter({});
+  byId("story").onclick = PAGE_KEYS.s;
   byId("next").onclick = PAGE_KEYS.n;
   byId("previous").onclick = PAGE_KEYS.p;
   byId("help").onclick = showGuide;
@@ -159,9 +164,18 @@ const eventInAddress = () => (/^#\d+$/.test(location.hash) ? events[Number(locat
 
 function addBanner(title, event) {
   if (!event) return;
-  const text = event.kind === "failure" ? event.text : joined(event.device?.title, ...labelOf(event).filter((part) => part !== event.text), event.text && "– " + event.text);
+  const text =
+    event.kind === "failure"
+      ? labelOf(event)[1]
+      : joined(
+          event.device?.title,
+          ...labelOf(event).filter((part) => part !== event.text),
+          event.text && "– " + event.text,
+        );
   const heading = element("b", {}, `${title} at ${instant(event.time)}: `);
-  byId("banners").append(element("button", { className: event.tone, onclick: () => jumpTo(event) }, heading, shorten(text, 400)));
+  byId("banners").append(
+    element("button", { className: event.tone, onclick: () => jumpTo(event) }, heading, shorten(text, 400)),
+  );
 }
 
 function start() {

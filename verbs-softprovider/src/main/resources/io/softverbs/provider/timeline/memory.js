@@ -13,12 +13,18 @@ function lastWriters(range, before) {
     const [from, to] = [access.offset, access.offset + access.length];
     if (access.index >= before || !isWrite(access) || !unwritten.some(([a, b]) => a < to && from < b)) continue;
     writers.push(access);
-    unwritten = unwritten.flatMap(([a, b]) => [[a, Math.min(b, from)], [Math.max(a, to), b]]).filter(([a, b]) => a < b);
+    unwritten = unwritten
+      .flatMap(([a, b]) => [
+        [a, Math.min(b, from)],
+        [Math.max(a, to), b],
+      ])
+      .filter(([a, b]) => a < b);
   }
   return { writers, unwrittenBytes: unwritten.reduce((sum, [a, b]) => sum + b - a, 0) };
 }
 
-const nextWriter = (range, after) => range.region.accesses.find((a) => a.index > after && isWrite(a) && overlap(a, range));
+const nextWriter = (range, after) =>
+  range.region.accesses.find((a) => a.index > after && isWrite(a) && overlap(a, range));
 
 /** Returns the bytes that an event is about, if any. */
 const rangeOf = (event) => (isAccess(event) ? event : (event.request?.post?.target ?? event.request?.ranges[0]));
@@ -43,8 +49,14 @@ function findRacesWith(dma) {
     } else if (dma.local && dma.write && access.kind === "read" && !request.isReceive) {
       const text = "A posted READ or atomic fetches into these bytes, and its result had not been placed yet.";
       noteRace(access, dma, "before the result is placed", text);
-    } else if (!dma.local && dma.write && access.kind === "read" && request.events.some((e) => isEarlierCopy(e, access))) {
-      const text = "A peer's WRITE had placed only a part of these bytes, so the application read a mix of new and old ones.";
+    } else if (
+      !dma.local &&
+      dma.write &&
+      access.kind === "read" &&
+      request.events.some((e) => isEarlierCopy(e, access))
+    ) {
+      const text =
+        "A peer's WRITE had placed only a part of these bytes, so the application read a mix of new and old ones.";
       noteRace(access, dma, "of a half-placed WRITE", text);
     } else if (!dma.local && dma.write && access.kind === "read" && access.seen?.get(request.device) >= request.order) {
       const text =

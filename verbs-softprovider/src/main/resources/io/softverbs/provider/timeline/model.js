@@ -19,7 +19,6 @@ for (const queue of queues) {
 for (const region of regions) {
   region.device = devices[region.device];
   region.start = BigInt(region.address);
-  region.title = shorten(region.name, 32) || "mr" + ++region.device.regionCount;
   region.accesses = [];
   region.device.regionsByKey.set("lkey " + region.lkey, region).set("rkey " + region.rkey, region);
 }
@@ -45,9 +44,16 @@ const threadTitles = devices.map((device) =>
   shorten(commonWords([...device.threads].filter((name) => usersOfThread.get(name).length === 1)), 20),
 );
 devices.forEach((device, i) => {
-  const isUnique = threadTitles[i] && threadTitles.indexOf(threadTitles[i]) === threadTitles.lastIndexOf(threadTitles[i]);
+  const isUnique =
+    threadTitles[i] && threadTitles.indexOf(threadTitles[i]) === threadTitles.lastIndexOf(threadTitles[i]);
   device.title = isUnique ? threadTitles[i] : i < 26 ? String.fromCharCode(65 + i) : "device " + (i + 1);
 });
+
+for (const region of regions) {
+  // The lane says already whose region it is.
+  const name = region.name.replace(" of " + region.device.title, "");
+  region.title = shorten(name, 32) || "mr" + ++region.device.regionCount;
+}
 
 /** Calls the devices in a sentence what their lanes are called. */
 const devicesByName = new Map(devices.map((device) => [device.name, device]));
@@ -55,7 +61,8 @@ const withTitles = (text) => text.replace(/\w+:[\d.]+\d/g, (name) => devicesByNa
 
 const devicesByAddress = new Map();
 for (const { kind, from, device } of events) if (kind === "send") devicesByAddress.set(from, device);
-for (const { kind, to, device } of events) if (kind === "arrive" && !devicesByAddress.has(to)) devicesByAddress.set(to, device);
+for (const { kind, to, device } of events)
+  if (kind === "arrive" && !devicesByAddress.has(to)) devicesByAddress.set(to, device);
 const deviceAt = (address) => devicesByAddress.get(address);
 
 /** Turns a key and an address of a device into a range of one of its regions, if the key is known. */

@@ -173,7 +173,8 @@ class Linker {
   dma(event) {
     if (event.local) {
       const fills = (request) => Boolean(request.isReceive || request.post?.fetches);
-      const owns = (request) => fills(request) === Boolean(event.write) && request.ranges.some((r) => overlap(r, event));
+      const owns = (request) =>
+        fills(request) === Boolean(event.write) && request.ranges.some((r) => overlap(r, event));
       // Requests may share a buffer, so those that have moved all their bytes come last.
       const request =
         findOldest(this.unfinished, (r) => owns(r) && (r.moved ?? 0) < r.length) ?? findOldest(this.unfinished, owns);
@@ -203,7 +204,12 @@ class Linker {
     if (event.receive) return this.pairWithSender(request, event.queue);
     // One acknowledgement can finish many requests.
     const response = this.lastResponse.get(event.queue);
-    if (event.status === "SUCCESS" && response && response.request !== request && response.index > request.fetch?.index) {
+    if (
+      event.status === "SUCCESS" &&
+      response &&
+      response.request !== request &&
+      response.index > request.fetch?.index
+    ) {
       request.events.push(response, ...(response.departure ? [response.departure] : []));
     }
   }

@@ -1,9 +1,18 @@
 // Which events are shown, and in which rows.
 
-const LAYERS = { app: "Posts and polls", memory: "Memory", adapter: "WQEs and CQEs", packet: "Packets", setup: "Setup" };
+const LAYERS = {
+  app: "Posts and polls",
+  memory: "Memory",
+  adapter: "WQEs and CQEs",
+  packet: "Packets",
+  setup: "Setup",
+  thread: "Threads",
+};
 
 const view = {
   hiddenLayers: new Set(),
+  /** Whether only marks, faults and problems are shown. */
+  story: false,
   queue: undefined,
   search: "",
   /** A set of events and its name, when only one request or one range of bytes is shown. */
@@ -27,8 +36,11 @@ function searchText(event) {
   return (event.searchText ??= joined(...parts).toLowerCase());
 }
 
+const isNotable = (event) => event.isProblem || event.kind === "mark";
+
 function isShown(event) {
   if (view.only) return view.only.events.has(event);
+  if (view.story && !isNotable(event)) return false;
   if (view.hiddenLayers.has(event.layer) && !event.isProblem) return false;
   if (view.queue && !concernsQueue(event, view.queue)) return false;
   return !view.search || searchText(event).includes(view.search);
@@ -48,10 +60,10 @@ function buildRows() {
   view.rows = [];
   shown.forEach((event, i) => {
     const gap = i === 0 ? 0 : event.time - shown[i - 1].time;
-    if (gap >= limit) view.rows.push({ gap });
+    if (gap >= limit && !view.story) view.rows.push({ gap });
     event.row = view.rows.push(event) - 1;
   });
   view.packets = shown.filter((event) => event.layer === "packet");
-  view.notable = shown.filter((event) => event.isProblem || event.kind === "mark");
+  view.notable = shown.filter(isNotable);
   view.devices = new Set(shown.map((event) => event.device));
 }

@@ -23,7 +23,11 @@ const grouped = new Intl.NumberFormat("en-US").format;
 const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function duration(nanos) {
-  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]].find(([, size]) => nanos >= size) ?? ["ns", 1];
+  const [unit, size] = [
+    ["s", 1e9],
+    ["ms", 1e6],
+    ["µs", 1e3],
+  ].find(([, size]) => nanos >= size) ?? ["ns", 1];
   return `${Number((nanos / size).toPrecision(3))} ${unit}`;
 }
 
@@ -41,7 +45,8 @@ const WORD_FORMS = [
 /** Reads bytes as numbers, in the form in which they are shortest. Large ones are in hex. */
 function wordsOf(bytes) {
   const view = new DataView(bytes.buffer);
-  const show = (word, size) => (word > -1e8 && word < 1e8 ? String(word) : "0x" + BigInt.asUintN(8 * size, BigInt(word)).toString(16));
+  const show = (word, size) =>
+    word > -1e8 && word < 1e8 ? String(word) : "0x" + BigInt.asUintN(8 * size, BigInt(word)).toString(16);
   const readings = WORD_FORMS.filter(({ size }) => bytes.length % size === 0).map(({ name, size, read }) => {
     const words = Array.from({ length: bytes.length / size }, (_, i) => show(read(view, i * size), size));
     return { name, words, digits: words.filter((word) => word !== "0").join().length };

@@ -1,7 +1,10 @@
 // Run by TimelineBrowserIT at the end of a page. They use only what a reader can: the document, clicks and keys.
 
 const all = (selector) => [...document.querySelectorAll(selector)];
-const textOf = (selector) => all(selector).map((found) => found.textContent).join("\n");
+const textOf = (selector) =>
+  all(selector)
+    .map((found) => found.textContent)
+    .join("\n");
 const selected = () => textOf('.row[aria-selected="true"] .label');
 const press = (key) => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
 
@@ -28,10 +31,16 @@ const inOrder = (...parts) => new RegExp(parts.join("[^]*"), "i");
 function ways() {
   expect(textOf("#banners"), /First error/);
   expect(textOf("#details"), /past the end of the region "table"/);
-  expect(find("post WRITE 12 B"), inOrder("table\\+0", "fetch WQE", "DMA read outbox\\+0", "place table\\+0 12 B = “hello, table”"));
+  expect(
+    find("post WRITE 12 B"),
+    inOrder("table\\+0", "fetch WQE", "DMA read outbox\\+0", "place table\\+0 12 B = “hello, table”"),
+  );
   expect(textOf("#details"), inOrder("poll WRITE", "control", "remote", "data", "WQE counter", "Runs.eachOperation"));
   expect(find("post SEND 12 B"), inOrder("post RECEIVE", "post SEND", "place table\\+1024", "poll RECEIVE"));
-  expect(find("post READ 12 B"), inOrder("READ REQUEST", "DMA read table\\+0", "READ RESPONSE", "place outbox\\+0", "poll READ"));
+  expect(
+    find("post READ 12 B"),
+    inOrder("READ REQUEST", "DMA read table\\+0", "READ RESPONSE", "place outbox\\+0", "poll READ"),
+  );
   expect(find("post FETCH"), inOrder("place table\\+0", "place outbox\\+0", "poll FETCH"));
   expect(find("id 9"), inOrder("refused", "NAK|Terminate", "poll REM_ACCESS_ERR"));
   expect(textOf("#details .way"), /^(?![^]*id [1-4])/);
@@ -50,7 +59,10 @@ function ways() {
 
 function alone() {
   expect(String(all(".lane").length), /^1$/);
-  expect(find("post READ 12 B"), inOrder("READ REQUEST.* to ", "READ RESPONSE.* from ", "place outbox\\+0", "poll READ"));
+  expect(
+    find("post READ 12 B"),
+    inOrder("READ REQUEST.* to ", "READ RESPONSE.* from ", "place outbox\\+0", "poll READ"),
+  );
 }
 
 function keyboard() {
