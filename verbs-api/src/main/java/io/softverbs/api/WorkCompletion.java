@@ -1,5 +1,6 @@
 package io.softverbs.api;
 
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +32,9 @@ public final class WorkCompletion {
     private int sourceLid;
     private long timestampNanos;
     private int vendorError;
+
+    // It is set and used only after a failure.
+    private @Nullable Consumer<String> undefinedFieldObserver;
 
     /** Creates an empty completion to poll into. Until a poll fills it, it is a GENERAL_ERR that says so. */
     public WorkCompletion() {}
@@ -84,6 +88,7 @@ public final class WorkCompletion {
 
     /** Returns what was done. */
     public CompletionOpcode opcode() {
+        noteRead("opcode()");
         return OPCODES[opcode];
     }
 
@@ -92,16 +97,19 @@ public final class WorkCompletion {
      * reports the length of that write. At the sender, sends and writes report 0.
      */
     public long byteLength() {
+        noteRead("byteLength()");
         return byteLength;
     }
 
     /** Returns the {@code FLAG_} bits ({@code wc_flags}). */
     public int flags() {
+        noteRead("flags()");
         return flags;
     }
 
     /** Returns whether the message had an immediate. */
     public boolean hasImmediate() {
+        noteRead("the immediate");
         return (flags & FLAG_IMMEDIATE) != 0;
     }
 
@@ -112,6 +120,7 @@ public final class WorkCompletion {
 
     /** Returns whether the message invalidated a local window. */
     public boolean hasInvalidatedKey() {
+        noteRead("the invalidated key");
         return (flags & FLAG_INVALIDATED) != 0;
     }
 
@@ -122,21 +131,25 @@ public final class WorkCompletion {
 
     /** Returns whether the buffer starts with a 40-byte routing header. */
     public boolean hasGrh() {
+        noteRead("the GRH flag");
         return (flags & FLAG_GRH) != 0;
     }
 
     /** Returns the sender's queue pair on UD and DC, and the number of the receiving SRQ on XRC ({@code src_qp}). */
     public int sourceQueuePair() {
+        noteRead("sourceQueuePair()");
         return sourceQueuePair;
     }
 
     /** Returns the LID of a datagram's sender ({@code slid}). */
     public int sourceLid() {
+        noteRead("sourceLid()");
         return sourceLid;
     }
 
     /** Returns {@link Device#clockNanos} at completion if the queue was created with timestamps, else 0. */
     public long timestampNanos() {
+        noteRead("timestampNanos()");
         return timestampNanos;
     }
 
@@ -144,8 +157,9 @@ public final class WorkCompletion {
     public WorkCompletion copy() {
         WorkCompletion copy = new WorkCompletion();
         copy.setOutcome(id, queuePairNumber, status(), explanation, timestampNanos);
-        copy.setDetails(opcode(), byteLength, flags, immediateOrKey, sourceQueuePair, sourceLid);
+        copy.setDetails(OPCODES[opcode], byteLength, flags, immediateOrKey, sourceQueuePair, sourceLid);
         copy.vendorError = vendorError;
+        copy.undefinedFieldObserver = undefinedFieldObserver;
         return copy;
     }
 
@@ -158,6 +172,20 @@ public final class WorkCompletion {
         this.explanation = explanation;
         this.timestampNanos = timestampNanos;
         vendorError = 0;
+        if (status != CompletionStatus.SUCCESS) {
+            undefinedFieldObserver = null;
+        }
+    }
+
+    /** For providers: after {@link #setOutcome} of a failure, has each read of a field that means nothing told by name. */
+    public void setUndefinedFieldObserver(Consumer<String> observer) {
+        undefinedFieldObserver = observer;
+    }
+
+    private void noteRead(String field) {
+        if (status != 0 && undefinedFieldObserver != null) {
+            undefinedFieldObserver.accept(field);
+        }
     }
 
     /** For providers: sets {@link #vendorError}, after {@link #setOutcome}. */

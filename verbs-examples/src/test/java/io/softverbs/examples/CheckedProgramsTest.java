@@ -41,7 +41,7 @@ class CheckedProgramsTest {
         private EveryProgram() {}
 
         public static void main(String[] arguments) {
-            System.setProperty("softverbs.check", "true");
+            System.setProperty("softverbs.check", "strict");
             List<String> programs = new ArrayList<>();
             Run.output("example").lines().forEach(line -> programs.add("example " + line.split(" ", -1)[0]));
             for (String type : List.of("rc", "uc", "ud", "srq", "xrc")) {

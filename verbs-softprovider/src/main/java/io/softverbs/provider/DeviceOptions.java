@@ -60,12 +60,27 @@ public final class DeviceOptions {
     private int maxSegmentSize;
     private Io io = Io.AUTO;
     private int receiveBuffer;
-    private boolean check = flagProperty("softverbs.check");
+    private boolean check;
+    private boolean strictCheck;
     private boolean lateDma = flagProperty("softverbs.latedma");
 
     private DeviceOptions(Kind kind, @Nullable InetSocketAddress address) {
         this.kind = kind;
         this.address = address;
+        String level = System.getProperty("softverbs.check");
+        if (level != null) {
+            parseCheck("the system property softverbs.check", level);
+        }
+    }
+
+    /** Takes the checker's setting as it is typed. */
+    void parseCheck(String name, String value) {
+        String level = Values.word(value);
+        if (!level.equals("true") && !level.equals("false") && !level.equals("strict")) {
+            throw Values.invalid(name + " is '" + value + "'; it must be true or false, or strict");
+        }
+        check = !level.equals("false");
+        strictCheck = level.equals("strict");
     }
 
     private static boolean flagProperty(String name) {
@@ -322,7 +337,23 @@ public final class DeviceOptions {
      */
     public DeviceOptions check(boolean enabled) {
         check = enabled;
+        strictCheck &= enabled;
         return this;
+    }
+
+    /**
+     * Turns the buffer checker on in its strict form ({@code check=strict}). That reports what it otherwise only warns
+     * of, and takes nothing but a polled completion as proof that a buffer is free.
+     */
+    public DeviceOptions strictCheck() {
+        check = true;
+        strictCheck = true;
+        return this;
+    }
+
+    /** Returns whether the buffer checker is on and strict. */
+    public boolean hasStrictCheck() {
+        return strictCheck;
     }
 
     /** Returns whether the buffer checker is on. */

@@ -4,6 +4,7 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.Device;
 import io.softverbs.api.Errno;
 import io.softverbs.api.LsoRuleSet;
+import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.VerbsException;
 import java.nio.ByteBuffer;
@@ -61,6 +62,12 @@ public interface SoftDevice {
      * then the connection manager's channels and ids.
      */
     List<AutoCloseable> openObjects();
+
+    /**
+     * Tells the buffer checker that several requests at a time may fill the same bytes of a region, as in a benchmark
+     * that does not care whose data stays.
+     */
+    default void allowOverlap(MemoryRegion region) {}
 
     /** Returns what keeps this device from talking to other stacks and how to mend that, or an empty string. */
     String limitation();

@@ -94,7 +94,7 @@ final class SpecParser {
             case "timeline" -> options.timeline(Values.path(name, value));
             case "loss" -> options.loss(Values.share(name, value));
             case "seed" -> options.seed(Values.number(name, value, Long.MIN_VALUE, Long.MAX_VALUE));
-            case "check" -> options.check(Values.flag(name, value));
+            case "check" -> options.parseCheck(name, value);
             case "latedma" -> options.lateDma(Values.flag(name, value));
             case "rfc7306" -> options.rfc7306(Values.flag(name, value));
             case "crc" -> options.crc(Values.flag(name, value));

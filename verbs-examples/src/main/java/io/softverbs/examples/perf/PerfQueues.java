@@ -11,6 +11,7 @@ import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.SpinGuard;
+import io.softverbs.provider.SoftDevice;
 import java.io.IOException;
 
 /** One end's queues and memory, and the polling that every workload shares. */
@@ -40,6 +41,10 @@ final class PerfQueues {
         pd = end.device().allocateProtectionDomain();
         cq = end.device().createCompletionQueue((int) plan.completions());
         buffers = new Buffers(pd, plan);
+        end.device().extension(SoftDevice.class).ifPresent(soft -> {
+            soft.allowOverlap(buffers.inbox);
+            soft.allowOverlap(buffers.words);
+        });
         queuePairs = new QueuePairProgress[plan.queuePairs()];
         spinGuard = new SpinGuard(end);
     }

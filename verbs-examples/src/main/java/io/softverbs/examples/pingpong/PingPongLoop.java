@@ -14,6 +14,7 @@ import io.softverbs.api.WorkCompletion;
 import io.softverbs.examples.cli.CommandDevices;
 import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Failure;
+import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -59,6 +60,9 @@ final class PingPongLoop {
         completions = new CompletionWaiter(end, receiveDepth + queuePairs, flags.events);
         inbox = CommandDevices.allocate((flags.check ? receiveDepth : 1L) * (headroom + flags.size));
         inboxRegion = pd.register(inbox, Access.LOCAL_WRITE);
+        if (!flags.check) {
+            end.device().extension(SoftDevice.class).ifPresent(soft -> soft.allowOverlap(inboxRegion));
+        }
         ByteBuffer message = CommandDevices.allocate(flags.size);
         for (int i = 0; i < flags.size; i++) {
             message.put(i, flags.check && i % PAGE == 0 ? 0 : flags.fill);

@@ -21,6 +21,7 @@ import io.softverbs.examples.cli.Control;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.HexFields;
 import io.softverbs.examples.cli.TcpControl;
+import io.softverbs.provider.SoftDevice;
 import java.io.IOException;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.charset.StandardCharsets;
@@ -132,7 +133,10 @@ public final class XrcPingPong extends PingPongCommand {
             completions = new CompletionWaiter(end, 2 * count, events);
             srq = pd.createSharedReceiveQueue(count, 1, domain, completions.queue());
             outbox = pd.register(CommandDevices.allocate(size));
-            receive = new ReceiveRequest().sge(pd.register(CommandDevices.allocate(size), Access.LOCAL_WRITE), 0, size);
+            // Nobody reads the messages, so they all land in one place.
+            MemoryRegion inbox = pd.register(CommandDevices.allocate(size), Access.LOCAL_WRITE);
+            end.device().extension(SoftDevice.class).ifPresent(soft -> soft.allowOverlap(inbox));
+            receive = new ReceiveRequest().sge(inbox, 0, size);
             for (int i = 0; i < count; i++) {
                 srq.postReceive(receive);
             }

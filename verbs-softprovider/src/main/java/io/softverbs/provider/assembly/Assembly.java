@@ -102,7 +102,7 @@ public final class Assembly {
     private Hca createHca(String name) {
         Hca hca = new Hca(name, engine, counters, random, options.profile());
         if (options.hasCheck() || options.hasLateDma()) {
-            observeWith(new Checker(hca, options.hasCheck(), options.hasLateDma()));
+            observeWith(new Checker(hca, options, directory));
         }
         hca.setObserver(observer);
         return hca;

@@ -9,8 +9,10 @@ import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.SocketRunner;
+import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.PacketLink;
+import io.softverbs.provider.netty.InterfaceWatch;
 import io.softverbs.provider.netty.NettyIo;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -18,6 +20,7 @@ import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.util.Locale;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Opens the devices that have sockets, each with an engine of its own. Only these load Netty. */
 final class NetworkDevices {
@@ -27,9 +30,9 @@ final class NetworkDevices {
 
     static Device roce(DeviceOptions options, DeviceOptions.Io transport) {
         InetSocketAddress address = Objects.requireNonNull(options.address());
-        return open(options, transport, (assembly, io, runner, counters) -> {
+        return open(options, transport, (assembly, io, runner, counters, onClosed) -> {
             PacketLink link = io.openUdp(address, options.receiveBuffer(), runner.engine(), counters);
-            return assembly.roce("roce:" + link.address(), link, runner::close);
+            return assembly.roce("roce:" + link.address(), link, onClosed);
         });
     }
 
@@ -43,8 +46,8 @@ final class NetworkDevices {
         return open(
                 options,
                 DeviceOptions.Io.NIO,
-                (assembly, io, runner, counters) ->
-                        assembly.iwarp("iwarp:" + host, io.openTcp(address, runner.engine()), runner::close));
+                (assembly, io, runner, counters, onClosed) ->
+                        assembly.iwarp("iwarp:" + host, io.openTcp(address, runner.engine()), onClosed));
     }
 
     private static Device open(DeviceOptions options, DeviceOptions.Io transport, Wiring wiring) {
@@ -52,17 +55,23 @@ final class NetworkDevices {
         SocketRunner runner = new SocketRunner(options.kind().name().toLowerCase(Locale.ROOT), io);
         Engine engine = runner.engine();
         Counters counters = new Counters();
+        InterfaceWatch watch =
+                new InterfaceWatch(Objects.requireNonNull(options.address()).getAddress());
+        DeviceHandle device;
         try {
             engine.lock();
             try {
-                DeviceHandle device = wiring.wire(
+                device = wiring.wire(
                         new Assembly(options, engine, counters, new SecureRandom(), DIRECTORY, new SocketAddresses()),
                         io,
                         runner,
-                        counters);
+                        counters,
+                        () -> {
+                            watch.stop();
+                            runner.close();
+                        });
                 runner.onFailure(new DeviceFailure(device));
                 io.reportTo(device.hca().log());
-                return device;
             } finally {
                 engine.unlock();
             }
@@ -73,10 +82,27 @@ final class NetworkDevices {
             runner.close();
             throw new VerbsException(Errno.ENOMEM, "there is no memory for the device's buffers: " + e.getMessage());
         }
+        watch.start(outage -> setPort(device, outage));
+        return device;
+    }
+
+    private static void setPort(DeviceHandle device, @Nullable String outage) {
+        Hca hca = device.hca();
+        hca.engine().lock();
+        try {
+            if (!hca.isClosing()) {
+                hca.setPortActive(outage == null, device, outage);
+                if (hca.isUp()) {
+                    device.port().onUp();
+                }
+            }
+        } finally {
+            hca.engine().unlock();
+        }
     }
 
     /** Opens a device's sockets and builds it on them, under the engine's lock. */
     private interface Wiring {
-        DeviceHandle wire(Assembly assembly, NettyIo io, SocketRunner runner, Counters counters);
+        DeviceHandle wire(Assembly assembly, NettyIo io, SocketRunner runner, Counters counters, Runnable onClosed);
     }
 }

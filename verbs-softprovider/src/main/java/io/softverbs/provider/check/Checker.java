@@ -2,13 +2,19 @@ package io.softverbs.provider.check;
 
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.QueuePairState;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.engine.BoundedMap;
+import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.DeviceObserver;
+import io.softverbs.provider.hca.Grh;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.memory.Span;
 import io.softverbs.provider.ring.ReceiveRing;
@@ -19,6 +25,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -35,8 +42,13 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ReferenceEquality") // rings have identity
 public final class Checker implements DeviceObserver {
+    private static final int MAX_FAILED = 256;
+
     private final Hca hca;
+    private final boolean check;
+    private final boolean strict;
     private final Findings findings;
+    private final AgreementCheck agreement;
     private final WatchedMemory memory;
     private final @Nullable HeldSends heldSends;
     private final Map<WorkRing, Sends> sends = new HashMap<>();
@@ -48,6 +60,14 @@ public final class Checker implements DeviceObserver {
     private final Map<Posted, Long> unanswered = new LinkedHashMap<>();
     /** Counts the receives and the pieces of WRITEs that have come from peers. */
     private long arrivals;
+
+    /** The undefined fields of failed completions that have been read since the reports were last taken. */
+    private final Set<String> fieldsRead = new HashSet<>();
+
+    /** The latest requests to fail, until their completions are polled. */
+    private final Map<Slot, Posted> failed = new BoundedMap<>(MAX_FAILED);
+
+    private record Slot(WorkRing ring, int slot) {}
 
     /** The requests of one send queue, oldest first. */
     private static final class Sends {
@@ -61,17 +81,21 @@ public final class Checker implements DeviceObserver {
         }
     }
 
-    public Checker(Hca hca, boolean check, boolean lateDma) {
+    public Checker(Hca hca, DeviceOptions options, RefusalNotes notes) {
         this.hca = hca;
-        findings = new Findings(hca, check, this);
+        check = options.hasCheck();
+        strict = options.hasStrictCheck();
+        findings = new Findings(hca, check, strict, this);
+        agreement = new AgreementCheck(notes, findings);
         memory = new WatchedMemory(check, findings);
-        heldSends = lateDma ? new HeldSends(hca.engine(), this) : null;
+        heldSends = options.hasLateDma() ? new HeldSends(hca.engine(), this) : null;
     }
 
     @Override
     public synchronized List<String> takeReports() {
         reportEndangered();
         findings.log();
+        fieldsRead.clear();
         return findings.take();
     }
 
@@ -94,6 +118,8 @@ public final class Checker implements DeviceObserver {
         SendRing ring = qp.sendQueue.ring;
         Sends queue = sends.computeIfAbsent(ring, unused -> new Sends(ordinal));
         Posted posted = new Posted(ring, ordinal, operation.fetchesData, operation.opcode.name(), request.id(), qp);
+        posted.post = check ? new Throwable() : null;
+        posted.signaled = request.isSignaled() || config.has(QueuePairConfig.Flag.SIGNAL_ALL);
         queue.running.addLast(posted);
         if (request.isFenced()) {
             queue.lastFence = ordinal;
@@ -101,11 +127,31 @@ public final class Checker implements DeviceObserver {
         List<Range> ranges = memory.rangesOf(posted, request);
         if (!posted.incoming) {
             checkFence(posted, ranges, request.isInline(), queue.lastFence);
-            posted.signaled = request.isSignaled() || config.has(QueuePairConfig.Flag.SIGNAL_ALL);
             unanswered.put(posted, arrivals);
         }
         if (!request.isInline()) {
-            ranges.forEach(memory::watch);
+            for (Range range : ranges) {
+                if (posted.incoming) {
+                    checkOverlap(range, queue.lastFence);
+                }
+                memory.watch(range);
+            }
+        }
+    }
+
+    /** Reports a range that the device is to fill for two requests, unless a fence puts them in order. */
+    private void checkOverlap(Range range, int lastFence) {
+        WatchedRegion region = range.region;
+        if (region.hasOverlapped || region.allowsOverlap()) {
+            return;
+        }
+        WorkRing ring = range.request.ring;
+        for (Range earlier : region.incoming.overlapping(range.offset, range.length, RangeSet.ALL)) {
+            if (!(ring instanceof SendRing && earlier.request.ring == ring && earlier.request.slot - lastFence < 0)) {
+                region.hasOverlapped = true;
+                findings.overlap(range, earlier);
+                return;
+            }
         }
     }
 
@@ -126,7 +172,16 @@ public final class Checker implements DeviceObserver {
         reportEndangered();
         Posted posted = new Posted(ring, slot, true, "receive", request.id(), owner);
         receives.computeIfAbsent(ring, unused -> new HashMap<>()).put(slot, posted);
-        memory.rangesOf(posted, request).forEach(memory::watch);
+        posted.post = check ? new Throwable() : null;
+        List<Range> ranges = memory.rangesOf(posted, request);
+        // Receivers of datagrams often put every routing header in one place, which they never read.
+        boolean headerApart = ranges.size() > 1 && ranges.get(0).length == Grh.BYTES;
+        for (int i = 0; i < ranges.size(); i++) {
+            if (i > 0 || !headerApart) {
+                checkOverlap(ranges.get(i), 0);
+            }
+            memory.watch(ranges.get(i));
+        }
     }
 
     @Override
@@ -155,6 +210,10 @@ public final class Checker implements DeviceObserver {
             return;
         }
         posted.finished = true;
+        posted.finishedOn = qp;
+        if (check && status != CompletionStatus.SUCCESS && cq != null) {
+            failed.put(new Slot(ring, slot), posted);
+        }
         memory.onDmaDone();
         posted.ranges.forEach(memory::verify);
         if (endangered.remove(posted) && status != CompletionStatus.WR_FLUSH_ERR) {
@@ -187,11 +246,63 @@ public final class Checker implements DeviceObserver {
     @Override
     public synchronized void onPolled(WorkRing ring, int slot, WorkCompletion completion) {
         reportEndangered();
+        if (check && !completion.isSuccess()) {
+            watchFields(completion, failed.remove(new Slot(ring, slot)));
+        }
         boolean followedReceive = findReceive(ring, slot) != null;
         giveBack(ring, slot, true);
         if (followedReceive) {
             freeAnswered(false);
         }
+    }
+
+    private void watchFields(WorkCompletion completion, @Nullable Posted request) {
+        String name = "request " + completion.id() + " on QP " + Hex.of(completion.queuePairNumber()) + ", "
+                + completion.status();
+        completion.setUndefinedFieldObserver(field -> {
+            synchronized (this) {
+                // A program that does this does it for each of perhaps thousands of flushed requests.
+                if (fieldsRead.add(field)) {
+                    findings.undefinedField(field, name, request);
+                }
+            }
+        });
+    }
+
+    @Override
+    public synchronized void onStateChanged(Qp qp, QueuePairState previous) {
+        if (!check) {
+            return;
+        }
+        agreement.onStateChanged(qp, previous);
+        if (qp.state() == QueuePairState.RESET && !hca.isClosing()) {
+            List<Posted> discarded = listDiscarded(qp, previous);
+            if (!discarded.isEmpty()) {
+                findings.discarded(qp, discarded);
+            }
+        }
+    }
+
+    /** Returns the requests whose outcome the application loses by resetting or closing a queue pair. */
+    private List<Posted> listDiscarded(Qp qp, QueuePairState previous) {
+        List<Posted> discarded = new ArrayList<>();
+        boolean closing = !qp.isOpen();
+        Sends queue = sends.get(qp.sendQueue.ring);
+        if (queue != null) {
+            queue.finished.stream().filter(posted -> posted.signaled).forEach(discarded::add);
+            discarded.addAll(queue.running);
+            // It is usual to close once the connection has ended or the peer has answered, with nothing more to learn.
+            discarded.removeIf(posted -> closing
+                    && (previous == QueuePairState.ERR
+                            || (!posted.incoming && unanswered.getOrDefault(posted, -1L) != arrivals)));
+        }
+        boolean shared = qp.receiveQueue.isShared();
+        if (shared || !closing) {
+            receives.getOrDefault(qp.receiveQueue.ring, Map.of()).values().stream()
+                    .filter(posted -> !shared || posted.finishedOn == qp)
+                    .forEach(discarded::add);
+        }
+        return discarded;
     }
 
     @Override
@@ -208,8 +319,12 @@ public final class Checker implements DeviceObserver {
      * Frees the sends and writes after whose post something has arrived. That may be the peer's answer, which programs
      * rightly take as the sign that the request's buffer is free. A program that gets its answers from a completion queue
      * is still expected to poll the completions that it asked for, and so keeps its signaled requests.
+     * Any heartbeat looks like an answer, so the strict checker frees nothing here.
      */
     private void freeAnswered(boolean signaledToo) {
+        if (strict) {
+            return;
+        }
         List<Posted> answered = new ArrayList<>(0);
         for (Map.Entry<Posted, Long> entry : unanswered.entrySet()) {
             if (entry.getValue() == arrivals) {

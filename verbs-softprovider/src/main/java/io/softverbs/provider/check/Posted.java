@@ -1,12 +1,16 @@
 package io.softverbs.provider.check;
 
+import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.ring.WorkRing;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A request whose memory belongs to the device, since the application has not yet polled the completion that frees it. */
 final class Posted {
+    private static final int MAX_FRAMES = 8;
+
     /** The ring that it was posted to. */
     final WorkRing ring;
 
@@ -28,6 +32,14 @@ final class Posted {
     boolean signaled;
     boolean reportedAsChanged;
 
+    /** The queue pair on which it finished. */
+    @Nullable
+    Qp finishedOn;
+
+    /** Holds the stack of the post. */
+    @Nullable
+    Throwable post;
+
     private final String operation;
     private final long id;
     private final Object queue;
@@ -41,8 +53,34 @@ final class Posted {
         this.queue = queue;
     }
 
+    String name() {
+        return operation + " " + id;
+    }
+
+    /** Returns the application's part of the stack of the post, as lines that follow a finding. */
+    String describePost() {
+        if (post == null) {
+            return "";
+        }
+        StackTraceElement[] frames = post.getStackTrace();
+        String driver = Posted.class.getPackageName().replaceFirst("check$", "driver.");
+        int first = 0;
+        while (first < frames.length && !frames[first].getClassName().startsWith(driver)) {
+            first++;
+        }
+        while (first < frames.length && frames[first].getClassName().startsWith(driver)) {
+            first++;
+        }
+        StringBuilder text = new StringBuilder("\n  " + name() + " was posted");
+        Arrays.stream(frames)
+                .skip(first)
+                .limit(MAX_FRAMES)
+                .forEach(frame -> text.append("\n    at ").append(frame));
+        return text.toString();
+    }
+
     @Override
     public String toString() {
-        return operation + " " + id + " on " + queue;
+        return name() + " on " + queue;
     }
 }

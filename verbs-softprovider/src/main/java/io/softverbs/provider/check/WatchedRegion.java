@@ -26,6 +26,9 @@ final class WatchedRegion {
     /** The address of the first byte. */
     long address;
 
+    /** Whether two requests have been found to fill the same bytes. Once is enough to say so. */
+    boolean hasOverlapped;
+
     private final Region region;
     private final byte[] piece;
     /** The writes that late DMA holds back, by offset. They never overlap. */
@@ -41,6 +44,10 @@ final class WatchedRegion {
         pages = region.pages();
         address = region.address();
         this.region = region;
+    }
+
+    boolean allowsOverlap() {
+        return region.allowsOverlap;
     }
 
     void setBeingWritten(long offset, long length) {

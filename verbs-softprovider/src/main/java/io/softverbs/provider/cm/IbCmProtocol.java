@@ -148,6 +148,12 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
     }
 
     /** Returns a clause that says why other stacks may drop this port's packets, or an empty string. */
+    /** Returns what this end knows of why a peer has not answered, as the end of a sentence. */
+    String explainSilence(Peer peer, long silentNanos) {
+        String local = port.findLocalCause(peer, silentNanos);
+        return local != null ? ": " + local : describeLimitation();
+    }
+
     String describeLimitation() {
         return port.limitation().isEmpty() ? "" : "; also, " + port.limitation();
     }

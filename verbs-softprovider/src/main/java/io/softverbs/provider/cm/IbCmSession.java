@@ -107,7 +107,7 @@ abstract class IbCmSession implements CmSession {
 
     final String describeSilence() {
         return "no answer came from UDP port " + peer.port() + " to " + tries + " tries in " + waited / 1_000_000
-                + " ms" + protocol.describeLimitation();
+                + " ms" + protocol.explainSilence(peer, waited);
     }
 
     private void onIntervalEnded() {

@@ -3,6 +3,7 @@ package io.softverbs.provider.driver;
 import io.softverbs.api.Capability;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.LsoRuleSet;
+import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.rules.Checks;
 import io.softverbs.provider.Fault;
@@ -71,7 +72,7 @@ final class Controls implements SoftDevice {
     @Override
     public void setPortActive(boolean active) {
         locked(() -> {
-            hca.setPortActive(active, device);
+            hca.setPortActive(active, device, null);
             if (hca.isUp()) {
                 device.port().onUp();
             }
@@ -94,6 +95,11 @@ final class Controls implements SoftDevice {
     @Override
     public List<String> takeBufferReports() {
         return device.inspect(hca.observer()::takeReports);
+    }
+
+    @Override
+    public void allowOverlap(MemoryRegion region) {
+        device.own(region, RegionHandle.class, "region").region.allowsOverlap = true;
     }
 
     @Override

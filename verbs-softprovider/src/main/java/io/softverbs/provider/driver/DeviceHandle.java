@@ -344,6 +344,7 @@ public final class DeviceHandle implements Device, CapabilityCheck {
 
     @Override
     public void close() {
+        hca.beginClosing();
         for (Service service : services) {
             service.beforeClosing();
         }

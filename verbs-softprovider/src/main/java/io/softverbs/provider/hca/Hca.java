@@ -40,6 +40,8 @@ public final class Hca {
     private DeviceObserver observer = DeviceObserver.NONE;
     private boolean portActive = true;
     private boolean dead;
+    private volatile boolean closing;
+    private String portDownCause = "";
 
     public Hca(String name, Engine engine, Counters counters, RandomGenerator random, Profile profile) {
         this.name = name;
@@ -142,13 +144,30 @@ public final class Hca {
         return dead;
     }
 
-    public void setPortActive(boolean active, Object device) {
+    /** Returns whether the application has begun to close the whole device. */
+    public boolean isClosing() {
+        return closing;
+    }
+
+    /** Any thread may call it. */
+    public void beginClosing() {
+        closing = true;
+    }
+
+    /** Says that the port is down, and why. */
+    public String describePortDown() {
+        return "the local port is down" + portDownCause;
+    }
+
+    /** {@code cause} follows the word "because", or is null if the application asked for the change. */
+    public void setPortActive(boolean active, Object device, @Nullable String cause) {
         if (active != portActive && !dead) {
             portActive = active;
+            portDownCause = cause == null ? "" : " because " + cause;
             events.raise(
                     active ? AsyncEvent.Type.PORT_ACTIVE : AsyncEvent.Type.PORT_ERR,
                     device,
-                    "the port of " + name + (active ? " came up" : " was taken down"));
+                    "the port of " + name + (active ? " came up" : " was taken down" + portDownCause));
         }
     }
 

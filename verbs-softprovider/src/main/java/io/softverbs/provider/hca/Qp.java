@@ -112,6 +112,10 @@ public final class Qp extends Task implements Movable {
         return hca.isUp();
     }
 
+    public String describePortDown() {
+        return hca.describePortDown();
+    }
+
     @SuppressWarnings("ReferenceEquality") // queue pairs have identity
     public boolean isOpen() {
         return hca.findQueuePair(number) == this;
@@ -426,8 +430,8 @@ public final class Qp extends Task implements Movable {
     }
 
     public void close() {
-        reset();
         hca.queuePairs.remove(number);
+        reset();
         hca.crossChannel.remove(this);
     }
 

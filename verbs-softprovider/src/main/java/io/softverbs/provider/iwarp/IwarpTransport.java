@@ -176,7 +176,7 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
 
     void onSilence(String awaited) {
         String reason = handshake.describePeer() + " was silent for " + SilenceTimer.SECONDS + " s " + awaited
-                + (qp.isPortUp() ? "" : "; the local port is down");
+                + (qp.isPortUp() ? "" : "; " + qp.describePortDown());
         requests.completeSent();
         if (qp.sendQueue.head() != qp.sendQueue.tail() || qp.sendQueue.hasUnfetched()) {
             failRequest(CompletionStatus.RETRY_EXC_ERR, TerminateCause.STREAM_LOST, null, reason);

@@ -15,6 +15,9 @@ public final class Region extends Grant {
     /** What the application calls it, or nothing. */
     public volatile String name = "";
 
+    /** Whether the application means several requests at a time to fill the same bytes. */
+    public volatile boolean allowsOverlap;
+
     final int localKey;
     Pages pages;
     int boundWindows;

@@ -31,11 +31,7 @@ final class Sockets {
     /** Returns the interface that has an address, or throws EADDRNOTAVAIL. */
     static NetworkInterface interfaceOf(InetAddress address) {
         try {
-            NetworkInterface found = NetworkInterface.getByInetAddress(address);
-            if (found == null && address instanceof Inet4Address && address.isLoopbackAddress()) {
-                // Linux answers on all of 127.0.0.0/8, but lists one address.
-                found = NetworkInterface.getByInetAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}));
-            }
+            NetworkInterface found = findInterface(address);
             if (found == null) {
                 throw new VerbsException(
                         Errno.EADDRNOTAVAIL,
@@ -45,6 +41,16 @@ final class Sockets {
         } catch (IOException e) {
             throw new VerbsException(Errno.EIO, "the host's interfaces cannot be listed: " + e.getMessage());
         }
+    }
+
+    /** Returns the interface that has an address, or null. */
+    static @Nullable NetworkInterface findInterface(InetAddress address) throws IOException {
+        NetworkInterface found = NetworkInterface.getByInetAddress(address);
+        if (found == null && address instanceof Inet4Address && address.isLoopbackAddress()) {
+            // Linux answers on all of 127.0.0.0/8, but lists one address.
+            return NetworkInterface.getByInetAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}));
+        }
+        return found;
     }
 
     private static String hostAddresses() throws SocketException {

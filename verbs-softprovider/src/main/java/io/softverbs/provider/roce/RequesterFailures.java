@@ -72,9 +72,10 @@ final class RequesterFailures {
     /** Fails the oldest request with RETRY_EXC_ERR. */
     void giveUp(String silence, int tries, long spentNanos, @Nullable String note) {
         String misdirected = proven ? null : connection.port.strayAnswer.explain(connection, requester);
+        String local = connection.port.findLocalCause(connection.peer, spentNanos);
         String cause;
-        if (!qp.isPortUp()) {
-            cause = "the local port is down";
+        if (local != null) {
+            cause = local;
         } else if (note != null) {
             cause = "there, " + note;
         } else if (misdirected != null) {

@@ -286,6 +286,12 @@ public final class RocePort implements DatagramPort, PacketReceiver {
         return !late && (isInProcess(source) || hca.log().admits());
     }
 
+    /** Returns what at this end has kept packets from a peer during a silence of that length, or null if nothing has. */
+    public @Nullable String findLocalCause(Peer peer, long silentNanos) {
+        // The first packet left a little before the silence was timed.
+        return hca.isUp() ? null : hca.describePortDown();
+    }
+
     boolean isInProcess(Peer peer) {
         return refusalNotes.contains(peer);
     }
