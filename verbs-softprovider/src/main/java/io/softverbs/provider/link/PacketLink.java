@@ -1,4 +1,5 @@
 package io.softverbs.provider.link;
+import org.jspecify.annotations.Nullable;
 
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
@@ -76,6 +77,11 @@ public interface PacketLink {
     /** Returns what keeps this link from talking to other RoCE stacks and how to mend that, or an empty string. */
     String limitation();
 
-    /** Sends what was committed, then frees the address. */
+    /** Returns why this host could not send a packet to a destination at or after a time of the engine, or null. */
+default @Nullable String sendFailure(Peer destination, long since) {
+return null;
+}
+
+/** Sends what was committed, then frees the address. */
     void close();
 }

@@ -1,4 +1,5 @@
 package io.softverbs.provider.netty;
+import java.util.function.BiConsumer;
 
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
@@ -30,7 +31,8 @@ final class Outbox {
     private final Routes routes;
     private final Counters counters;
     private final NettyIo io;
-    private int maxSegments;
+    private BiConsumer<Peer, String> onFailure = (destination, failure) -> {};
+private int maxSegments;
     private int refusals;
     private int queued;
     private int sent;
@@ -81,7 +83,12 @@ final class Outbox {
         suspended = false;
     }
 
-    void mark(int newMarking) {
+    /** Has each packet that the host refuses told, with its destination and a sentence. */
+void onFailure(BiConsumer<Peer, String> listener) {
+onFailure = listener;
+}
+
+void mark(int newMarking) {
         marking = newMarking;
     }
 
@@ -198,15 +205,11 @@ final class Outbox {
 
     private void drop(Run run, int packets, IOException cause) {
         counters.add(Counter.DROP_SEND_FAILED, packets);
-        if (io.log().admits()) {
-            boolean tooLong = String.valueOf(cause.getMessage()).contains("too long");
-            io.log()
-                    .warn("a packet of " + run.segmentSize + " bytes could not be sent to " + run.route.peer() + ": "
-                            + cause.getMessage()
-                            + (tooLong
-                                    ? "; the route carries less than the interface, so open the device with a smaller mtu"
-                                    : ""));
-        }
+        boolean tooLong = String.valueOf(cause.getMessage()).contains("too long");
+String failure = "a packet of " + run.segmentSize + " bytes could not be sent to " + run.route.peer() + ": " + cause.getMessage()
++ (tooLong ? "; the route carries less than the interface, so open the device with a smaller mtu" : "");
+io.log().warn(failure);
+onFailure.accept(run.route.peer(), failure);
     }
 
     private static final class Run {

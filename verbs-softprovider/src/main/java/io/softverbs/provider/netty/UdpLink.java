@@ -1,4 +1,5 @@
 package io.softverbs.provider.netty;
+import io.softverbs.provider.engine.BoundedMap;
 
 import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
@@ -39,7 +40,12 @@ final class UdpLink implements PacketLink {
     private static final long STUCK_NANOS = 10_000_000;
     private static final long STUCK_AGAIN_WITHIN_NANOS = 100_000_000;
 
-    private final Outbox outbox;
+    private static final int MAX_SEND_FAILURES = 256;
+
+private record SendFailure(long time, String reason) {}
+
+private final Map<Peer, SendFailure> sendFailures = new BoundedMap<>(MAX_SEND_FAILURES);
+private final Outbox outbox;
     private final Engine engine;
 
     private final NettyIo io;
@@ -87,7 +93,8 @@ final class UdpLink implements PacketLink {
         this.address = own.address;
         traits = new LinkTraits(true, true, own.socket.receiveCapacity());
         outbox = new Outbox(io, own.socket, own.address, routes, counters);
-    }
+outbox.onFailure((destination, reason) -> sendFailures.put(destination, new SendFailure(engine.now(), reason)));
+}
 
     /** Returns the largest MTU whose packets fit an interface's frames with every header that they can have. */
     static Mtu largestMtu(int interfaceMtu, boolean ipv4) {
@@ -235,6 +242,12 @@ final class UdpLink implements PacketLink {
     }
 
     @Override
+public @Nullable String sendFailure(Peer destination, long since) {
+SendFailure failure = sendFailures.get(destination);
+return failure != null && failure.time() >= since ? failure.reason() : null;
+}
+
+@Override
     public String limitation() {
         return own.socket.limitation();
     }

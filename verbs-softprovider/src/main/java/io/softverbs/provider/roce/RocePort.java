@@ -289,7 +289,7 @@ public final class RocePort implements DatagramPort, PacketReceiver {
     /** Returns what at this end has kept packets from a peer during a silence of that length, or null if nothing has. */
     public @Nullable String findLocalCause(Peer peer, long silentNanos) {
         // The first packet left a little before the silence was timed.
-        return hca.isUp() ? null : hca.describePortDown();
+        return hca.isUp() ? link.sendFailure(peer, hca.engine().now() - 2 * silentNanos) : hca.describePortDown();
     }
 
     boolean isInProcess(Peer peer) {

@@ -153,14 +153,14 @@ class NamedCausesTest {
     @OnEachTransport({TransportKind.LOOP, TransportKind.SIMULATED})
     void theGrhOfAMulticastDatagramHasTheSendersClassAndHopLimit(Rig rig) {
         Pair pair = rig.pair(QueuePairType.UD);
-        Gid group = Gid.parse("ff0e::1234");
+        Gid group = Gid.parse("239.1.2.3");
         pair.b().qp.attachMulticast(group);
         pair.b().receive(1);
         AddressHandle way = pair.a().pd.createAddressHandle(new AddressVector(group, 0, 5, 0xB8));
         pair.a().post(pair.a().send(1, 8).to(way, SendRequest.MULTICAST_QUEUE_PAIR, End.QUEUE_KEY));
         pair.b().received(1);
-        ByteBuffer ipv6 = ByteBuffer.wrap(Expect.bytesOf(pair.b().memory, 0, 40));
-        assertEquals(0x6B8, ipv6.getInt(0) >>> 20);
-        assertEquals(5, ipv6.get(7));
+        byte[] ipv4 = Expect.bytesOf(pair.b().memory, 20, 20);
+assertEquals((byte) 0xB8, ipv4[1]);
+assertEquals(5, ipv4[8]);
     }
 }
