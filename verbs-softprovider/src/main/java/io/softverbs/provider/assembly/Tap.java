@@ -12,11 +12,13 @@ import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.StreamNetwork;
 import io.softverbs.provider.roce.RocePort;
+import io.softverbs.provider.tap.CapturedPacket;
 import io.softverbs.provider.tap.PacketObservers;
 import io.softverbs.provider.tap.PcapWriter;
 import io.softverbs.provider.tap.TappedLink;
 import io.softverbs.provider.tap.TappedNetwork;
 import io.softverbs.provider.timeline.Recording;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashSet;
@@ -36,6 +38,7 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     private @Nullable DeviceTimeline timeline;
     private @Nullable PcapWriter pcap;
     private @Nullable Path pcapFile;
+    private boolean captureFailed;
     private @Nullable RocePort port;
     private @Nullable PacketLink bareLink;
 
@@ -80,7 +83,20 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
             throw e;
         }
         pcapFile = absolute;
-        watchers().add(pcap);
+        watchers().add(this::record);
+    }
+
+    private void record(CapturedPacket packet) {
+        try {
+            if (pcap != null && !captureFailed) {
+                pcap.accept(packet);
+            }
+        } catch (UncheckedIOException e) {
+            captureFailed = true;
+            hca.log()
+                    .warn("the capture has stopped, because the pcap file " + pcapFile + " cannot be written: "
+                            + e.getCause());
+        }
     }
 
     /** Starts a RoCE port's link. */

@@ -1,9 +1,9 @@
 package io.softverbs.provider.link;
-import org.jspecify.annotations.Nullable;
 
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Carries RoCE packets, from the BTH to the end of the padding, unreliably. The link adds, checks and strips the ICRC.
@@ -78,10 +78,10 @@ public interface PacketLink {
     String limitation();
 
     /** Returns why this host could not send a packet to a destination at or after a time of the engine, or null. */
-default @Nullable String sendFailure(Peer destination, long since) {
-return null;
-}
+    default @Nullable String sendFailure(Peer destination, long since) {
+        return null;
+    }
 
-/** Sends what was committed, then frees the address. */
+    /** Sends what was committed, then frees the address. */
     void close();
 }

@@ -1,5 +1,4 @@
 package io.softverbs.provider.netty;
-import java.util.function.BiConsumer;
 
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
@@ -9,6 +8,7 @@ import io.softverbs.provider.link.Peer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.function.BiConsumer;
 
 /**
  * Gathers outgoing packets into runs, each of which the kernel takes in one call: packets of one size to one peer, of
@@ -32,7 +32,7 @@ final class Outbox {
     private final Counters counters;
     private final NettyIo io;
     private BiConsumer<Peer, String> onFailure = (destination, failure) -> {};
-private int maxSegments;
+    private int maxSegments;
     private int refusals;
     private int queued;
     private int sent;
@@ -84,11 +84,11 @@ private int maxSegments;
     }
 
     /** Has each packet that the host refuses told, with its destination and a sentence. */
-void onFailure(BiConsumer<Peer, String> listener) {
-onFailure = listener;
-}
+    void onFailure(BiConsumer<Peer, String> listener) {
+        onFailure = listener;
+    }
 
-void mark(int newMarking) {
+    void mark(int newMarking) {
         marking = newMarking;
     }
 
@@ -206,10 +206,11 @@ void mark(int newMarking) {
     private void drop(Run run, int packets, IOException cause) {
         counters.add(Counter.DROP_SEND_FAILED, packets);
         boolean tooLong = String.valueOf(cause.getMessage()).contains("too long");
-String failure = "a packet of " + run.segmentSize + " bytes could not be sent to " + run.route.peer() + ": " + cause.getMessage()
-+ (tooLong ? "; the route carries less than the interface, so open the device with a smaller mtu" : "");
-io.log().warn(failure);
-onFailure.accept(run.route.peer(), failure);
+        String failure = "a packet of " + run.segmentSize + " bytes could not be sent to " + run.route.peer() + ": "
+                + cause.getMessage()
+                + (tooLong ? "; the route carries less than the interface, so open the device with a smaller mtu" : "");
+        io.log().warn(failure);
+        onFailure.accept(run.route.peer(), failure);
     }
 
     private static final class Run {

@@ -1,10 +1,10 @@
 package io.softverbs.provider.netty;
-import io.softverbs.provider.engine.BoundedMap;
 
 import io.softverbs.api.Errno;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.VerbsException;
+import io.softverbs.provider.engine.BoundedMap;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
@@ -42,10 +42,10 @@ final class UdpLink implements PacketLink {
 
     private static final int MAX_SEND_FAILURES = 256;
 
-private record SendFailure(long time, String reason) {}
+    private record SendFailure(long time, String reason) {}
 
-private final Map<Peer, SendFailure> sendFailures = new BoundedMap<>(MAX_SEND_FAILURES);
-private final Outbox outbox;
+    private final Map<Peer, SendFailure> sendFailures = new BoundedMap<>(MAX_SEND_FAILURES);
+    private final Outbox outbox;
     private final Engine engine;
 
     private final NettyIo io;
@@ -93,8 +93,8 @@ private final Outbox outbox;
         this.address = own.address;
         traits = new LinkTraits(true, true, own.socket.receiveCapacity());
         outbox = new Outbox(io, own.socket, own.address, routes, counters);
-outbox.onFailure((destination, reason) -> sendFailures.put(destination, new SendFailure(engine.now(), reason)));
-}
+        outbox.onFailure((destination, reason) -> sendFailures.put(destination, new SendFailure(engine.now(), reason)));
+    }
 
     /** Returns the largest MTU whose packets fit an interface's frames with every header that they can have. */
     static Mtu largestMtu(int interfaceMtu, boolean ipv4) {
@@ -242,12 +242,12 @@ outbox.onFailure((destination, reason) -> sendFailures.put(destination, new Send
     }
 
     @Override
-public @Nullable String sendFailure(Peer destination, long since) {
-SendFailure failure = sendFailures.get(destination);
-return failure != null && failure.time() >= since ? failure.reason() : null;
-}
+    public @Nullable String sendFailure(Peer destination, long since) {
+        SendFailure failure = sendFailures.get(destination);
+        return failure != null && failure.time() >= since ? failure.reason() : null;
+    }
 
-@Override
+    @Override
     public String limitation() {
         return own.socket.limitation();
     }

@@ -160,7 +160,7 @@ class NamedCausesTest {
         pair.a().post(pair.a().send(1, 8).to(way, SendRequest.MULTICAST_QUEUE_PAIR, End.QUEUE_KEY));
         pair.b().received(1);
         byte[] ipv4 = Expect.bytesOf(pair.b().memory, 20, 20);
-assertEquals((byte) 0xB8, ipv4[1]);
-assertEquals(5, ipv4[8]);
+        assertEquals((byte) 0xB8, ipv4[1]);
+        assertEquals(5, ipv4[8]);
     }
 }
