@@ -34,11 +34,11 @@ final class DcExample implements Example {
         QueuePair initiator = client.pd()
                 .createQueuePair(QueuePairConfig.dcInitiator(client.cq()).maxInlineData(32));
         initiator.activate();
-        MemoryRegion old = client.register(Long.BYTES, Access.LOCAL_WRITE);
 
         for (Server server : servers) {
             Endpoint endpoint = server.target().endpoint();
             MemoryRegion counter = server.memory();
+            MemoryRegion old = client.register(Long.BYTES, Access.LOCAL_WRITE);
             AddressHandle way = client.pd().createAddressHandle(endpoint.addressVector());
             SendRequest request = new SendRequest().toTarget(way, endpoint.queuePairNumber(), KEY);
             initiator.postSend(request.fetchAndAdd(counter.address(), counter.remoteKey(), 5)

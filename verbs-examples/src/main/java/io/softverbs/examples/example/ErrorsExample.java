@@ -7,7 +7,9 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.Errno;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
+import io.softverbs.api.QueuePairState;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WorkCompletion;
@@ -36,10 +38,11 @@ final class ErrorsExample implements Example {
         refused(devices, "too much inline data", Errno.ENOMEM, () -> qp.postSend(tooLong));
         refused(devices, "posting without ever signaling", Errno.ENOMEM, () -> {
             for (int i = 0; i <= qp.sizes().maxSendRequests(); i++) {
-                qp.postSend(read);
+                qp.postSend(new SendRequest().read(remote.remoteBuffer(), 0));
             }
         });
         refused(devices, "closing a completion queue that is in use", Errno.EBUSY, client.cq()::close);
+        qp.modify(new QueuePairAttributes().state(QueuePairState.ERR));
         qp.close();
 
         devices.say("%nFailed requests complete with an error, and end their connection.");

@@ -32,7 +32,9 @@ final class MulticastExample implements Example {
         }
 
         String awaitText() throws InterruptedException {
-            return text(inbox, GRH, node.awaitSuccess().byteLength() - GRH);
+            String heard = text(inbox, GRH, node.awaitSuccess().byteLength() - GRH);
+            expect();
+            return heard;
         }
     }
 
@@ -44,7 +46,6 @@ final class MulticastExample implements Example {
         Gid group = Gid.parse(sender.node().device().gid().isIpv4() ? "239.192.47.91" : "ff05::4791");
         for (Member member : List.of(first, second)) {
             member.qp().attachMulticast(group);
-            member.expect();
             member.expect();
         }
         devices.say("two queue pairs on two devices attach to %s", group);

@@ -75,10 +75,15 @@ final class EchoWorkload implements Workload {
     }
 
     private void send(QueuePairProgress progress, long left) throws IOException, InterruptedException {
+        // Unless the message is inline, its bytes are the device's until its completion is polled.
+        boolean lendsOutbox = pollsMemory && !queues.isInline(size);
+        if (lendsOutbox) {
+            queues.drainAll();
+        }
         if (pollsMemory) {
             queues.buffers.outBytes.put(size - 1, (byte) marker);
         }
-        posts[progress.index].to(progress, left % signalEvery == 0);
+        posts[progress.index].to(progress, lendsOutbox || left % signalEvery == 0);
         // Reposting and polling come after the post, so that they do not delay the message.
         if (progress.reposted < progress.goal) {
             progress.reposted++;
