@@ -69,7 +69,7 @@ final class PageWriter {
             }
             // The data goes in last, so that no text in it is taken for a placeholder.
             String page = source("page.html")
-                    .replace("/*STYLE*/", source("page.css"))
+                    .replace("/*STYLE*/", source("page.css") + source("diagram.css") + source("details.css"))
                     .replace("/*SCRIPT*/", script)
                     .replace("/*DATA*/", data);
             Path directory = file.toAbsolutePath().getParent();

@@ -137,6 +137,13 @@ function stackSection(title, event) {
   );
 }
 
+/** A mark is a decision, and the thread's last steps are what it knew when it took that. */
+function threadSection(event) {
+  const isOwn = (other) => other.thread === event.thread && (!event.device || other.device === event.device);
+  const steps = events.filter((other) => other.index <= event.index && isOwn(other)).slice(-7);
+  return steps.length > 1 && section("This thread's last steps", steps.map(step));
+}
+
 /** The marks and faults before an event tell what the program thought that it was doing. */
 function storySection(event) {
   const story = events.filter((other) => isNotable(other) && other.index < event.index);
@@ -176,6 +183,7 @@ function showDetails(event) {
     event.raceText && note("warning", "A possible race. " + event.raceText),
     KINDS[event.kind].meaning && element("p", {}, KINDS[event.kind].meaning),
     event.racesWith && section("It races with", step(event.racesWith)),
+    event.kind === "mark" && threadSection(event),
     event.request && waySection(event),
     segments("Headers", event.headers),
     segments("WQE", post?.wqe),
