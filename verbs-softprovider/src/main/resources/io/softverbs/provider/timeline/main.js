@@ -172,7 +172,11 @@ function addBanner(title, event) {
           ...labelOf(event).filter((part) => part !== event.text),
           event.text && "– " + event.text,
         );
-  const heading = element("b", {}, `${title} at ${instant(event.time)}: `);
+  const heading = element(
+    "b",
+    {},
+    joined(title, event.device && "on " + event.device.title, `at ${instant(event.time)}: `),
+  );
   byId("banners").append(
     element("button", { className: event.tone, onclick: () => jumpTo(event) }, heading, shorten(text, 400)),
   );
