@@ -24,5 +24,6 @@ jobs:
           distribution: temurin
           java-version: ${{ matrix.java }}
           cache: maven
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq libibverbs-dev librdmacm-dev
       - run: ./softverbs rc-pingpong --pair
       - run: mvn --batch-mode --no-transfer-progress clean verify

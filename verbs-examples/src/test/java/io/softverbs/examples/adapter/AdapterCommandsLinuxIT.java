@@ -39,6 +39,7 @@ class AdapterCommandsLinuxIT {
     /** These need datagrams, immediates, atomics or windows, or connect without the manager. */
     private static final List<String> ON_RXE = List.of(
             "rc-pingpong --pair -c -n 20",
+            "rc-pingpong --pair -c -n 20 -g 2",
             "uc-pingpong --pair -c -n 20",
             "ud-pingpong --pair -c -n 20",
             "srq-pingpong --pair -c -n 20",
@@ -61,6 +62,27 @@ class AdapterCommandsLinuxIT {
             String output = batch.expectSuccess(Duration.ofMinutes(4));
             commands.forEach(command -> assertContains(output, "[" + command + "] gave 0"));
             assertContains(output, "\n" + guest.spec() + "\n", "hca_id:\t" + guest.spec());
+        }
+    }
+
+    @Test
+    void aGidThatTheAdapterLacksIsRefusedWithThoseThatItHas() {
+        try (Run pingPong = GuestJvm.on("rxe").softverbs("rc-pingpong --pair -g 9")) {
+            assertEquals(2, pingPong.status(), pingPong::toString);
+            assertContains(pingPong.out(), "gid is 9", "::ffff:10.77.0.2, RoCE v2");
+        }
+    }
+
+    @Test
+    void multicastArrivesOnceTheInterfaceHasJoinedTheGroup() {
+        GuestJvm guest = GuestJvm.on("rxe");
+        // rxe does not join the IP group by itself.
+        String group = " 239.192.47.91/32 dev eth0";
+        guest.linux().guest("ip addr add" + group + " autojoin").expectSuccess();
+        try (Run example = guest.softverbs("example multicast")) {
+            assertContains(example.expectSuccess(), "ok");
+        } finally {
+            guest.linux().guest("ip addr del" + group).expectSuccess();
         }
     }
 

@@ -29,7 +29,7 @@ import org.junit.platform.launcher.core.LauncherFactory;
 
 /**
  * Runs the suite on a real adapter: {@code AdapterSuite SPEC [REGEX]}, where the expression picks tests by their
- * {@code Class.method}. It fails unless the tests that fail are just those that docs/differences.md lists for that kind
+ * {@code Class.method}. It fails unless the tests that fail are just those that docs/linux-differences.md lists for that kind
  * of adapter, and unless docs/conformance.md has the right counts, if it has that adapter at all.
  */
 public final class AdapterSuite implements TestExecutionListener {
@@ -124,10 +124,10 @@ public final class AdapterSuite implements TestExecutionListener {
                         .collect(Collectors.joining(", ", " (", ")"));
     }
 
-    /** Returns the names in the rows of docs/differences.md that have this in their second column. */
+    /** Returns the names in the rows of docs/linux-differences.md that have this in their second column. */
     private static Set<String> listedOn(String adapter) throws IOException {
         Set<String> listed = new TreeSet<>();
-        Matcher row = DIFFERENCE.matcher(CoverageTest.page("differences.md"));
+        Matcher row = DIFFERENCE.matcher(CoverageTest.page("linux-differences.md"));
         while (row.find()) {
             if (List.of(row.group(1).split(", ")).contains(adapter)) {
                 listed.addAll(List.of(row.group(2).replace("`", "").split(", ")));
@@ -146,13 +146,13 @@ public final class AdapterSuite implements TestExecutionListener {
         List<String> faults = new ArrayList<>();
         for (String name : failures) {
             if (!listed.remove(name)) {
-                faults.add(name + " fails, and docs/differences.md does not list it for " + kind);
+                faults.add(name + " fails, and docs/linux-differences.md does not list it for " + kind);
             }
         }
         listed.stream()
                 .filter(wanted.asPredicate())
                 .forEach(name ->
-                        faults.add(name + " is listed for " + kind + " in docs/differences.md, but does not fail"));
+                        faults.add(name + " is listed for " + kind + " in docs/linux-differences.md, but does not fail"));
         return faults;
     }
 
@@ -172,8 +172,7 @@ public final class AdapterSuite implements TestExecutionListener {
                     + ids.keySet().stream().filter(id -> ids.get(id) == outcome).collect(Collectors.joining(" ")));
         }
         String start = "| " + kind + " | ";
-        String counts =
-                start + countsOf(ids.values()) + countsOf(outcomes.values()).strip();
+        String counts = start + countsOf(ids.values()).strip();
         System.out.println(counts);
         String page = CoverageTest.page("conformance.md");
         return !page.contains(start) || page.contains(counts)

@@ -1,5 +1,7 @@
 package io.softverbs.provider.conformance;
 
+import io.softverbs.api.Capability;
+
 import static io.softverbs.api.Access.LOCAL_WRITE;
 import static io.softverbs.api.Access.REMOTE_ATOMIC;
 import static io.softverbs.api.Access.REMOTE_READ;
@@ -366,9 +368,11 @@ class RegionsTest {
             assertEquals(
                     0, pair.a().run(verb.at(pair.a(), 0xBAD, 0xBAD).clearSges()).byteLength());
         }
-        WorkCompletion completion = pair.b().received(2);
-        assertEquals(0, completion.byteLength());
-        assertEquals(Verb.IMMEDIATE, completion.immediate());
+        if (rig.first().supports(Capability.WRITE_WITH_IMM)) {
+            WorkCompletion completion = pair.b().received(2);
+            assertEquals(0, completion.byteLength());
+            assertEquals(Verb.IMMEDIATE, completion.immediate());
+        }
         pair.b().assertQuietIn(RTS);
     }
 
