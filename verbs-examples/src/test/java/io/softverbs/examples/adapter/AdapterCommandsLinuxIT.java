@@ -9,6 +9,7 @@ import io.softverbs.examples.testing.LinuxPeer;
 import io.softverbs.examples.testing.Run;
 import java.time.Duration;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -74,15 +75,18 @@ class AdapterCommandsLinuxIT {
     }
 
     @Test
-    void multicastArrivesOnceTheInterfaceHasJoinedTheGroup() {
+    void aGroupThatWasJoinedThroughTheManagerCarriesDatagramsToAndFromTheEmulator() {
         GuestJvm guest = GuestJvm.on("rxe");
+        LinuxPeer linux = guest.linux();
+        String group = "239.77.0.13";
         // rxe does not join the IP group by itself.
-        String group = " 239.192.47.91/32 dev eth0";
-        guest.linux().guest("ip addr add" + group + " autojoin").expectSuccess();
-        try (Run example = guest.softverbs("example multicast")) {
-            assertContains(example.expectSuccess(), "ok");
+        linux.guest("ip addr add " + group + "/32 dev eth0 autojoin").expectSuccess();
+        try (Run inside = guest.java(GroupMember.class.getName(), guest.spec() + " " + group);
+                Run outside = linux.java(GroupMember.class, linux.spec() + " " + group)) {
+            inside.await(Pattern.compile("heard " + linux.spec()));
+            outside.await(Pattern.compile("heard " + guest.spec()));
         } finally {
-            guest.linux().guest("ip addr del" + group).expectSuccess();
+            linux.guest("ip addr del " + group + "/32 dev eth0").expectSuccess();
         }
     }
 

@@ -151,8 +151,8 @@ public final class AdapterSuite implements TestExecutionListener {
         }
         listed.stream()
                 .filter(wanted.asPredicate())
-                .forEach(name ->
-                        faults.add(name + " is listed for " + kind + " in docs/linux-differences.md, but does not fail"));
+                .forEach(name -> faults.add(
+                        name + " is listed for " + kind + " in docs/linux-differences.md, but does not fail"));
         return faults;
     }
 

@@ -1,7 +1,5 @@
 package io.softverbs.provider.conformance;
 
-import io.softverbs.api.Capability;
-
 import static io.softverbs.api.Access.LOCAL_WRITE;
 import static io.softverbs.api.Access.REMOTE_ATOMIC;
 import static io.softverbs.api.Access.REMOTE_READ;
@@ -31,6 +29,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
 import io.softverbs.api.Access;
+import io.softverbs.api.Capability;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
