@@ -19,6 +19,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.platform.engine.FilterResult;
 import org.junit.platform.engine.TestExecutionResult;
+import org.junit.platform.engine.discovery.ClassNameFilter;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 import org.junit.platform.engine.support.descriptor.MethodSource;
 import org.junit.platform.launcher.PostDiscoveryFilter;
@@ -76,7 +77,7 @@ public final class AdapterSuite implements TestExecutionListener {
                                 .selectors(PACKAGES.stream()
                                         .map(DiscoverySelectors::selectPackage)
                                         .toList())
-                                .filters(takesARig)
+                                .filters(ClassNameFilter.includeClassNamePatterns(".*Test"), takesARig)
                                 .configurationParameter("junit.jupiter.execution.timeout.default", "120 s")
                                 .build(),
                         this);
