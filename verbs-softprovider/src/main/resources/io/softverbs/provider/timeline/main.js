@@ -168,7 +168,6 @@ function addBanner(title, event) {
     event.kind === "failure"
       ? labelOf(event)[1]
       : joined(
-          event.device?.title,
           ...labelOf(event).filter((part) => part !== event.text),
           event.text && "– " + event.text,
         );
