@@ -66,12 +66,11 @@ class Linker {
       .map(([key, address, length]) => rangeAt(event.device, "lkey " + key, address, Number(length)))
       .filter(Boolean);
     request.isReceive = event.op === "RECEIVE";
-    if (request.isReceive) this.unfinished.add(request);
+    if (!event.inline) this.unfinished.add(request);
   }
 
   fetch(event) {
     const request = this.requestOf(event);
-    if (!request.post?.inline) this.unfinished.add(request);
     if (event.local) return;
     if (event.stream) this.queueOfStream.set(event.stream, event.queue);
     if (event.stream) entry(this.unsent, event.stream, () => new Set()).add(event);
@@ -175,9 +174,11 @@ class Linker {
       const fills = (request) => Boolean(request.isReceive || request.post?.fetches);
       const owns = (request) =>
         fills(request) === Boolean(event.write) && request.ranges.some((r) => overlap(r, event));
-      // Requests may share a buffer, so those that have moved all their bytes come last.
+      const hasStarted = (request) => request.isReceive || request.fetch;
+      // Requests may share a buffer, so those that have moved all their bytes or have not started come last.
       const request =
-        findOldest(this.unfinished, (r) => owns(r) && (r.moved ?? 0) < r.length) ?? findOldest(this.unfinished, owns);
+        findOldest(this.unfinished, (r) => hasStarted(r) && (r.moved ?? 0) < r.length && owns(r)) ??
+        findOldest(this.unfinished, owns);
       if (request) request.moved = (request.moved ?? 0) + event.length;
       return attach(event, request);
     }
