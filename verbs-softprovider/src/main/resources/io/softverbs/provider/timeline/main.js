@@ -167,10 +167,7 @@ function addBanner(title, event) {
   const text =
     event.kind === "failure"
       ? labelOf(event)[1]
-      : joined(
-          ...labelOf(event).filter((part) => part !== event.text),
-          event.text && "– " + event.text,
-        );
+      : joined(...labelOf(event).filter((part) => part !== event.text), event.text && "– " + event.text);
   const heading = element(
     "b",
     {},

@@ -21,7 +21,6 @@ function matchPackets() {
     event.peer = deviceAt(event.from);
     const equal = departures.get(event.crc + event.from);
     if (!equal) continue;
-    // A socket can deliver a frame before its sender has recorded it.
     const hasLeft = (departure) => departure && (departure.iwarp || departure.index < event.index);
     if (hasLeft(equal.onTime[equal.next])) event.departure = equal.onTime[equal.next++];
     else event.departure = hasLeft(equal.late[0]) ? equal.late.shift() : equal.onTime[equal.next - 1];
@@ -30,4 +29,19 @@ function matchPackets() {
     event.departure.peer = event.device;
     event.departure.arrival ??= event;
   }
+}
+
+/** A socket can deliver a frame before its sender has recorded it. Such a departure moves up to just before its arrival. */
+function putDeparturesFirst() {
+  const isLate = (departure) => departure?.arrival?.index < departure?.index;
+  const ordered = events.flatMap((event) => {
+    if (isLate(event)) return [];
+    if (!isLate(event.departure) || event.departure.arrival !== event) return [event];
+    event.departure.time = event.time;
+    return [event.departure, event];
+  });
+  ordered.forEach((event, index) => {
+    event.index = index;
+    events[index] = event;
+  });
 }

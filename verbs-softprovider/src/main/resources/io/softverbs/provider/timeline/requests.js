@@ -203,8 +203,9 @@ class Linker {
     this.unfinished.delete(request);
     if (event.status === "WR_FLUSH_ERR") return;
     if (event.receive) return this.pairWithSender(request, event.queue);
-    // One acknowledgement can finish many requests.
     const response = this.lastResponse.get(event.queue);
+    if (event.status.startsWith("REM_") && response?.type === "NAK") attach(response, request);
+    // One acknowledgement can finish many requests.
     if (
       event.status === "SUCCESS" &&
       response &&
@@ -249,18 +250,12 @@ function wayOf(request) {
 
 function linkRequests() {
   matchPackets();
+  putDeparturesFirst();
   const followed = new Set(["post", "fetch", "state", "send", "arrive", "dma", "finish", "poll", "purge"]);
-  const done = new Set();
-  const follow = (event) => {
-    if (!followed.has(event.kind) || done.delete(event)) return;
-    if (event.departure?.index > event.index) {
-      follow(event.departure);
-      done.add(event.departure);
-    }
+  for (const event of events) {
     if (event.kind === "fetch") (event.queue.fetches ??= []).push(event);
-    linkers.get(event.device)[event.kind](event);
-  };
-  events.forEach(follow);
+    if (followed.has(event.kind)) linkers.get(event.device)[event.kind](event);
+  }
   for (const { post, peer, queue, length } of requests) {
     const target = peer ?? [...(queue?.peers ?? [])][0]?.device;
     if (post?.rkey) post.target = rangeAt(target, "rkey " + post.rkey, post.address, length);

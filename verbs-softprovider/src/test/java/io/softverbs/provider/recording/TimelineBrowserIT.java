@@ -91,6 +91,8 @@ class TimelineBrowserIT {
 
     private void check(Pair pair, String function, String name) throws Exception {
         Path page = Path.of("target", "timelines", name + ".html");
+        // This waits for the lock of the responder, whose thread may still be recording the last frame that it sent.
+        pair.b().soft().warnings();
         Timeline.of(pair.a().device).write(page);
         String checks;
         try (InputStream in = getClass().getResourceAsStream("checks.js")) {

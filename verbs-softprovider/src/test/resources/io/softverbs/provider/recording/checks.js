@@ -42,7 +42,7 @@ function ways() {
     inOrder("READ REQUEST", "DMA read table\\+0", "READ RESPONSE", "place outbox\\+0", "poll READ"),
   );
   expect(find("post FETCH"), inOrder("place table\\+0", "place outbox\\+0", "poll FETCH"));
-  expect(find("id 9"), inOrder("refused", "NAK|Terminate", "poll REM_ACCESS_ERR"));
+  expect(find("id 9"), inOrder("refused", "(NAK|Terminate)", "poll REM_ACCESS_ERR"));
   expect(textOf("#details .way"), /^(?![^]*id [1-4])/);
   press("ArrowRight");
   press("ArrowRight");
