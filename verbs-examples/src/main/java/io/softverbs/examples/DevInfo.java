@@ -7,7 +7,7 @@ import io.softverbs.api.LinkLayer;
 import io.softverbs.api.PortAttributes;
 import io.softverbs.api.TransportType;
 import io.softverbs.api.Verbs;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
 import java.util.HexFormat;
@@ -32,7 +32,7 @@ final class DevInfo implements Runnable {
     @Option(
             names = {"-d", "--ib-dev"},
             paramLabel = "SPEC",
-            description = CommandDevices.SPEC_HELP + " Default: roce:127.0.0.1.")
+            description = Devices.SPEC_HELP + " Default: roce:127.0.0.1.")
     @Nullable
     String spec;
 
@@ -52,8 +52,7 @@ final class DevInfo implements Runnable {
             Verbs.devices().forEach(command.commandLine().getOut()::println);
             return;
         }
-        try (Device device =
-                spec == null ? CommandDevices.openRoce(CommandDevices.LOCALHOST) : CommandDevices.open(spec)) {
+        try (Device device = spec == null ? Devices.openRoce(Devices.LOCALHOST) : Devices.open(spec)) {
             command.commandLine().getOut().println("hca_id:\t" + device.name());
             printDevice(device);
             printPort(device);
@@ -109,7 +108,7 @@ final class DevInfo implements Runnable {
         field(3, "qkey_viol_cntr", "0x" + Long.toHexString(port.queueKeyViolations()));
         field(3, "gid_tbl_len", 1);
         // Of an adapter's table this shows only the GID in use, whose kind the API does not tell.
-        boolean roce = CommandDevices.isEmulated(device) && device.transport() != TransportType.IWARP;
+        boolean roce = Devices.isEmulated(device) && device.transport() != TransportType.IWARP;
         field(3, "GID[  0]", device.gid() + (roce ? ", RoCE v2" : ""));
     }
 

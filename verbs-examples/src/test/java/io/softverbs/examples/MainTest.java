@@ -8,7 +8,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Limit;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.Verbs;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.testing.Run;
 import java.io.IOException;
 import java.net.DatagramSocket;
@@ -149,7 +149,7 @@ class MainTest {
 
     @Test
     void aTakenUdpPortSuggestsAFreeOne() throws IOException {
-        try (DatagramSocket taken = new DatagramSocket(0, CommandDevices.LOCALHOST)) {
+        try (DatagramSocket taken = new DatagramSocket(0, Devices.LOCALHOST)) {
             String port = String.valueOf(taken.getLocalPort());
             assertContains(Run.error(1, "rc-pingpong -d roce:127.0.0.1:" + port), port, ":0");
         }
@@ -157,7 +157,7 @@ class MainTest {
 
     @Test
     void aTakenTcpPortSuggestsAFreeOne() throws IOException {
-        try (ServerSocket taken = new ServerSocket(0, 1, CommandDevices.LOCALHOST)) {
+        try (ServerSocket taken = new ServerSocket(0, 1, Devices.LOCALHOST)) {
             String port = String.valueOf(taken.getLocalPort());
             assertContains(Run.error(1, "rc-pingpong -d loop -p " + port), port, "-p 0");
         }

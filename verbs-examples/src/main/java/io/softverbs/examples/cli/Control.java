@@ -39,7 +39,7 @@ public interface Control extends AutoCloseable {
     void close() throws IOException;
 
     /** Returns whether to go through the connection manager: if asked to, and always on iWARP. */
-    static boolean isManaged(CommandEnd end, boolean asked, @Nullable Mtu mtu) {
+    static boolean isManaged(End end, boolean asked, @Nullable Mtu mtu) {
         boolean managed = asked || end.device().transport() == TransportType.IWARP;
         if (managed && mtu != null) {
             throw Failure.usage(
@@ -50,12 +50,12 @@ public interface Control extends AutoCloseable {
     }
 
     /** Connects to the other end, or waits for it. */
-    static Control open(CommandEnd end, boolean managed) throws IOException, InterruptedException {
+    static Control open(End end, boolean managed) throws IOException, InterruptedException {
         return managed ? ManagedControl.open(end) : TcpControl.open(end);
     }
 
     /** Sends a message and returns the other end's, which has the same length. */
-    default byte[] swap(CommandEnd end, byte[] message) throws IOException, InterruptedException {
+    default byte[] swap(End end, byte[] message) throws IOException, InterruptedException {
         if (end.isClient()) {
             send(message);
             return receive(message.length);

@@ -6,12 +6,12 @@ import java.util.HexFormat;
 
 /** The records of the Linux tools: hexadecimal fields of fixed width, separated by colons and ended by NUL. */
 public final class HexFields {
-    private final CommandEnd end;
+    private final End end;
     private final String text;
     private int position;
 
     /** Starts to read a record that the other end sent. */
-    public HexFields(CommandEnd end, byte[] record) {
+    public HexFields(End end, byte[] record) {
         this.end = end;
         this.text = new String(record, StandardCharsets.US_ASCII);
     }

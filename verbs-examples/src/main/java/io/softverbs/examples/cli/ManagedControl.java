@@ -29,7 +29,7 @@ final class ManagedControl implements Control {
     // Wireshark tries a send as RPC-over-RDMA, and calls a very short one malformed.
     private static final int FAREWELL_BYTES = 32;
 
-    private final CommandEnd end;
+    private final End end;
     private final @Nullable Listener listener;
     private final ProtectionDomain pd;
     private final MemoryRegion buffers;
@@ -39,17 +39,17 @@ final class ManagedControl implements Control {
     private final Deque<byte[]> arrived = new ArrayDeque<>();
     private int sent;
 
-    private ManagedControl(CommandEnd end) {
+    private ManagedControl(End end) {
         this.end = end;
         pd = end.device().allocateProtectionDomain();
-        buffers = pd.register(CommandDevices.allocate(2 * DEPTH * MAX_MESSAGE), Access.LOCAL_WRITE);
+        buffers = pd.register(Devices.allocate(2 * DEPTH * MAX_MESSAGE), Access.LOCAL_WRITE);
         cq = end.device().createCompletionQueue(2 * DEPTH);
         listener = end.isClient()
                 ? null
                 : Listener.open(end.device(), end.listenAddress().port());
     }
 
-    static ManagedControl open(CommandEnd end) throws InterruptedException {
+    static ManagedControl open(End end) throws InterruptedException {
         ManagedControl control = new ManagedControl(end);
         if (control.listener != null) {
             end.listening(control.listener.address());

@@ -29,13 +29,13 @@ public final class TcpControl implements Control {
 
     private static final int ENDPOINT_LENGTH = 80;
 
-    private final CommandEnd end;
+    private final End end;
     private final SocketChannel socket;
     private final Selector selector = Selector.open();
     private final SelectionKey key;
     private final ByteBuffer lookAhead = ByteBuffer.allocateDirect(1);
 
-    private TcpControl(CommandEnd end, SocketChannel socket) throws IOException {
+    private TcpControl(End end, SocketChannel socket) throws IOException {
         this.end = end;
         this.socket = socket;
         socket.setOption(StandardSocketOptions.TCP_NODELAY, true).configureBlocking(false);
@@ -43,7 +43,7 @@ public final class TcpControl implements Control {
     }
 
     /** Connects to the server, or waits for one client. */
-    public static TcpControl open(CommandEnd end) throws IOException, InterruptedException {
+    public static TcpControl open(End end) throws IOException, InterruptedException {
         if (end.isClient()) {
             return dial(end);
         }
@@ -53,10 +53,10 @@ public final class TcpControl implements Control {
     }
 
     /** Listens for clients and tells the user where. */
-    public static ServerSocketChannel listen(CommandEnd end) throws IOException {
+    public static ServerSocketChannel listen(End end) throws IOException {
         ServiceAddress address = end.listenAddress();
         // A loop device's address is not one of the host's.
-        InetAddress host = CommandDevices.isLoop(end.device()) ? CommandDevices.LOCALHOST : address.host();
+        InetAddress host = Devices.isLoop(end.device()) ? Devices.LOCALHOST : address.host();
         ServerSocketChannel listener = ServerSocketChannel.open();
         try {
             listener.bind(new InetSocketAddress(host, address.port()));
@@ -70,11 +70,11 @@ public final class TcpControl implements Control {
     }
 
     /** Waits for the next client. */
-    public static TcpControl accept(CommandEnd end, ServerSocketChannel listener) throws IOException {
+    public static TcpControl accept(End end, ServerSocketChannel listener) throws IOException {
         return new TcpControl(end, listener.accept());
     }
 
-    private static TcpControl dial(CommandEnd end) throws IOException, InterruptedException {
+    private static TcpControl dial(End end) throws IOException, InterruptedException {
         ServiceAddress server = end.serverAddress();
         long start = System.nanoTime();
         while (true) {
@@ -94,7 +94,7 @@ public final class TcpControl implements Control {
     }
 
     /** Sleeps a little and returns true, unless the server has had its time to start. */
-    static boolean pauseForServer(CommandEnd end, long startNanos) throws InterruptedException {
+    static boolean pauseForServer(End end, long startNanos) throws InterruptedException {
         if (System.nanoTime() - startNanos
                 > Math.min(SERVER_START.toNanos(), end.timeout().toNanos())) {
             return false;

@@ -1,6 +1,6 @@
 package io.softverbs.examples.example;
 
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.Spelling;
 import java.io.IOException;
@@ -71,7 +71,7 @@ public final class ExampleCommand implements Callable<Integer> {
     @Option(
             names = {"-d", "--ib-dev"},
             paramLabel = "SPEC",
-            description = CommandDevices.SPEC_HELP + " Default: loop.")
+            description = Devices.SPEC_HELP + " Default: loop.")
     String spec = "loop";
 
     @Option(names = "--pair", description = "Accepted; an example always runs all its ends in this process.")

@@ -9,7 +9,7 @@ import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.cli.Failure;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
@@ -36,7 +36,7 @@ final class ExampleDevices implements AutoCloseable {
     record Node(Device device, ProtectionDomain pd, CompletionQueue cq) {
         /** Registers that many zero bytes of direct memory. */
         MemoryRegion register(int length, Access... access) {
-            return pd.register(CommandDevices.allocate(length), access);
+            return pd.register(Devices.allocate(length), access);
         }
 
         /** Creates an RC queue pair with the default sizes. */
@@ -57,10 +57,10 @@ final class ExampleDevices implements AutoCloseable {
 
     /** Opens one more device, which must have these capabilities. It is closed when the example ends. */
     Node node(Capability... needed) {
-        Device device = CommandDevices.open(devices.isEmpty() ? spec : CommandDevices.sibling(spec));
+        Device device = Devices.open(devices.isEmpty() ? spec : Devices.sibling(spec));
         devices.push(device);
         for (Capability capability : needed) {
-            CommandDevices.require(device, capability);
+            Devices.require(device, capability);
         }
         return new Node(device, device.allocateProtectionDomain(), device.createCompletionQueue(256));
     }

@@ -11,7 +11,7 @@ import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.cm.LocalConnection;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.example.ExampleDevices.Node;
 import java.util.Arrays;
 
@@ -46,7 +46,7 @@ final class InlineExample implements Example {
         sender.awaitSuccess();
         long inlineReads = dmaReads(sender) - before;
         // A real adapter does not count its DMA.
-        if (CommandDevices.isEmulated(sender.device())) {
+        if (Devices.isEmulated(sender.device())) {
             devices.say("from a region: the device fetched the WQE and made %d DMA read", registeredReads);
             check(registeredReads > 0, "registered data is read by DMA");
             devices.say("inline, from a plain array: the device fetched the WQE and made %d DMA reads", inlineReads);

@@ -3,7 +3,7 @@ package io.softverbs.examples.nvme;
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.Device;
 import io.softverbs.examples.cli.ByteSize;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -41,7 +41,7 @@ public final class NvmeTargetCommand implements Callable<Integer> {
     @Option(
             names = {"-d", "--ib-dev"},
             paramLabel = "SPEC",
-            description = CommandDevices.SPEC_HELP + " Default: roce:127.0.0.1.")
+            description = Devices.SPEC_HELP + " Default: roce:127.0.0.1.")
     String spec = "roce:127.0.0.1";
 
     @Option(names = "-p", paramLabel = "PORT", description = "The port for hosts and for discovery. Default: 4420.")
@@ -69,10 +69,10 @@ public final class NvmeTargetCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         Failure.requireRange("the port", port, 0, 65535);
         checkName();
-        if (CommandDevices.isLoop(spec)) {
+        if (Devices.isLoop(spec)) {
             throw Failure.usage("no host can reach a loop device; use roce:ADDRESS or iwarp:ADDRESS");
         }
-        try (Device device = CommandDevices.open(spec);
+        try (Device device = Devices.open(spec);
                 BlockStore store = openStore()) {
             throw new Failure(serve(device, store));
         }

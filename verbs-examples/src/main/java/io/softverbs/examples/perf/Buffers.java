@@ -5,7 +5,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.Opcode;
 import io.softverbs.api.ProtectionDomain;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.cli.Failure;
 import java.nio.ByteBuffer;
 
@@ -30,15 +30,15 @@ final class Buffers {
     Buffers(ProtectionDomain pd, Plan plan) {
         device = pd.device();
         this.plan = plan;
-        outBytes = CommandDevices.allocate(Math.max(MIN_LENGTH, (long) plan.lastSize() * Math.max(1, plan.segments())));
-        inBytes = CommandDevices.allocate(Math.max(MIN_LENGTH, plan.lastSize()));
+        outBytes = Devices.allocate(Math.max(MIN_LENGTH, (long) plan.lastSize() * Math.max(1, plan.segments())));
+        inBytes = Devices.allocate(Math.max(MIN_LENGTH, plan.lastSize()));
         outbox = pd.register(outBytes, Access.REMOTE_READ);
         inbox = pd.register(
                 inBytes,
                 Access.LOCAL_WRITE,
                 plan.benchmark() == Benchmark.ATOMIC_LAT ? Access.REMOTE_ATOMIC : Access.REMOTE_WRITE);
         words = pd.register(
-                CommandDevices.allocate(creditOffset(plan.queuePairs())),
+                Devices.allocate(creditOffset(plan.queuePairs())),
                 Access.LOCAL_WRITE,
                 Access.REMOTE_WRITE,
                 Access.REMOTE_READ);
@@ -105,7 +105,7 @@ final class Buffers {
         }
         long placed = placed() - placedAtReset;
         // A real adapter does not count what it places.
-        if (CommandDevices.isEmulated(device) && placed < messages * size) {
+        if (Devices.isEmulated(device) && placed < messages * size) {
             throw new Failure(
                     "the data is wrong: " + messages + " messages of " + size + " bytes placed only " + placed);
         }

@@ -1,7 +1,7 @@
 package io.softverbs.examples.perf;
 
-import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -10,7 +10,7 @@ import java.util.Arrays;
 import java.util.stream.LongStream;
 
 /** What two softverbs ends say on their control connection: a greeting, then messages of 16 words, in turns. */
-record ControlMessages(CommandEnd end, Control control) {
+record ControlMessages(End end, Control control) {
     // The greeting is as long as perftest's first message, so that meeting perftest by mistake is noticed at once.
     private static final String GREETING = "softverbs-perf-1";
     private static final int WORDS = 16;

@@ -1,8 +1,8 @@
 package io.softverbs.examples.perf;
 
 import com.sun.management.ThreadMXBean;
-import io.softverbs.examples.cli.CommandEnd;
-import io.softverbs.examples.cli.EndOptions;
+import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.Ends;
 import java.io.IOException;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
@@ -15,7 +15,7 @@ final class Meter {
     private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     private static final @Nullable CompilationMXBean COMPILER = ManagementFactory.getCompilationMXBean();
 
-    private final CommandEnd end;
+    private final End end;
 
     /**
      * What a round cost.
@@ -44,7 +44,7 @@ final class Meter {
         }
     }
 
-    Meter(CommandEnd end) {
+    Meter(End end) {
         this.end = end;
     }
 
@@ -78,7 +78,7 @@ final class Meter {
         Thread[] threads = new Thread[2 * Thread.activeCount()];
         return Arrays.stream(threads, 0, Thread.enumerate(threads))
                 .filter(thread -> !thread.equals(Thread.currentThread())
-                        && !thread.getName().equals(EndOptions.SERVER_THREAD))
+                        && !thread.getName().equals(Ends.SERVER_THREAD))
                 .mapToLong(Thread::getId)
                 .toArray();
     }

@@ -5,9 +5,9 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.Opcode;
 import io.softverbs.examples.cli.ByteSize;
-import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
-import io.softverbs.examples.cli.EndOptions;
+import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.Ends;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.util.Objects;
@@ -30,7 +30,7 @@ public final class PerfCommand implements Callable<Integer> {
     private static final int LARGEST_IN_SWEEP = 1 << 23;
 
     @Mixin
-    EndOptions ends = new EndOptions();
+    Ends ends = new Ends();
 
     @Parameters(
             index = "0",
@@ -229,7 +229,7 @@ public final class PerfCommand implements Callable<Integer> {
         return 0;
     }
 
-    private void run(CommandEnd end, Benchmark benchmark, Schedule schedule) throws IOException, InterruptedException {
+    private void run(End end, Benchmark benchmark, Schedule schedule) throws IOException, InterruptedException {
         Device device = end.device();
         Plan plan = plan(benchmark, device.limit(Limit.MAX_QP_WR), device.limit(Limit.MAX_INLINE_DATA));
         plan.check(device);

@@ -6,11 +6,11 @@ import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.cli.CommandDevices;
-import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
-import io.softverbs.examples.cli.SpinGuard;
+import io.softverbs.examples.cli.Patience;
 import io.softverbs.provider.SoftDevice;
 import java.io.IOException;
 
@@ -19,14 +19,14 @@ final class PerfQueues {
     static final int NOTICE_LENGTH = 4;
     private static final int BATCH = 128;
 
-    final CommandEnd end;
+    final End end;
     final Plan plan;
     final ProtectionDomain pd;
     final Buffers buffers;
     final QueuePairProgress[] queuePairs;
     private final Control control;
     private final CompletionQueue cq;
-    private final SpinGuard spinGuard;
+    private final Patience patience;
     private final WorkCompletion[] batch = WorkCompletion.array(BATCH);
 
     /** The other end's {@link Buffers#words}. */
@@ -34,7 +34,7 @@ final class PerfQueues {
 
     long receivedBytes;
 
-    PerfQueues(CommandEnd end, Control control, Plan plan) {
+    PerfQueues(End end, Control control, Plan plan) {
         this.end = end;
         this.control = control;
         this.plan = plan;
@@ -46,7 +46,7 @@ final class PerfQueues {
             soft.allowOverlap(buffers.words);
         });
         queuePairs = new QueuePairProgress[plan.queuePairs()];
-        spinGuard = new SpinGuard(end);
+        patience = new Patience(end);
     }
 
     /** Returns whether messages complete receives at this end. */
@@ -120,11 +120,11 @@ final class PerfQueues {
     /** Polls as the target of one-sided operations, so that this thread runs the device and no other has to wake. */
     long serveUntilTold() throws IOException, InterruptedException {
         // On loop the client's thread runs both devices, so a second one adds nothing to a stream.
-        boolean told = CommandDevices.isLoop(end.device()) && !plan.benchmark().latency;
-        spinGuard.reset();
+        boolean told = Devices.isLoop(end.device()) && !plan.benchmark().latency;
+        patience.reset();
         while (!told) {
             reap();
-            told = spinGuard.idle() && control.hasMessage();
+            told = patience.idle() && control.hasMessage();
         }
         while (!control.hasMessage()) {
             Thread.sleep(1);
@@ -155,8 +155,8 @@ final class PerfQueues {
     /** Tells the spin guard whether the last turn of a polling loop got something done. */
     void pace(boolean progressed) throws IOException, InterruptedException {
         if (progressed) {
-            spinGuard.reset();
-        } else if (spinGuard.idle()) {
+            patience.reset();
+        } else if (patience.idle()) {
             // The results are not needed: each of these calls throws if the other end has failed.
             reap();
             control.hasMessage();

@@ -6,8 +6,8 @@ import io.softverbs.api.Limit;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
-import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.HexFields;
 import java.io.IOException;
@@ -29,7 +29,7 @@ final class PerftestSession implements Schedule.Rounds {
     private static final int CYCLE_BUFFER = 4096;
     private static final int CACHE_LINE = 64;
 
-    private final CommandEnd end;
+    private final End end;
     private final Control control;
     private final PerfQueues queues;
     private final Meter meter;
@@ -37,7 +37,7 @@ final class PerftestSession implements Schedule.Rounds {
     private final int readDepth;
     private @Nullable Workload workload;
 
-    PerftestSession(CommandEnd end, Control control, Plan plan, Report report) {
+    PerftestSession(End end, Control control, Plan plan, Report report) {
         this.end = end;
         this.control = control;
         this.report = report;

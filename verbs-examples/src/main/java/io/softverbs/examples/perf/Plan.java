@@ -5,7 +5,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Limit;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.Opcode;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.cli.Failure;
 import java.util.Arrays;
 import java.util.List;
@@ -107,13 +107,13 @@ record Plan(
     /** Refuses a plan that the device cannot run, naming the flag. */
     void check(Device device) {
         if (benchmark == Benchmark.ATOMIC_LAT) {
-            CommandDevices.require(device, Capability.ATOMICS);
+            Devices.require(device, Capability.ATOMICS);
         }
         if (notice == Notice.IMM) {
-            CommandDevices.require(device, Capability.WRITE_WITH_IMM);
+            Devices.require(device, Capability.WRITE_WITH_IMM);
         }
         if (segments > 0) {
-            CommandDevices.require(device, Capability.LSO);
+            Devices.require(device, Capability.LSO);
             Failure.requireRange(
                     "the payload of one --lso request",
                     (long) segments * (lastSize - LSO_HEADER),

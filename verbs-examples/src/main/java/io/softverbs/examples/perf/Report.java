@@ -1,7 +1,7 @@
 package io.softverbs.examples.perf;
 
 import io.softverbs.api.QueuePairAttributes;
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.End;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -12,12 +12,12 @@ final class Report {
     private static final String RULE = "-".repeat(110);
     private static final double GIGABITS_PER_MIB = (8 << 20) / 1e9;
 
-    private final CommandEnd end;
+    private final End end;
     private final boolean json;
     private final boolean gigabits;
     private final List<String> jsonLines = new ArrayList<>();
 
-    Report(CommandEnd end, boolean json, boolean gigabits) {
+    Report(End end, boolean json, boolean gigabits) {
         this.end = end;
         this.json = json;
         this.gigabits = gigabits;

@@ -1,6 +1,6 @@
 package io.softverbs.examples.perf;
 
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.End;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
@@ -33,7 +33,7 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
     private record Measurement(long steps, Meter.Cost total) {}
 
     /** Warms up and measures one size. */
-    Result run(CommandEnd end, Plan plan, int size, Rounds rounds) throws IOException, InterruptedException {
+    Result run(End end, Plan plan, int size, Rounds rounds) throws IOException, InterruptedException {
         Histogram times = Workload.histogram();
         rounds.reset(size);
         long firstSteps = Math.max(1, Math.min(1000, (1 << 24) / size) / plan.messagesPerStep());
@@ -55,7 +55,7 @@ record Schedule(@Nullable Long iterations, long measureNanos, long maxWarmupNano
         }
     }
 
-    private Measurement measure(CommandEnd end, Plan plan, Rounds rounds, long firstSteps, Histogram times)
+    private Measurement measure(End end, Plan plan, Rounds rounds, long firstSteps, Histogram times)
             throws IOException, InterruptedException {
         long steps = firstSteps;
         long goal = iterations == null ? Long.MAX_VALUE : (iterations - 1) / plan.messagesPerPost() + 1;

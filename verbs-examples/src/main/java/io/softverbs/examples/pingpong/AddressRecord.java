@@ -3,7 +3,7 @@ package io.softverbs.examples.pingpong;
 import io.softverbs.api.Endpoint;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.HexFields;
 
@@ -16,7 +16,7 @@ record AddressRecord(int lid, int queuePair, int psn, Gid gid) {
         return new AddressRecord(endpoint.lid(), endpoint.queuePairNumber(), endpoint.psn(), endpoint.gid());
     }
 
-    static AddressRecord decode(CommandEnd end, byte[] bytes) {
+    static AddressRecord decode(End end, byte[] bytes) {
         HexFields fields = new HexFields(end, bytes);
         AddressRecord record =
                 new AddressRecord(fields.nextInt(4), fields.nextInt(6), fields.nextInt(6), fields.nextGid());

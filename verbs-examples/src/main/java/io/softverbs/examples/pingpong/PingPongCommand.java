@@ -5,8 +5,8 @@ import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.examples.cli.ByteSize;
-import io.softverbs.examples.cli.CommandEnd;
-import io.softverbs.examples.cli.EndOptions;
+import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.Ends;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.util.concurrent.Callable;
@@ -21,7 +21,7 @@ abstract class PingPongCommand implements Callable<Integer> {
     static final String MTU_HELP = "The path MTU: 256, 512, 1024, 2048 or 4096. Default: 1024.";
 
     @Mixin
-    EndOptions ends = new EndOptions();
+    Ends ends = new Ends();
 
     @Parameters(arity = "0..1", paramLabel = "HOST", description = "The server. Without it, be the server.")
     @Nullable
@@ -74,7 +74,7 @@ abstract class PingPongCommand implements Callable<Integer> {
     /** Refuses wrong values of the subclass's own flags. */
     abstract void validate();
 
-    abstract void play(CommandEnd end) throws IOException, InterruptedException;
+    abstract void play(End end) throws IOException, InterruptedException;
 
     @Override
     public final Integer call() throws IOException, InterruptedException {

@@ -11,8 +11,8 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.WorkCompletion;
-import io.softverbs.examples.cli.CommandDevices;
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.provider.SoftDevice;
 import java.nio.ByteBuffer;
@@ -31,7 +31,7 @@ final class PingPongLoop {
 
     private static final int PAGE = 4096;
 
-    private final CommandEnd end;
+    private final End end;
     private final TimedPingPong flags;
     private final ProtectionDomain pd;
     private final CompletionWaiter completions;
@@ -48,7 +48,7 @@ final class PingPongLoop {
     private int received;
 
     /** Allocates for that many queue pairs, whose receives need {@code headroom} bytes before the message. */
-    PingPongLoop(CommandEnd end, TimedPingPong flags, int queuePairs, int headroom) {
+    PingPongLoop(End end, TimedPingPong flags, int queuePairs, int headroom) {
         this.end = end;
         this.flags = flags;
         this.headroom = headroom;
@@ -58,12 +58,12 @@ final class PingPongLoop {
         receiveDepth = flags.check ? Math.min(flags.receiveDepth, queuePairs + 1) : flags.receiveDepth;
         pd = end.device().allocateProtectionDomain();
         completions = new CompletionWaiter(end, receiveDepth + queuePairs, flags.events);
-        inbox = CommandDevices.allocate((flags.check ? receiveDepth : 1L) * (headroom + flags.size));
+        inbox = Devices.allocate((flags.check ? receiveDepth : 1L) * (headroom + flags.size));
         inboxRegion = pd.register(inbox, Access.LOCAL_WRITE);
         if (!flags.check) {
             end.device().extension(SoftDevice.class).ifPresent(soft -> soft.allowOverlap(inboxRegion));
         }
-        ByteBuffer message = CommandDevices.allocate(flags.size);
+        ByteBuffer message = Devices.allocate(flags.size);
         for (int i = 0; i < flags.size; i++) {
             message.put(i, flags.check && i % PAGE == 0 ? 0 : flags.fill);
         }

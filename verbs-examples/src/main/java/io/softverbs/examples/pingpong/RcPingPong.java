@@ -3,8 +3,8 @@ package io.softverbs.examples.pingpong;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
+import io.softverbs.examples.cli.End;
 import java.io.IOException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +30,7 @@ public final class RcPingPong extends TimedPingPong {
     boolean managed;
 
     @Override
-    void play(CommandEnd end) throws IOException, InterruptedException {
+    void play(End end) throws IOException, InterruptedException {
         PingPongLoop loop = new PingPongLoop(end, this, 1, 0);
         if (!Control.isManaged(end, managed, mtu)) {
             loop.create(QueuePairType.RC);

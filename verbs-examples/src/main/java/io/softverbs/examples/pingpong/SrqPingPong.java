@@ -3,8 +3,8 @@ package io.softverbs.examples.pingpong;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.examples.cli.CommandDevices;
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import picocli.CommandLine.Command;
@@ -47,8 +47,8 @@ public final class SrqPingPong extends TimedPingPong {
     }
 
     @Override
-    void play(CommandEnd end) throws IOException, InterruptedException {
-        CommandDevices.require(end.device(), Capability.SRQ);
+    void play(End end) throws IOException, InterruptedException {
+        Devices.require(end.device(), Capability.SRQ);
         PingPongLoop loop = new PingPongLoop(end, this, queuePairs, 0);
         loop.shareReceives();
         for (int i = 0; i < queuePairs; i++) {

@@ -4,8 +4,8 @@ import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePair;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.TransportType;
-import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.TcpControl;
 import java.io.IOException;
@@ -57,7 +57,7 @@ abstract class TimedPingPong extends PingPongCommand {
     }
 
     /** Exchanges addresses over TCP, in as many records as the Linux program sends, and runs the exchange. */
-    final void meetAndPlay(CommandEnd end, PingPongLoop loop, int records, Connector connector)
+    final void meetAndPlay(End end, PingPongLoop loop, int records, Connector connector)
             throws IOException, InterruptedException {
         if (end.device().transport() == TransportType.IWARP) {
             throw new Failure(
@@ -96,7 +96,7 @@ abstract class TimedPingPong extends PingPongCommand {
     }
 
     /** A Linux peer does not wait for us, but resends for ever if our last acknowledgement was lost. */
-    private static void lingerAfterLoss(CommandEnd end) throws InterruptedException {
+    private static void lingerAfterLoss(End end) throws InterruptedException {
         Map<String, Long> counters = end.device().counters();
         if (!end.isPaired()
                 && Stream.of("retransmits", "duplicate_requests", "sequence_naks_sent")

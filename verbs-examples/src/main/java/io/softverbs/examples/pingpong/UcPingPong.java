@@ -3,8 +3,8 @@ package io.softverbs.examples.pingpong;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.examples.cli.CommandDevices;
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.End;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -22,8 +22,8 @@ public final class UcPingPong extends TimedPingPong {
     Mtu mtu = Mtu.MTU_1024;
 
     @Override
-    void play(CommandEnd end) throws IOException, InterruptedException {
-        CommandDevices.require(end.device(), Capability.UC);
+    void play(End end) throws IOException, InterruptedException {
+        Devices.require(end.device(), Capability.UC);
         PingPongLoop loop = new PingPongLoop(end, this, 1, 0);
         loop.create(QueuePairType.UC);
         meetAndPlay(end, loop, 1, connector(mtu));

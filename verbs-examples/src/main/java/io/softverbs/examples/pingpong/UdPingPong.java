@@ -5,8 +5,8 @@ import io.softverbs.api.AddressVector;
 import io.softverbs.api.Capability;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.examples.cli.CommandDevices;
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import picocli.CommandLine.Command;
@@ -26,8 +26,8 @@ public final class UdPingPong extends TimedPingPong {
     }
 
     @Override
-    void play(CommandEnd end) throws IOException, InterruptedException {
-        CommandDevices.require(end.device(), Capability.UD);
+    void play(End end) throws IOException, InterruptedException {
+        Devices.require(end.device(), Capability.UD);
         int mtu = end.device().queryPort().activeMtu().bytes();
         if (size > mtu) {
             throw Failure.usage("-s is " + size + ", but a datagram holds at most the port's MTU of " + mtu + " bytes");

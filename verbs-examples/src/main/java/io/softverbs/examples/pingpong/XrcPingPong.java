@@ -15,9 +15,9 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.SharedReceiveQueue;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.XrcDomain;
-import io.softverbs.examples.cli.CommandDevices;
-import io.softverbs.examples.cli.CommandEnd;
 import io.softverbs.examples.cli.Control;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import io.softverbs.examples.cli.HexFields;
 import io.softverbs.examples.cli.TcpControl;
@@ -71,7 +71,7 @@ public final class XrcPingPong extends PingPongCommand {
                     "%04x:%06x:%06x:%06x:%06x:%016x%016x", lid, receiver, sender, psn, srq, gid.high(), gid.low());
         }
 
-        void print(CommandEnd end, String whose) {
+        void print(End end, String whose) {
             end.out()
                     .printf(
                             "%8s: LID %04x, QPN RECV %06x SEND %06x, PSN %06x, SRQN %06x, GID %s%n",
@@ -98,8 +98,8 @@ public final class XrcPingPong extends PingPongCommand {
     }
 
     @Override
-    void play(CommandEnd end) throws IOException, InterruptedException {
-        CommandDevices.require(end.device(), Capability.XRC);
+    void play(End end) throws IOException, InterruptedException {
+        Devices.require(end.device(), Capability.XRC);
         Game game = new Game(end, end.isClient() ? 1 : clients);
         try {
             game.meet();
@@ -114,7 +114,7 @@ public final class XrcPingPong extends PingPongCommand {
     }
 
     private final class Game {
-        final CommandEnd end;
+        final End end;
         final int count;
         final ProtectionDomain pd;
         final XrcDomain domain;
@@ -125,16 +125,16 @@ public final class XrcPingPong extends PingPongCommand {
         final List<Partner> partners = new ArrayList<>();
         final Map<Integer, Partner> byQueuePair = new HashMap<>();
 
-        Game(CommandEnd end, int count) {
+        Game(End end, int count) {
             this.end = end;
             this.count = count;
             pd = end.device().allocateProtectionDomain();
             domain = end.device().createXrcDomain();
             completions = new CompletionWaiter(end, 2 * count, events);
             srq = pd.createSharedReceiveQueue(count, 1, domain, completions.queue());
-            outbox = pd.register(CommandDevices.allocate(size));
+            outbox = pd.register(Devices.allocate(size));
             // Nobody reads the messages, so they all land in one place.
-            MemoryRegion inbox = pd.register(CommandDevices.allocate(size), Access.LOCAL_WRITE);
+            MemoryRegion inbox = pd.register(Devices.allocate(size), Access.LOCAL_WRITE);
             end.device().extension(SoftDevice.class).ifPresent(soft -> soft.allowOverlap(inbox));
             receive = new ReceiveRequest().sge(inbox, 0, size);
             for (int i = 0; i < count; i++) {

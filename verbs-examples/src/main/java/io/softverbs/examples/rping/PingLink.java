@@ -12,8 +12,8 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.cm.Connection;
 import io.softverbs.api.cm.ConnectionParameters;
-import io.softverbs.examples.cli.CommandDevices;
-import io.softverbs.examples.cli.CommandEnd;
+import io.softverbs.examples.cli.Devices;
+import io.softverbs.examples.cli.End;
 import io.softverbs.examples.cli.Failure;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -32,7 +32,7 @@ final class PingLink implements AutoCloseable {
     // On RoCE a disconnect flushes nothing at the peer, so a wait for completions looks for one this often.
     private static final Duration GLANCE = Duration.ofMillis(20);
 
-    private final CommandEnd end;
+    private final End end;
     private final Connection connection;
     private final ProtectionDomain pd;
     private final CompletionQueue cq;
@@ -49,7 +49,7 @@ final class PingLink implements AutoCloseable {
         }
     }
 
-    PingLink(CommandEnd end, Connection connection) {
+    PingLink(End end, Connection connection) {
         this.end = end;
         this.connection = connection;
         pd = end.device().allocateProtectionDomain();
@@ -65,7 +65,7 @@ final class PingLink implements AutoCloseable {
     }
 
     MemoryRegion register(int size, Access... access) {
-        MemoryRegion region = pd.register(CommandDevices.allocate(size), access);
+        MemoryRegion region = pd.register(Devices.allocate(size), access);
         regions.add(region);
         return region;
     }

@@ -5,8 +5,8 @@ import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
 import io.softverbs.examples.cli.ByteSize;
-import io.softverbs.examples.cli.CommandEnd;
-import io.softverbs.examples.cli.EndOptions;
+import io.softverbs.examples.cli.End;
+import io.softverbs.examples.cli.Ends;
 import io.softverbs.examples.cli.Failure;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -36,7 +36,7 @@ public final class Rping implements Callable<Integer> {
     private static final int PAIR_COUNT = 10;
 
     @Mixin
-    EndOptions ends = new EndOptions();
+    Ends ends = new Ends();
 
     @Option(names = "-s", description = "Be the server, which is the default without -c.")
     boolean server;
@@ -117,7 +117,7 @@ public final class Rping implements Callable<Integer> {
         return 0;
     }
 
-    private void ping(CommandEnd end) throws InterruptedException {
+    private void ping(End end) throws InterruptedException {
         int pings = count == 0 && end.isPaired() ? PAIR_COUNT : count;
         try (PingLink link = new PingLink(end, Connection.create(end.device()))) {
             PingClient pinger = new PingClient(link, size);
@@ -137,7 +137,7 @@ public final class Rping implements Callable<Integer> {
         end.out().println(pings + " pings of " + size + " bytes" + (validate ? ", all verified" : ""));
     }
 
-    private void serve(CommandEnd end, ServiceAddress local) throws InterruptedException {
+    private void serve(End end, ServiceAddress local) throws InterruptedException {
         try (Listener listener = Listener.open(end.device(), PortSpace.TCP, local)) {
             end.listening(listener.address());
             while (persistent) {
@@ -150,7 +150,7 @@ public final class Rping implements Callable<Integer> {
         }
     }
 
-    private void answerAndCarryOn(CommandEnd end, Connection request) {
+    private void answerAndCarryOn(End end, Connection request) {
         try (request) {
             answer(end, request);
         } catch (InterruptedException | RuntimeException e) {
@@ -158,7 +158,7 @@ public final class Rping implements Callable<Integer> {
         }
     }
 
-    private void answer(CommandEnd end, Connection request) throws InterruptedException {
+    private void answer(End end, Connection request) throws InterruptedException {
         try (PingLink link = new PingLink(end, request)) {
             PingServer ponger = new PingServer(link, size);
             link.accept();

@@ -22,7 +22,7 @@ class DevicesTest {
         "iwarp:127.0.0.1?rfc7306=true, iwarp:127.0.0.1?rfc7306=true"
     })
     void theSecondDeviceOfAPairTakesAFreePortAndRecordsNothing(String first, String second) {
-        assertEquals(second, CommandDevices.sibling(first));
+        assertEquals(second, Devices.sibling(first));
     }
 
     @ParameterizedTest

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import io.softverbs.examples.testing.Run;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -145,7 +145,7 @@ class PingPongTest {
     })
     void aServerExplainsABadRecord(String record, String expected) throws IOException {
         try (Run server = Run.start("rc-pingpong -p 0 -d " + ROCE);
-                Socket socket = new Socket(CommandDevices.LOCALHOST, server.awaitPort())) {
+                Socket socket = new Socket(Devices.LOCALHOST, server.awaitPort())) {
             socket.getOutputStream().write(record.getBytes(StandardCharsets.US_ASCII));
             socket.shutdownOutput();
             assertContains(server.expectError(1), expected);
@@ -155,9 +155,9 @@ class PingPongTest {
     @Test
     void aClientGivesUpOnAServerThatIsAbsentOrSilent() throws IOException {
         try (Socket refusing = new Socket();
-                ServerSocket silent = new ServerSocket(0, 1, CommandDevices.LOCALHOST);
+                ServerSocket silent = new ServerSocket(0, 1, Devices.LOCALHOST);
                 Run server = Run.start("ud-pingpong -n 1 -p 0 -d " + ROCE)) {
-            refusing.bind(new InetSocketAddress(CommandDevices.LOCALHOST, 0));
+            refusing.bind(new InetSocketAddress(Devices.LOCALHOST, 0));
             try (Run refused = Run.start("rc-pingpong --timeout 1 127.0.0.1 -p " + refusing.getLocalPort());
                     Run ignored = Run.start("rc-pingpong --timeout 1 127.0.0.1 -p " + silent.getLocalPort());
                     Run abandoned = Run.start("ud-pingpong --timeout 1 -n 2 " + server.awaitAddress())) {

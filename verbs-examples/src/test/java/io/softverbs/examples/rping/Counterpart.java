@@ -20,7 +20,7 @@ import io.softverbs.api.cm.DatagramTarget;
 import io.softverbs.api.cm.Listener;
 import io.softverbs.api.cm.PortSpace;
 import io.softverbs.api.cm.ServiceAddress;
-import io.softverbs.examples.cli.CommandDevices;
+import io.softverbs.examples.cli.Devices;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -48,7 +48,7 @@ public final class Counterpart {
         pd = device.allocateProtectionDomain();
         sends = device.createCompletionQueue(64);
         receives = device.createCompletionQueue(64);
-        memory = pd.register(CommandDevices.allocate(4096), Access.LOCAL_WRITE);
+        memory = pd.register(Devices.allocate(4096), Access.LOCAL_WRITE);
     }
 
     public static void main(String[] args) throws InterruptedException {
@@ -176,7 +176,7 @@ public final class Counterpart {
     }
 
     private void lend() throws InterruptedException {
-        MemoryRegion word = pd.register(CommandDevices.allocate(Long.BYTES), Access.LOCAL_WRITE, Access.REMOTE_ATOMIC);
+        MemoryRegion word = pd.register(Devices.allocate(Long.BYTES), Access.LOCAL_WRITE, Access.REMOTE_ATOMIC);
         word.putLong(0, 0x0102030405060708L);
         Connection connection = open(PortSpace.TCP);
         ByteBuffer loan = ByteBuffer.allocate(16).putLong(word.address()).putInt(word.remoteKey());

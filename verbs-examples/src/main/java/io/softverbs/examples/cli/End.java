@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 
 /** One end of a two-ended command: its device, its role, and how it finds or is found by the other end. */
-public final class CommandEnd {
+public final class End {
     private final Device device;
     private final boolean client;
     private final Meeting meeting;
@@ -27,7 +27,7 @@ public final class CommandEnd {
      */
     record Meeting(CompletableFuture<ServiceAddress> server, int port, boolean paired, Duration timeout) {}
 
-    CommandEnd(Device device, boolean client, Meeting meeting, PrintWriter out, PrintWriter err) {
+    End(Device device, boolean client, Meeting meeting, PrintWriter out, PrintWriter err) {
         this.device = device;
         this.client = client;
         this.meeting = meeting;
@@ -116,7 +116,7 @@ public final class CommandEnd {
 
     /** Returns what would keep another stack from hearing this device, as the tail of a sentence. */
     private String obstacle() {
-        if (isPaired() || !CommandDevices.isEmulated(device)) {
+        if (isPaired() || !Devices.isEmulated(device)) {
             return "";
         }
         if (device.queryPort().lid() != 0 && !device.address().isLoopbackAddress()) {

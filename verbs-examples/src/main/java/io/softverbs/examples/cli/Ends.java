@@ -21,14 +21,14 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 /** The options of every two-ended command, as a picocli mixin, and the running of one end or both. */
-public final class EndOptions {
+public final class Ends {
     /** The name of the thread that runs the server of a pair. */
     public static final String SERVER_THREAD = "server";
 
     /** What one end does. In a pair, two threads run it at once, and one is interrupted if the other fails. */
     public interface Program {
         /** Runs as the client or as the server, whichever the end is. */
-        void run(CommandEnd end) throws IOException, InterruptedException;
+        void run(End end) throws IOException, InterruptedException;
     }
 
     @Spec(Spec.Target.MIXEE)
@@ -38,7 +38,7 @@ public final class EndOptions {
     @Option(
             names = {"-d", "--ib-dev"},
             paramLabel = "SPEC",
-            description = CommandDevices.SPEC_HELP
+            description = Devices.SPEC_HELP
                     + " Default: roce:127.0.0.1, or for a client the address that routes to its host.")
     @Nullable
     String spec;
@@ -52,10 +52,10 @@ public final class EndOptions {
             description = "Give up when the other end is silent this long. Default: 20.")
     int timeoutSeconds = 20;
 
-    private InetAddress serverHost = CommandDevices.LOCALHOST;
+    private InetAddress serverHost = Devices.LOCALHOST;
 
     /** Creates the defaults. */
-    public EndOptions() {}
+    public Ends() {}
 
     /** Sets the address of the device that a server opens when there is no {@code -d}. */
     public void serveOn(InetAddress host) {
@@ -72,7 +72,7 @@ public final class EndOptions {
 
     /** Returns whether both ends are to run in this process. */
     public boolean isPaired() {
-        return pair || (spec != null && CommandDevices.isLoop(spec));
+        return pair || (spec != null && Devices.isLoop(spec));
     }
 
     /**
@@ -88,7 +88,7 @@ public final class EndOptions {
                     + " runs both ends in this process, so it takes no host, but '" + host + "' was given");
         }
         boolean anyPort = isPaired() && !command.commandLine().getParseResult().hasMatchedOption("-p");
-        CommandEnd.Meeting meeting = new CommandEnd.Meeting(
+        End.Meeting meeting = new End.Meeting(
                 new CompletableFuture<>(), anyPort ? 0 : port, isPaired(), Duration.ofSeconds(timeoutSeconds));
         if (isPaired()) {
             runPair(meeting, program);
@@ -99,7 +99,7 @@ public final class EndOptions {
             meeting.server().complete(server);
         }
         try (Device device = open(server)) {
-            program.run(new CommandEnd(
+            program.run(new End(
                     device,
                     server != null,
                     meeting,
@@ -111,10 +111,10 @@ public final class EndOptions {
     private Device open(@Nullable ServiceAddress server) throws IOException {
         if (spec == null) {
             return server == null
-                    ? CommandDevices.open("roce:" + CommandDevices.literal(serverHost))
-                    : CommandDevices.openToward(server.host());
+                    ? Devices.open("roce:" + Devices.literal(serverHost))
+                    : Devices.openToward(server.host());
         }
-        return CommandDevices.open(spec);
+        return Devices.open(spec);
     }
 
     /** Reads {@code HOST} or {@code HOST@LID}. */
@@ -128,16 +128,15 @@ public final class EndOptions {
         return ServiceAddress.of(parts.group(1), port).withLid(lid);
     }
 
-    private void runPair(CommandEnd.Meeting meeting, Program program) throws InterruptedException {
+    private void runPair(End.Meeting meeting, Program program) throws InterruptedException {
         PrintWriter hidden = new PrintWriter(Writer.nullWriter());
-        try (Device first =
-                        spec == null ? CommandDevices.openRoce(CommandDevices.LOCALHOST) : CommandDevices.open(spec);
-                Device second = CommandDevices.open(CommandDevices.sibling(spec == null ? "roce:127.0.0.1" : spec))) {
+        try (Device first = spec == null ? Devices.openRoce(Devices.LOCALHOST) : Devices.open(spec);
+                Device second = Devices.open(Devices.sibling(spec == null ? "roce:127.0.0.1" : spec))) {
             BlockingQueue<Optional<Failure>> outcomes = new LinkedBlockingQueue<>();
             List<Thread> threads = List.of(
-                    start(new CommandEnd(first, false, meeting, hidden, hidden), program, outcomes),
+                    start(new End(first, false, meeting, hidden, hidden), program, outcomes),
                     start(
-                            new CommandEnd(
+                            new End(
                                     second,
                                     true,
                                     meeting,
@@ -172,7 +171,7 @@ public final class EndOptions {
         return second == null ? first : second.orElse(first);
     }
 
-    private static Thread start(CommandEnd end, Program program, BlockingQueue<Optional<Failure>> outcomes) {
+    private static Thread start(End end, Program program, BlockingQueue<Optional<Failure>> outcomes) {
         Thread thread = new Thread(
                 () -> {
                     try {

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Paces a polling loop: it shares the core, honours interrupts, and gives up once nothing has moved for too long. */
-public final class SpinGuard {
+public final class Patience {
     private static final int SPINS_PER_CHECK = 256;
     private static final long STALL_NANOS = 2_000_000_000L;
 
@@ -12,13 +12,13 @@ public final class SpinGuard {
     private static final List<String> TRAFFIC_COUNTERS =
             List.of("dma_read_bytes", "dma_write_bytes", "port_xmit_data", "port_rcv_data", "rcvd_pkts");
 
-    private final CommandEnd end;
+    private final End end;
     private int spins;
     private long quietSince;
     private long bytesMoved = -1;
 
     /** Creates the pacing of one thread. */
-    public SpinGuard(CommandEnd end) {
+    public Patience(End end) {
         this.end = end;
     }
 

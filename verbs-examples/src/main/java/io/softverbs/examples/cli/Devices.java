@@ -19,7 +19,7 @@ import java.util.Arrays;
 import java.util.StringJoiner;
 
 /** Opens the devices that commands run on. */
-public final class CommandDevices {
+public final class Devices {
     /** How help texts describe {@code -d}. */
     public static final String SPEC_HELP =
             "The device: loop, roce:ADDRESS[:PORT], iwarp:ADDRESS, or ibv[:NAME] for a real adapter;"
@@ -30,7 +30,7 @@ public final class CommandDevices {
 
     private static final int ROCE_PORT = 4791;
 
-    private CommandDevices() {}
+    private Devices() {}
 
     /** Opens a device; a spec that makes no sense is wrong usage. */
     public static Device open(String spec) {
