@@ -91,15 +91,15 @@ public final class Span {
      * are not in a region's direct memory, or that was freed. Views with different numbers can be in use together.
      */
     public @Nullable ByteBuffer view(int number) {
-        if (substitute != null || !memory().isDirect()) {
+        // The kernel would report a failed access to a mapped file as a failure of the socket.
+        if (substitute != null || !memory().isDirect() || region.pages.isMapped()) {
             return null;
         }
         try {
             // This read throws if the memory is gone.
             memory().get(index);
-            confirmAccess();
             return region.pages.view(bufferNumber, number).limit(index + length).position(index);
-        } catch (IllegalStateException | InternalError e) {
+        } catch (IllegalStateException e) {
             return null;
         }
     }

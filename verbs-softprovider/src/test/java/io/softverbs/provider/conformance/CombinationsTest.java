@@ -30,6 +30,7 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
@@ -95,7 +96,11 @@ class CombinationsTest {
             pair.b().receive(2);
             assertAccessError(
                     pair, Verb.WRITE_IMM.at(pair.a(), readOnly).sge(pair.a().memory, 0, length), "REMOTE_WRITE");
-            assertFalse(pair.b().receiveFailed(2, WR_FLUSH_ERR, "REMOTE_WRITE").hasImmediate());
+            // Only a write of one packet has shown its immediate, and so taken the receive, when it is refused.
+            boolean tookReceive = length == 8 && !rig.isIwarp();
+            assertFalse(pair.b()
+                    .receiveFailed(2, tookReceive ? CompletionStatus.LOC_ACCESS_ERR : WR_FLUSH_ERR, "REMOTE_WRITE")
+                    .hasImmediate());
         }
     }
 
