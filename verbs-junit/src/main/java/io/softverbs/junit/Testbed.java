@@ -113,6 +113,7 @@ public final class Testbed {
         if (settings.lateDma()) {
             options.put("latedma", "latedma=true");
         }
+        options.put("ordering", "ordering=" + settings.ordering());
         if (transport == Transport.LOOP) {
             options.put("fabric", "fabric=" + fabric);
         }
@@ -121,6 +122,9 @@ public final class Testbed {
             if (!option.isEmpty()) {
                 options.put(option.split("=", -1)[0], option);
             }
+        }
+        if (!transport.isSimulated()) {
+            options.remove("ordering");
         }
         if (!devices.isEmpty()) {
             options.remove("pcap");

@@ -1,6 +1,7 @@
 package io.softverbs.junit;
 
 import io.softverbs.api.Device;
+import io.softverbs.provider.Ordering;
 import io.softverbs.provider.sim.Simulation;
 import java.lang.annotation.Documented;
 import java.lang.annotation.ElementType;
@@ -21,6 +22,9 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * <p>The system property or JUnit configuration parameter {@code softverbs.test.device} gives a device spec, such as
  * {@code ibv:mlx5_0}, to run on instead. A test that is only for other transports is then skipped, and so, on a real
  * adapter, is one that needs the emulator's options or faults.
+ *
+ * <p>Threads that the method has spawned in the simulation are run to their end after it. The message of a failure says
+ * how to repeat it.
  *
  * <p>A failure or timeout carries, as a suppressed exception, the state of the queues, the counters, the last packets
  * and the seed.
@@ -43,6 +47,9 @@ public @interface VerbsTest {
 
     /** Whether the devices move data as late as they may, so that reading a buffer too early fails every time. */
     boolean lateDma() default false;
+
+    /** When the devices of the simulated transports move bytes. The other transports have only STRONG, and use that. */
+    Ordering ordering() default Ordering.STRONG;
 
     /** Whether the test fails if an object that it created is still open after its {@code @AfterEach} methods. */
     boolean failOnLeak() default false;

@@ -59,6 +59,7 @@ public final class DeviceOptions {
     private boolean peerToPeer = true;
     private int maxSegmentSize;
     private Io io = Io.AUTO;
+    private Ordering ordering = Ordering.STRONG;
     private int receiveBuffer;
     private boolean check;
     private boolean strictCheck;
@@ -374,6 +375,17 @@ public final class DeviceOptions {
     /** Returns whether DMA is late. */
     public boolean hasLateDma() {
         return lateDma;
+    }
+
+    /** Sets when a simulated device moves bytes ({@code ordering}). Any other device opens only with STRONG. */
+    public DeviceOptions ordering(Ordering ordering) {
+        this.ordering = Objects.requireNonNull(ordering);
+        return this;
+    }
+
+    /** Returns the ordering, by default STRONG. */
+    public Ordering ordering() {
+        return ordering;
     }
 
     private void require(boolean applies, String option, String kinds) {

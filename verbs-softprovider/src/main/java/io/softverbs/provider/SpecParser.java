@@ -14,7 +14,7 @@ final class SpecParser {
     private static final String FORMS = "loop, roce:ADDRESS[:PORT] or iwarp:ADDRESS";
     private static final String WRONG_SEPARATORS = ",;?:|+ \t\r\n";
     private static final String OPTIONS =
-            "profile, mtu, fabric, pcap, timeline, loss, seed, check, latedma, rfc7306, crc, p2p, mss, io, rcvbuf";
+            "profile, mtu, fabric, pcap, timeline, loss, seed, check, latedma, ordering, rfc7306, crc, p2p, mss, io, rcvbuf";
 
     private SpecParser() {}
 
@@ -96,22 +96,23 @@ final class SpecParser {
             case "seed" -> options.seed(Values.number(name, value, Long.MIN_VALUE, Long.MAX_VALUE));
             case "check" -> options.parseCheck(name, value);
             case "latedma" -> options.lateDma(Values.flag(name, value));
+            case "ordering" -> options.ordering(parseChoice(name, value, Ordering.values(), "strong, weak or relaxed"));
             case "rfc7306" -> options.rfc7306(Values.flag(name, value));
             case "crc" -> options.crc(Values.flag(name, value));
             case "p2p" -> options.peerToPeer(Values.flag(name, value));
             case "mss" -> options.maxSegmentSize(Values.size(name, value, 0, Integer.MAX_VALUE));
-            case "io" -> options.io(parseIo(value));
+            case "io" -> options.io(parseChoice(name, value, DeviceOptions.Io.values(), "auto, nio or epoll"));
             case "rcvbuf" -> options.receiveBuffer(Values.size(name, value, 0, Integer.MAX_VALUE));
             default -> throw invalid("there is no option '" + name + "'; the options are " + OPTIONS);
         }
     }
 
-    private static DeviceOptions.Io parseIo(String value) {
-        for (DeviceOptions.Io io : DeviceOptions.Io.values()) {
-            if (io.name().equalsIgnoreCase(value)) {
-                return io;
+    private static <E extends Enum<E>> E parseChoice(String name, String value, E[] choices, String inWords) {
+        for (E choice : choices) {
+            if (choice.name().equalsIgnoreCase(value)) {
+                return choice;
             }
         }
-        throw invalid("io is '" + value + "'; it must be auto, nio or epoll");
+        throw invalid(name + " is '" + value + "'; it must be " + inWords);
     }
 }

@@ -21,6 +21,7 @@ final class Coverage {
 
     private static final List<Group> GROUPS = List.of(
             new Group("totals", "connections messages packets_sent fairness_checks"),
+            new Group("runs by ordering", "STRONG WEAK RELAXED"),
             new Group("successes by type", "RC UC UD XRC_SEND DC_INITIATOR IWARP"),
             new Group(
                     "successes by opcode",

@@ -4,6 +4,7 @@ import static io.softverbs.examples.simulate.Violation.require;
 
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.Ordering;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -23,6 +24,9 @@ final class ReliableDelivery extends DeliveryModel {
     private int delivered;
     private int provenToHaveRun;
 
+    /** The requests before this one are known to be in memory, because a read or an atomic behind them has completed. */
+    private int provenToBePlaced;
+
     ReliableDelivery(
             RunContext context,
             SendQueueModel sendQueue,
@@ -40,7 +44,25 @@ final class ReliableDelivery extends DeliveryModel {
 
     @Override
     byte[] dataFor(RunContext context, int offset, int length) {
-        return context.noise(length);
+        byte[] data = context.noise(length);
+        // Relaxed writes land in any order, so those that may be on their way together must agree where they overlap.
+        for (Request earlier : racingWrites(context)) {
+            int from = Math.max(offset, earlier.offset);
+            int to = Math.min(offset + length, earlier.offset + earlier.length);
+            if (from < to) {
+                System.arraycopy(predicted, from, data, from - offset, to - from);
+            }
+        }
+        return data;
+    }
+
+    /** Returns the requests that a write which is posted now may overtake. */
+    List<Request> racingWrites(RunContext context) {
+        return context.ordering != Ordering.RELAXED
+                ? List.of()
+                : history.subList(provenToBePlaced, history.size()).stream()
+                        .filter(request -> request.stored != null)
+                        .toList();
     }
 
     @Override
@@ -60,6 +82,7 @@ final class ReliableDelivery extends DeliveryModel {
     /** Notes that this request, and so all before it, has run at the destination. */
     void onProof(Request request) {
         provenToHaveRun = request.placeInLane + 1;
+        provenToBePlaced = request.sink != null ? request.placeInLane : provenToBePlaced;
     }
 
     @Override

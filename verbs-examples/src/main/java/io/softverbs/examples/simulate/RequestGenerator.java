@@ -202,7 +202,9 @@ final class RequestGenerator {
     }
 
     private boolean write(Request request, DeliveryModel delivery) {
-        boolean folds = delivery instanceof ReliableDelivery && context.chance(10);
+        boolean folds = delivery instanceof ReliableDelivery reliable
+                && context.chance(10)
+                && reliable.racingWrites(context).isEmpty();
         request.work.write(place(request, delivery, folds ? OPERAND : length(delivery.size)), key(delivery));
         if (can(request, Capability.WRITE_WITH_IMM) && context.chance(30) && delivery.receiveQueue.claim(1)) {
             request.work.immediate((int) request.work.id());

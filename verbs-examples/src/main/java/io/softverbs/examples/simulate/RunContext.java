@@ -1,5 +1,6 @@
 package io.softverbs.examples.simulate;
 
+import io.softverbs.provider.Ordering;
 import io.softverbs.provider.sim.Simulation;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -21,6 +22,7 @@ final class RunContext {
     final Simulation simulation;
     final Coverage coverage;
     final boolean iwarp;
+    final Ordering ordering;
     final List<DeviceModel> nodes = new ArrayList<>();
 
     private final SplittableRandom random;
@@ -34,6 +36,7 @@ final class RunContext {
         // Change the seed, so that these choices do not repeat the random numbers that the simulation draws.
         random = new SplittableRandom(~simulation.seed());
         iwarp = chance(25);
+        ordering = anyOf(List.of(Ordering.values()));
     }
 
     /** Returns an id for a request or a receive. */

@@ -46,6 +46,9 @@ final class Scenario {
                 : DeviceOptions.loop()
                         .profile(profile)
                         .mtu(context.chance(75) ? Mtu.MTU_256 : context.anyOf(List.of(Mtu.values())));
+        options.ordering(context.ordering);
+        context.note("ordering", context.ordering);
+        context.coverage.count(context.ordering.name());
         for (GuardedMemory memory : arenas.subList(0, context.between(2, MAX_NODES))) {
             context.nodes.add(new DeviceModel(context, context.simulation.open(options), memory));
         }
@@ -199,7 +202,8 @@ final class Scenario {
             delivery.receiveQueue.refill(ReceiveQueueModel.DEPTH);
             workload.postProbe(delivery);
             sendQueue.enable(1);
-            context.simulation.advance(Duration.ofMillis(1));
+            // Long enough for a late fetch and a late placement, of ten round trips each.
+            context.simulation.advance(Duration.ofMillis(4));
             context.nodes.forEach(DeviceModel::poll);
             require(delivery.isUpToDate(), delivery, " lost a message on a faultless network");
         }

@@ -27,9 +27,7 @@ class ReplicatedLogTest {
     }
 
     @ParameterizedTest
-    @EnumSource(
-            names = {"NONE", "TRUSTS_THE_HEADER"},
-            mode = EnumSource.Mode.EXCLUDE)
+    @EnumSource(names = "NONE", mode = EnumSource.Mode.EXCLUDE)
     void aPlantedBugIsFoundAndItsSeedRepeatsIt(PlantedBug bug) {
         for (int seed = 1; seed <= 200; seed++) {
             try {

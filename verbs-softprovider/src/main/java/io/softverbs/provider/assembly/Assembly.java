@@ -1,7 +1,10 @@
 package io.softverbs.provider.assembly;
 
+import io.softverbs.api.Capability;
 import io.softverbs.api.VerbsException;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.Ordering;
+import io.softverbs.provider.Profile;
 import io.softverbs.provider.check.Checker;
 import io.softverbs.provider.cm.IbCmProtocol;
 import io.softverbs.provider.cm.ManagerService;
@@ -100,7 +103,10 @@ public final class Assembly {
     }
 
     private Hca createHca(String name) {
-        Hca hca = new Hca(name, engine, counters, random, options.profile());
+        Profile profile = options.ordering() == Ordering.RELAXED
+                ? options.profile().withCapability(Capability.ORDERED_WRITES, false)
+                : options.profile();
+        Hca hca = new Hca(name, engine, counters, random, profile);
         if (options.hasCheck() || options.hasLateDma()) {
             observeWith(new Checker(hca, options, directory));
         }

@@ -1,13 +1,19 @@
 package io.softverbs.provider.assembly;
 
 import io.softverbs.api.Device;
+import io.softverbs.api.rules.Checks;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.Ordering;
 import io.softverbs.provider.netty.NettyVersions;
 
 /** Opens the device that options describe. */
 public final class Devices implements DeviceOptions.Factory {
     @Override
     public Device open(DeviceOptions options) {
+        if (options.ordering() != Ordering.STRONG) {
+            throw Checks.invalid("the option ordering is for simulated devices, which Simulation.open and the simulated"
+                    + " transports of @VerbsTest give");
+        }
         if (options.kind() == DeviceOptions.Kind.LOOP) {
             return LoopFabric.open(options);
         }

@@ -91,7 +91,7 @@ final class ChannelHandle extends Resource implements CompletionChannel {
 
     private final class Events extends Mailbox<CompletionQueue> {
         Events() {
-            super(device.hca().engine(), channel.waiters);
+            super(device.hca().engine(), channel.waiters.describedBy("an event of a completion channel"));
         }
 
         @Override

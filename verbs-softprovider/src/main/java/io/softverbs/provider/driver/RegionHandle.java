@@ -187,6 +187,7 @@ final class RegionHandle extends Resource implements MemoryRegion {
             // The domain finds the region by its address, so it must not hold it while that changes.
             domain.regions.remove(this);
             try {
+                observer.onRevoking(region.remoteKey());
                 region.change(target.number, memory, address, rights);
                 device.inventory.countRegistered(memory.length() - pages.length());
                 pages = memory;

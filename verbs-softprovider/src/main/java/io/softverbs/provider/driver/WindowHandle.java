@@ -31,6 +31,7 @@ final class WindowHandle extends Resource implements MemoryWindow {
 
     @Override
     void release() {
+        observer.onRevoking(window.remoteKey());
         device.hca().keys().remove(window);
     }
 

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class HoldUps {
     private static final int STEPS = Step.values().length;
-    private static final double[] INTENSITIES = {0.25, 0.5, 1, 1.5};
+    private static final double[] INTENSITIES = {0.5, 0.8, 1.2, 1.6};
     private static final double[] LEAST_CHANCES = {0, 0.002, 0.02, 0.1};
     private static final double[] YIELD_CHANCES = {0, 0, 0.1, 0.7};
     private static final long USUAL_LIMIT_NANOS = 2_000_000;
@@ -40,6 +40,12 @@ final class HoldUps {
 
         private final int[] visits = new int[STEPS * STEPS];
         private long restsUntil;
+
+        /** Scales its chances. Some threads are hardly held up, since a race needs a fast party as well as a slow one. */
+        private double share;
+
+        /** How many more steps it takes with no delay, so that it acts on the state that its last delay led it to. */
+        private int freeSteps;
     }
 
     HoldUps(SplittableRandom random) {
@@ -58,41 +64,48 @@ final class HoldUps {
         history.last = step;
         history.visits[place] = Math.min(history.visits[place] + 1, Integer.MAX_VALUE - 1);
         double chance = Math.max(intensity / (history.visits[place] + 1.0), spins ? 0 : leastChance);
-        boolean yields = random.nextDouble() < yieldChance;
-        if (!yields && random.nextDouble() >= chance) {
+        if (history.share == 0) {
+            history.share = random.nextInt(3) == 0 ? 0.1 : 1;
+        }
+        if (history.freeSteps > 0) {
+            history.freeSteps--;
             return null;
         }
-        long nanos = yields ? 0 : drawLength(history, now);
-        return new Wait(Wait.Kind.HELD_UP, "its turn", nanos == 0 ? Wait.AT_ONCE : drawEnd(thread), now + nanos);
-    }
-
-    private long drawLength(History history, long now) {
-        long limit = limitNanos >= 0 ? limitNanos : USUAL_LIMIT_NANOS + 4 * roundTripNanos;
-        int kind = random.nextInt(8);
-        long bound = switch (kind) {
-            case 0 -> 0;
-            case 1, 2, 3 -> Math.min(limit, 2 * roundTripNanos);
-            case 4, 5, 6 -> Math.min(limit, 16 * roundTripNanos);
-            default -> limit;
-        };
-        if (now < history.restsUntil) {
-            bound = Math.min(bound, limit / 16);
+        if (random.nextDouble() >= chance * history.share) {
+            return random.nextDouble() < yieldChance ? heldUp(Wait.AT_ONCE, now) : null;
         }
-        long nanos = random.nextLong(bound + 1);
-        if (nanos > limit / 16) {
-            history.restsUntil = now + REST_FACTOR * nanos;
-        }
-        return nanos;
-    }
-
-    /** Half of the delays end early, just after the thread's device has done something, since races lie there. */
-    private BooleanSupplier drawEnd(ScheduledThread thread) {
         SimulatedNode node = thread.lastUsed;
-        if (node == null || random.nextBoolean()) {
-            return Wait.NEVER;
+        if (node == null || random.nextInt(3) == 0) {
+            return heldUp(Wait.NEVER, now + allow(history, random.nextLong(drawBound() + 1), now));
         }
-        long awaited = node.changes + 1 + random.nextInt(3);
-        return () -> node.changes >= awaited;
+        // Races lie where the device touches memory, so most delays end just after it has.
+        history.freeSteps = random.nextInt(4);
+        long awaited = node.accesses + (random.nextBoolean() ? 1 : 2 + random.nextInt(3));
+        long nanos = Math.max(drawBound(), random.nextLong(Math.min(limit(), 16 * roundTripNanos) + 1));
+        return heldUp(() -> node.accesses >= awaited, now + allow(history, nanos, now));
+    }
+
+    private static Wait heldUp(BooleanSupplier end, long deadline) {
+        return new Wait(Wait.Kind.HELD_UP, "its turn", end, deadline);
+    }
+
+    private long limit() {
+        return limitNanos >= 0 ? limitNanos : USUAL_LIMIT_NANOS + 4 * roundTripNanos;
+    }
+
+    private long drawBound() {
+        int kind = random.nextInt(8);
+        return kind == 0 ? limit() : Math.min(limit(), (kind <= 4 ? 2 : 16) * roundTripNanos);
+    }
+
+    /** Returns how much of a delay the thread may have now. */
+    private long allow(History history, long nanos, long now) {
+        long brief = limit() / 12;
+        if (nanos <= brief || now < history.restsUntil) {
+            return Math.min(nanos, brief);
+        }
+        history.restsUntil = now + REST_FACTOR * nanos;
+        return nanos;
     }
 
     /** Picks one of that many threads that can go on. */

@@ -66,6 +66,19 @@ public interface DeviceObserver extends DmaObserver, PollObserver {
         return true;
     }
 
+    /** As {@link #mayFetch}, once the request is decoded and no earlier one holds it back. */
+    default boolean maySend(Qp qp, int ordinal, Message message) {
+        return true;
+    }
+
+    /** Returns what delays the accesses of a queue pair's peer, or null. It is asked when a transport is made. */
+    default @Nullable WeakOrder weakOrderOf(Qp qp) {
+        return null;
+    }
+
+    /** What a key gives access to may be about to change: its region is registered again, or its window unbound. */
+    default void onRevoking(int key) {}
+
     /** The device has started a message of the send request with this ordinal. */
     default void onFetched(Qp qp, int ordinal, Message message) {}
 

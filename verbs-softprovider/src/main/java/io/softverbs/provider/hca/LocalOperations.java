@@ -27,6 +27,7 @@ final class LocalOperations {
     static @Nullable RequestFailure run(Qp qp, SendRing ring, int start, Message request) {
         int at = start + Wqe.SEGMENT;
         if (request.posted.kind == WqeOpcode.Kind.WINDOW) {
+            qp.hca.observer().onRevoking(request.immediate);
             String problem = request.posted == WqeOpcode.BIND
                     ? bind(qp, ring, at, request)
                     : qp.hca.keys().invalidate(request.immediate, qp.domain, qp, false);

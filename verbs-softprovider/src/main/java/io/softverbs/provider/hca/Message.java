@@ -51,6 +51,15 @@ public final class Message {
         return length;
     }
 
+    public boolean isFenced() {
+        return fenced;
+    }
+
+    /** Returns whether its bytes are those of its entries as they are: not inline, calculated or cut into segments. */
+    public boolean sendsItsEntries() {
+        return posted != WqeOpcode.TSO && opmod == 0 && !payload.isInline();
+    }
+
     public boolean isSolicited() {
         return solicited;
     }

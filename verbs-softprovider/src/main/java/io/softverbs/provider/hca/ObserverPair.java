@@ -63,6 +63,23 @@ record ObserverPair(DeviceObserver first, DeviceObserver second) implements Devi
     }
 
     @Override
+    public boolean maySend(Qp qp, int ordinal, Message message) {
+        return first.maySend(qp, ordinal, message) && second.maySend(qp, ordinal, message);
+    }
+
+    @Override
+    public @Nullable WeakOrder weakOrderOf(Qp qp) {
+        WeakOrder order = first.weakOrderOf(qp);
+        return order != null ? order : second.weakOrderOf(qp);
+    }
+
+    @Override
+    public void onRevoking(int key) {
+        first.onRevoking(key);
+        second.onRevoking(key);
+    }
+
+    @Override
     public void onFetched(Qp qp, int ordinal, Message message) {
         first.onFetched(qp, ordinal, message);
         second.onFetched(qp, ordinal, message);

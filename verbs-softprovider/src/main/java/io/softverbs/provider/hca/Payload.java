@@ -19,6 +19,7 @@ public final class Payload extends SgeList {
     private int inlinePosition;
     private @Nullable ByteBuffer prefix;
     private int prefixLength;
+    private boolean copied;
     /** The bytes of the entries that earlier segments of a large send have carried. */
     private long skipped;
 
@@ -56,8 +57,24 @@ public final class Payload extends SgeList {
 
     /** Starts with that many bytes of the {@link #prefixBuffer}, and goes on at an offset in the entries. */
     void usePrefix(int bytes, long entriesOffset) {
+        copied = false;
         prefixLength = bytes;
         skipped = entriesOffset;
+    }
+
+    /** Sends a copy that the device has made of all the entries, until {@link #dropCopy}. */
+    public void useCopy(ByteBuffer bytes) {
+        prefix = bytes;
+        usePrefix(bytes.capacity(), 0);
+        copied = true;
+    }
+
+    /** Goes back to the entries themselves, because a request that is sent again reads them again. */
+    public void dropCopy() {
+        if (copied) {
+            copied = false;
+            prefixLength = 0;
+        }
     }
 
     @Override

@@ -2,8 +2,10 @@ package io.softverbs.provider.hca;
 
 import io.softverbs.api.Capability;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
+import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,11 +15,27 @@ import org.jspecify.annotations.Nullable;
 public class ReadOrAtomic {
     private final Qp qp;
     private final RemoteRange range;
+    private final WeakOrder.@Nullable Answer late;
     private boolean atomic;
 
-    public ReadOrAtomic(Qp qp) {
+    /** The task is run when an answer that was not {@linkplain #isReady ready} has become so. */
+    public ReadOrAtomic(Qp qp, Task responder) {
         this.qp = qp;
-        range = qp.newRemoteRange();
+        WeakOrder order = qp.hca.observer().weakOrderOf(qp);
+        late = order == null ? null : order.newAnswer(responder);
+        range = late == null ? qp.newRemoteRange() : late.range();
+    }
+
+    /** Returns whether it may be answered. Only under weak ordering is that not so at once. */
+    public final boolean isReady() {
+        return late == null || late.isReady();
+    }
+
+    /** The peer has asked for this READ again. */
+    public final void onRepeated(int mtu) {
+        if (late != null) {
+            late.sampleAgain(mtu);
+        }
     }
 
     /** Returns the bytes to answer a READ with; after an atomic, it has the original value. */
@@ -35,18 +53,52 @@ public class ReadOrAtomic {
             return Refusal.invalid("a READ of " + length + " bytes is longer than max_msg_sz, " + Hca.MAX_MESSAGE);
         }
         atomic = false;
-        return accept(domain, key, address, length, Rights.REMOTE_READ);
+        Refusal refusal = accept(domain, key, address, length, Rights.REMOTE_READ);
+        if (late != null && refusal == null) {
+            late.startRead();
+        }
+        return refusal;
     }
 
     /** Becomes a READ of no bytes that the protocol itself needs, and that therefore needs no right. */
     public final void acceptEmptyRead() {
         atomic = false;
+        if (late != null) {
+            late.clear();
+        }
         range.point(0, 0, 0, 0, Rights.REMOTE_READ);
     }
 
     /** Runs a compare-and-swap, or else a fetch-and-add, and returns null; or returns why that is refused. */
     public final @Nullable Refusal runAtomic(
             int domain, int key, long address, boolean swaps, long swapOrAdd, long compare) {
+        if (late != null) {
+            return runAtomic(domain, key, address, old -> !swaps ? old + swapOrAdd : old == compare ? swapOrAdd : old);
+        }
+        Refusal refusal = acceptAtomic(domain, key, address);
+        return refusal != null || range.runAtomic(swaps, swapOrAdd, compare) ? refusal : accessFault();
+    }
+
+    /** As the other form, for an atomic that the processor lacks. The function gives the new value from the old. */
+    public final @Nullable Refusal runAtomic(int domain, int key, long address, LongUnaryOperator update) {
+        Refusal refusal = acceptAtomic(domain, key, address);
+        if (refusal != null) {
+            return refusal;
+        }
+        if (late != null) {
+            late.startAtomic(update);
+            return null;
+        }
+        // This repeats a compare-and-swap until it has guessed the old value.
+        for (long guess = 0; range.runAtomic(true, update.applyAsLong(guess), guess); guess = range.original()) {
+            if (range.original() == guess) {
+                return null;
+            }
+        }
+        return accessFault();
+    }
+
+    private @Nullable Refusal acceptAtomic(int domain, int key, long address) {
         if (!qp.profile().supports(Capability.ATOMICS)) {
             return Refusal.invalid(qp.deviceName() + " has no atomics");
         }
@@ -54,11 +106,13 @@ public class ReadOrAtomic {
             return Refusal.invalid("the atomic's address " + Hex.of(address) + " is not aligned to 8 bytes");
         }
         atomic = true;
-        Refusal refusal = accept(domain, key, address, Long.BYTES, Rights.REMOTE_ATOMIC);
-        return refusal != null || range.runAtomic(swaps, swapOrAdd, compare) ? refusal : accessFault();
+        return accept(domain, key, address, Long.BYTES, Rights.REMOTE_ATOMIC);
     }
 
     private @Nullable Refusal accept(int domain, int key, long address, long length, int right) {
+        if (late != null) {
+            late.clear();
+        }
         if (!qp.allows(right)) {
             return Refusal.lackOf(qp, right);
         }

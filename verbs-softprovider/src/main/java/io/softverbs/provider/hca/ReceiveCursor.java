@@ -4,14 +4,17 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.memory.DmaRange;
+import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.SgeList;
 import io.softverbs.provider.ring.Cqe;
 import io.softverbs.provider.ring.ReceiveRing;
+import org.jspecify.annotations.Nullable;
 
 /** The receive that an incoming message is placed in, from its first byte to its completion. */
 public final class ReceiveCursor {
     private final Qp qp;
     private final SgeList entries;
+    private final @Nullable WeakOrder order;
     private ReceiveQueue queue;
     private int slot;
     private long capacity;
@@ -22,7 +25,26 @@ public final class ReceiveCursor {
     public ReceiveCursor(Qp qp) {
         this.qp = qp;
         queue = qp.receiveQueue;
-        entries = new SgeList(qp.hca.memoryAccess, qp.counters, queue.ring.memory());
+        order = qp.hca.observer().weakOrderOf(qp);
+        entries = new SgeList(order == null ? qp.hca.memoryAccess : order.receives(), qp.counters, queue.ring.memory());
+    }
+
+    /** Returns a range for the WRITEs that arrive between the messages of this cursor. */
+    public RemoteRange newWriteTarget() {
+        return order == null ? qp.newRemoteRange() : new RemoteRange(order.writes(), qp.counters, qp);
+    }
+
+    /** The last byte of a WRITE has been given to that range. */
+    public void onWriteEnd() {
+        if (order != null) {
+            order.onMessageEnd();
+        }
+    }
+
+    /** Unbinds the type 2 window that the message names and returns null, or returns why it cannot. */
+    public @Nullable String invalidate(int key, int keyDomain) {
+        qp.hca.observer().onRevoking(key);
+        return qp.invalidateForPeer(key, keyDomain);
     }
 
     /** Returns whether a receive has been taken and has not completed. */
@@ -88,16 +110,41 @@ public final class ReceiveCursor {
     /** Completes the held receive; {@code kind} is one of the kinds of {@link Cqe}. */
     public void complete(int kind, long length, int immediateOrKey, boolean solicited) {
         held = false;
-        Cq cq = queue.begin(qp, slot, CompletionStatus.SUCCESS);
+        if (order == null) {
+            publish(queue, slot, source, sourceLid, kind, length, immediateOrKey, solicited);
+        } else {
+            publishAfterPlacement(order, kind, length, immediateOrKey, solicited);
+        }
+    }
+
+    private void publishAfterPlacement(WeakOrder later, int kind, long length, int immediateOrKey, boolean solicited) {
+        ReceiveQueue owner = queue;
+        int taken = slot;
+        int from = source;
+        int lid = sourceLid;
+        later.afterPlacement(() -> publish(owner, taken, from, lid, kind, length, immediateOrKey, solicited));
+    }
+
+    private void publish(
+            ReceiveQueue owner, int taken, int from, int lid, int kind, long length, int word, boolean solicited) {
+        Cq cq = owner.begin(qp, taken, CompletionStatus.SUCCESS);
         if (cq != null) {
-            cq.ring().setSource(source, sourceLid, queue.number);
-            cq.ring().publishReceive(qp.number, slot, kind, length, immediateOrKey, solicited);
+            cq.ring().setSource(from, lid, owner.number);
+            cq.ring().publishReceive(qp.number, taken, kind, length, word, solicited);
             cq.announce(solicited);
         }
     }
 
-    /** Fails the held receive. The queue pair stays as it is. */
+    /** Does now what weak ordering has put off of the peer's earlier requests, because the connection is about to end. */
+    public void finishAccepted() {
+        if (order != null) {
+            order.finish();
+        }
+    }
+
+    /** Fails the held receive, after the completions of the earlier ones. The queue pair stays as it is. */
     public void fail(CompletionStatus status, String explanation) {
+        finishAccepted();
         held = false;
         queue.fail(qp, slot, status, qp.attribute(explanation));
     }

@@ -114,7 +114,7 @@ public final class SendQueue {
                         plantedFailure, "this failure was asked for with SoftDevice.failNextRequest");
             }
             if (failure == null) {
-                if (mustWait(message)) {
+                if (mustWait(message) || !qp.hca.observer().maySend(qp, fetchedRequests, message)) {
                     return null;
                 }
                 failure = execute(message);

@@ -54,12 +54,16 @@ final class DdpReceiver {
         this.responses = responses;
         this.readyMessages = readyMessages;
         receive = new ReceiveCursor(qp);
-        target = qp.newRemoteRange();
+        target = receive.newWriteTarget();
         sink = target;
     }
 
     boolean isWithinMessage() {
         return withinWrite || receive.isHeld();
+    }
+
+    void finishAccepted() {
+        receive.finishAccepted();
     }
 
     void stop() {
@@ -292,13 +296,15 @@ final class DdpReceiver {
             completeRequest();
         } else if (header.last && header.opcode != Fpdu.WRITE) {
             completeSend(header);
+        } else if (header.last) {
+            receive.onWriteEnd();
         }
         onTaken();
     }
 
     private void completeSend(Fpdu header) {
         boolean invalidates = header.opcode == Fpdu.SEND_INVALIDATE || header.opcode == Fpdu.SEND_SOLICITED_INVALIDATE;
-        String problem = invalidates ? qp.invalidateForPeer(header.key, qp.domain) : null;
+        String problem = invalidates ? receive.invalidate(header.key, qp.domain) : null;
         if (problem != null) {
             failReceive(CompletionStatus.MW_BIND_ERR, TerminateCause.CANNOT_INVALIDATE, header, problem);
             return;

@@ -259,6 +259,7 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
      * fails the queue pair, unless this returns false because one of those answers has done so.
      */
     boolean terminate(TerminateCause cause, @Nullable Fpdu offending, String reason) {
+        receiver.finishAccepted();
         for (int i = 0; i < BATCHES_BEFORE_TERMINATE && maySend && sendFrom(responses, requests) > 0; i++) {}
         if (stopped) {
             return false;

@@ -23,6 +23,7 @@ final class ResponseQueue extends FrameSource {
     private int atomicSequence;
 
     private static final class Response extends ReadOrAtomic {
+        final MaskedAtomic masked = new MaskedAtomic();
         int requestSequence;
         int responseSequence;
         // For an atomic, the request's identifier.
@@ -30,7 +31,7 @@ final class ResponseQueue extends FrameSource {
         long sinkAddress;
 
         Response(Qp qp) {
-            super(qp);
+            super(qp, qp);
         }
     }
 
@@ -42,7 +43,7 @@ final class ResponseQueue extends FrameSource {
 
     @Override
     boolean hasWork() {
-        return next() != count;
+        return next() != count && responses.at(next()).isReady();
     }
 
     /** Takes a Read Request or an Atomic Request, or refuses it. The ready-to-receive message needs no resources. */
@@ -92,24 +93,7 @@ final class ResponseQueue extends FrameSource {
         if (adds ? request.valueMask == 0 : (request.valueMask & request.compareMask) == -1) {
             return response.runAtomic(qp.domain, key, address, !adds, request.value, request.compare);
         }
-        // The processor has no masked atomics, so this repeats a compare-and-swap until it has guessed the old value.
-        for (long guess = 0; ; guess = response.range().original()) {
-            Refusal refusal = response.runAtomic(qp.domain, key, address, true, applyMasked(request, guess), guess);
-            if (refusal != null || response.range().original() == guess) {
-                return refusal;
-            }
-        }
-    }
-
-    /** Returns the new value of the word (RFC 7306, sections 5.1.1 and 5.1.2). */
-    private static long applyMasked(Fpdu request, long original) {
-        long mask = request.valueMask;
-        if (request.atomicOperation == Fpdu.FETCH_ADD) {
-            // Each set bit is the top of a field: it takes a carry and passes none on.
-            return ((original & ~mask) + (request.value & ~mask)) ^ ((original ^ request.value) & mask);
-        }
-        boolean equal = ((original ^ request.compare) & request.compareMask) == 0;
-        return equal ? (original & ~mask) | (request.value & mask) : original;
+        return response.runAtomic(qp.domain, key, address, response.masked.of(adds, request));
     }
 
     @Override

@@ -23,6 +23,11 @@ public abstract sealed class Grant permits Region, Window {
     /** Returns the region whose memory it gives access to, or null for a window that is not bound. */
     abstract @Nullable Region region();
 
+    /** As {@link #region}, for other packages. */
+    public final @Nullable Region target() {
+        return region();
+    }
+
     /** Returns whether a peer may use it through this queue pair. */
     boolean isReachableThrough(Object queuePair) {
         return true;

@@ -80,6 +80,11 @@ public final class RemoteRange extends DmaRange {
         return true;
     }
 
+    /** Sets the old value of an atomic that has been run by other means. */
+    public void setOriginal(long value) {
+        original = value;
+    }
+
     public long original() {
         return original;
     }

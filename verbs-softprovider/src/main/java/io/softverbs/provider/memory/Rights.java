@@ -11,6 +11,7 @@ public final class Rights {
     public static final int REMOTE_ATOMIC = Access.REMOTE_ATOMIC.value();
     public static final int WINDOW_BIND = Access.WINDOW_BIND.value();
     public static final int ZERO_BASED = Access.ZERO_BASED.value();
+    public static final int RELAXED_ORDERING = Access.RELAXED_ORDERING.value();
 
     /** The rights that let a peer change memory, which need {@link #LOCAL_WRITE} on the region. */
     public static final int REMOTE_CHANGE = REMOTE_WRITE | REMOTE_ATOMIC;

@@ -35,7 +35,7 @@ final class InboundMessage {
     InboundMessage(Qp qp) {
         this.qp = qp;
         receive = new ReceiveCursor(qp);
-        target = qp.newRemoteRange();
+        target = receive.newWriteTarget();
     }
 
     boolean isWithinMessage() {
@@ -93,7 +93,7 @@ final class InboundMessage {
         if (!receive.buffer().write(placed, buffer, packet.payloadIndex, packet.payloadLength, false)) {
             return refuse(Verdict.BAD_RECEIVE, receive.explainFault());
         }
-        String problem = packet.has(BthOpcode.IETH) ? qp.invalidateForPeer(packet.immediate, domain) : null;
+        String problem = packet.has(BthOpcode.IETH) ? receive.invalidate(packet.immediate, domain) : null;
         return problem == null ? Verdict.PLACED : refuse(Verdict.BAD_INVALIDATION, problem);
     }
 
@@ -119,6 +119,9 @@ final class InboundMessage {
         if ((starts && !target.point(domain, packet.remoteKey, packet.address, total, Rights.REMOTE_WRITE))
                 || !target.write(placed, buffer, packet.payloadIndex, packet.payloadLength, ends)) {
             return refuse(Verdict.FORBIDDEN, target.describeFault());
+        }
+        if (ends) {
+            receive.onWriteEnd();
         }
         if (immediate) {
             receive.hold(queue);

@@ -176,6 +176,9 @@ final class Requester implements Sender {
         if (message.operation().fetchesData) {
             sendRequest(message, index, packets);
         } else {
+            if (resent) {
+                message.payload().dropCopy();
+            }
             // The last packet before any pause asks for an ACK, or the window and the timer would wait for none.
             boolean ask = ends
                     || mayEndTurn

@@ -56,7 +56,7 @@ final class Responder extends Task implements Sender {
         qp = connection.qp;
         transmitter = connection.port.transmitter;
         inbound = new InboundMessage(qp);
-        replies = new ResponderResources(connection);
+        replies = new ResponderResources(connection, this);
     }
 
     void start(int psn) {
@@ -301,11 +301,17 @@ final class Responder extends Task implements Sender {
             sendAck();
             return;
         }
+        if (reply != null && !reply.isReady()) {
+            return;
+        }
         int allowance = reply == null ? 0 : transmitter.admit(this, connection.peer);
         if (reply != null && allowance == 0) {
             return;
         }
         for (; reply != null; reply = replies.pending()) {
+            if (!reply.isReady()) {
+                return;
+            }
             if (allowance <= 0) {
                 qp.engine().schedule(this);
                 return;

@@ -1,5 +1,6 @@
 package io.softverbs.provider.roce;
 
+import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.ReadOrAtomic;
 import io.softverbs.provider.hca.ReusableRing;
@@ -9,10 +10,11 @@ import org.jspecify.annotations.Nullable;
 final class ResponderResources {
 
     private final RoceConnection connection;
+    private final Task responder;
     private final ReusableRing<Reply> replies = new ReusableRing<>() {
         @Override
         protected Reply create() {
-            return new Reply(connection.qp);
+            return new Reply(connection.qp, responder);
         }
     };
 
@@ -35,12 +37,13 @@ final class ResponderResources {
         long limit;
         boolean answered;
 
-        Reply(Qp qp) {
-            super(qp);
+        Reply(Qp qp, Task responder) {
+            super(qp, responder);
         }
     }
 
-    ResponderResources(RoceConnection connection) {
+    ResponderResources(RoceConnection connection, Task responder) {
+        this.responder = responder;
         this.connection = connection;
     }
 
@@ -101,6 +104,7 @@ final class ResponderResources {
                 || length > reply.range().length() - offset) {
             return false;
         }
+        reply.onRepeated(connection.mtu);
         reply.first = index;
         reply.next = index;
         reply.limit = offset + length;

@@ -4,9 +4,11 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Gid;
 import io.softverbs.api.rules.Checks;
 import io.softverbs.provider.DeviceOptions;
+import io.softverbs.provider.Ordering;
 import io.softverbs.provider.SoftDevice;
 import io.softverbs.provider.assembly.Assembly;
 import io.softverbs.provider.cm.FabricAddresses;
+import io.softverbs.provider.driver.DeviceHandle;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.SimulatedNode;
@@ -83,12 +85,19 @@ final class Cluster {
         assembly.observeWith(new SchedulingPoints(scheduler, member.node));
         boolean records = options.timeline() != null || options.keptTimeline() != null;
         assembly.recordIn(records ? recorder.start() : recorder.recording());
-        Device device;
+        WeakOrdering weak = options.ordering() == Ordering.STRONG ? null : new WeakOrdering();
+        if (weak != null) {
+            assembly.observeWith(weak);
+        }
+        DeviceHandle device;
         if (options.kind() == DeviceOptions.Kind.IWARP) {
             device = assembly.iwarp("iwarp:" + host, tcp.attach(gid.toInetAddress()), () -> {});
             unwatchedIwarp.add(device);
         } else {
             device = assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), counters), () -> {});
+        }
+        if (weak != null) {
+            weak.attach(new WeakDevice(device.hca(), tcp.medium, identities.split(), options.ordering()));
         }
         members.put(device, member);
         recorder.onOpened(member.node, device);

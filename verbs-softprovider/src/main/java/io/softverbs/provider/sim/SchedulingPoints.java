@@ -59,14 +59,12 @@ final class SchedulingPoints implements DeviceObserver {
     @Override
     public void onFinished(Qp qp, WorkRing ring, int slot, CompletionStatus status, @Nullable Cq cq) {
         if (cq != null) {
-            node.onChange();
+            node.onAccess(true);
         }
     }
 
     @Override
     public void onDmaDone(Span span, int bytes, boolean write) {
-        if (write) {
-            node.onChange();
-        }
+        node.onAccess(write);
     }
 }

@@ -185,7 +185,7 @@ class SimulatedThreadsTest {
                 "seed 3",
                 "\"taker\" waits for an item in the queue \"inbox\"",
                 "\"joiner\" waits for the end of thread \"taker\"",
-                "\"sleeper\" waits for an event",
+                "\"sleeper\" waits for an event of a completion channel",
                 "\"server\" waits for an event of the connection manager",
                 "Listener.awaitRequest",
                 "ThreadsTest.java");
