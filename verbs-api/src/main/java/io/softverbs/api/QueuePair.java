@@ -78,8 +78,9 @@ public interface QueuePair extends Labeled, AutoCloseable {
      * they name, unless inline, belongs to the device until they complete. A slot in the queue returns only when its
      * completion, or a later one of this queue, is polled.
      *
-     * <p>On RoCE a reliable send or write completes when the peer has acknowledged it. On iWARP it completes when TCP has
-     * taken it, so only the peer's answer, or a read behind it, shows that it arrived.
+     * <p>On RoCE a reliable send or write completes when the peer has acknowledged it, and on iWARP when TCP has taken it.
+     * Neither shows that the bytes are in the peer's memory. A read behind it on this queue pair does, once it completes,
+     * and so does a receive completion at the peer.
      *
      * @throws VerbsException at the first request that is refused, with ENOMEM if the queue is full; see {@link VerbsException#badRequest}
      */

@@ -144,7 +144,8 @@ public final class SendRequest extends SendFields {
      * Adds to a remote 64-bit word ({@code IBV_WR_ATOMIC_FETCH_AND_ADD}). Its address is a multiple of 8, in a region
      * with {@link Access#REMOTE_ATOMIC}. The old value lands in the request's one entry, of 8 bytes with
      * {@link Access#LOCAL_WRITE}. Both words are in their machine's <b>native byte order</b>, which
-     * {@link MemoryRegion#getLong} reads. It needs {@link Capability#ATOMICS}.
+     * {@link MemoryRegion#getLong} reads. It needs {@link Capability#ATOMICS}. It is atomic only among the atomics of
+     * the peer's device, and can complete before the peer's processor sees the new value.
      */
     public SendRequest fetchAndAdd(long remoteAddress, int remoteKey, long add) {
         this.compareOrAdd = add;

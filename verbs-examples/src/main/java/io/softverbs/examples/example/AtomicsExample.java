@@ -37,18 +37,23 @@ final class AtomicsExample implements Example {
             devices.say("FETCH_AND_ADD: client %d takes ticket %d", turn % 2 + 1, ticket);
             check(ticket == turn, "tickets count up");
         }
-        check(shared.getLongAcquire(COUNTER) == 4, "the server's counter is 4");
+        check(clients.get(0).run(peek(shared, COUNTER)) == 4, "the server's counter is 4");
 
         long holder = clients.get(0).run(swapLock(shared, 0, 1));
         devices.say("COMPARE_AND_SWAP: client 1 finds %d in the lock, so it now holds it", holder);
         check(holder == 0, "the lock starts free");
         holder = clients.get(1).run(swapLock(shared, 0, 2));
         devices.say("COMPARE_AND_SWAP: client 2 finds %d, and changes nothing", holder);
-        check(holder == 1 && shared.getLongAcquire(LOCK) == 1, "a held lock stays with its holder");
+        check(holder == 1 && clients.get(1).run(peek(shared, LOCK)) == 1, "a held lock stays with its holder");
         clients.get(0).run(swapLock(shared, 1, 0));
         holder = clients.get(1).run(swapLock(shared, 0, 2));
         devices.say("COMPARE_AND_SWAP: client 1 lets go; client 2 finds %d and holds the lock", holder);
-        check(holder == 0 && shared.getLongAcquire(LOCK) == 2, "a freed lock can be taken");
+        check(holder == 0 && clients.get(0).run(peek(shared, LOCK)) == 2, "a freed lock can be taken");
+    }
+
+    /** An atomic can complete before the server's processor sees its result, but another atomic always sees it. */
+    private static SendRequest peek(MemoryRegion shared, int word) {
+        return new SendRequest().fetchAndAdd(shared.remoteBuffer(), word, 0);
     }
 
     private static SendRequest swapLock(MemoryRegion shared, long from, long to) {

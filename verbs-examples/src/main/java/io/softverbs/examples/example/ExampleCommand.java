@@ -87,16 +87,21 @@ public final class ExampleCommand implements Callable<Integer> {
             entries().forEach(entry -> out.printf("%-14s %s%n", entry.name(), entry.summary()));
             return 0;
         }
-        String wanted = Spelling.plain(name);
-        Entry chosen = entries().stream()
-                .filter(entry -> entry.name().equals(wanted))
-                .findFirst()
-                .orElseThrow(() -> Failure.usage("there is no example '" + name + "'; the examples are "
-                        + entries().stream().map(Entry::name).collect(Collectors.joining(", "))));
+        Example chosen = find(name);
         try (ExampleDevices devices = new ExampleDevices(spec, out)) {
-            chosen.example().run(devices);
+            chosen.run(devices);
         }
         out.println("ok");
         return 0;
+    }
+
+    static Example find(String name) {
+        String wanted = Spelling.plain(name);
+        return entries().stream()
+                .filter(entry -> entry.name().equals(wanted))
+                .map(Entry::example)
+                .findFirst()
+                .orElseThrow(() -> Failure.usage("there is no example '" + name + "'; the examples are "
+                        + entries().stream().map(Entry::name).collect(Collectors.joining(", "))));
     }
 }

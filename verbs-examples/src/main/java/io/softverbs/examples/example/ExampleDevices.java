@@ -22,13 +22,14 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the devices of an example, which reach one another, and does the set-up that every example needs. */
 final class ExampleDevices implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofSeconds(20);
 
-    private final String spec;
+    private final IntFunction<Device> opener;
     private final PrintWriter out;
     private final Deque<Device> devices = new ArrayDeque<>();
 
@@ -51,13 +52,18 @@ final class ExampleDevices implements AutoCloseable {
     }
 
     ExampleDevices(String spec, PrintWriter out) {
-        this.spec = spec;
+        this(index -> Devices.open(index == 0 ? spec : Devices.sibling(spec)), out);
+    }
+
+    /** The function opens a device, given how many it has opened before. */
+    ExampleDevices(IntFunction<Device> opener, PrintWriter out) {
+        this.opener = opener;
         this.out = out;
     }
 
     /** Opens one more device, which must have these capabilities. It is closed when the example ends. */
     Node node(Capability... needed) {
-        Device device = Devices.open(devices.isEmpty() ? spec : Devices.sibling(spec));
+        Device device = opener.apply(devices.size());
         devices.push(device);
         for (Capability capability : needed) {
             Devices.require(device, capability);

@@ -1,5 +1,7 @@
 package io.softverbs.examples.replication;
 
+import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.QueuePairState;
 import io.softverbs.api.Access;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.MemoryRegion;
@@ -85,6 +87,11 @@ final class PeerLink {
     private boolean completes(QueuePair qp, CompletionQueue cq, SendRequest request) throws InterruptedException {
         qp.postSend(request.signaled());
         WorkCompletion completion = cq.awaitCompletion(replica.platform.patience());
+        if (completion == null) {
+            // The peer is too slow. Flushing the request gives its buffer back.
+            qp.modify(new QueuePairAttributes().state(QueuePairState.ERR));
+            cq.awaitCompletion(replica.platform.patience());
+        }
         return completion != null && completion.isSuccess();
     }
 }

@@ -47,6 +47,7 @@ class AdapterCommandsLinuxIT {
             "perf atomic-lat" + BRIEFLY,
             "example atomics",
             "example kv",
+            "example replicated-log",
             "example file-copy",
             "example immediate",
             "example windows");

@@ -28,7 +28,9 @@ class FaultsTest {
         network.loss(0.05).duplication(0.05).reordering(0.05).delay(Duration.ofMillis(40));
         pair.a().memory().putLong(19_992, 42);
         write(pair, 1);
+        pair.a().queuePair().postSend(new SendRequest().id(2).read(0, 0).signaled());
         assertSuccess(pair.a().sendCq(), 1);
+        assertSuccess(pair.a().sendCq(), 2); // only the READ shows that the bytes are visible
         assertEquals(42, pair.b().memory().getLong(19_992));
     }
 

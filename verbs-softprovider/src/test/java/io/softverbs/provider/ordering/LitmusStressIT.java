@@ -1,5 +1,8 @@
 package io.softverbs.provider.ordering;
 
+import org.junit.jupiter.api.Timeout;
+
+@Timeout(1800)
 class LitmusStressIT extends LitmusTest {
     @Override
     int seeds() {
