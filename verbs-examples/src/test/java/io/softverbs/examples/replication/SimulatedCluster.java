@@ -34,7 +34,7 @@ public final class SimulatedCluster implements Platform {
         this.bug = bug;
         this.notes = notes;
         random = new SplittableRandom(sim.seed());
-        String spec = (random.nextInt(4) == 0 ? "iwarp" : "roce") + "?check=true&ordering="
+        String spec = (random.nextInt(4) == 0 ? "iwarp" : "roce") + "?check=strict&ordering="
                 + (random.nextInt(3) == 0 ? "relaxed" : "weak");
         sim.delay(Duration.ofNanos(random.nextLong(5_000, 200_000)));
         for (int id = 0; id < Consensus.NODES; id++) {
