@@ -7,8 +7,6 @@ import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.DeviceOptions;
-import io.softverbs.provider.engine.BoundedMap;
-import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.DeviceObserver;
 import io.softverbs.provider.hca.Grh;
@@ -25,8 +23,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -40,15 +36,16 @@ import org.jspecify.annotations.Nullable;
  * <p>Its own monitor guards everything in this package. Posts and polls therefore take the same locks of the device as
  * they do without it, and run the device at the same moments.
  */
-@SuppressWarnings("ReferenceEquality") // rings have identity
+@SuppressWarnings("ReferenceEquality") // queue pairs have identity
 public final class Checker implements DeviceObserver {
-    private static final int MAX_FAILED = 256;
-
     private final Hca hca;
     private final boolean check;
     private final boolean strict;
     private final Findings findings;
     private final AgreementCheck agreement;
+    private final ConflictCheck conflicts;
+    private final UndefinedFieldCheck undefinedFields;
+    private final SendsAwaitingAnswer awaitingAnswer = new SendsAwaitingAnswer();
     private final WatchedMemory memory;
     private final @Nullable HeldSends heldSends;
     private final Map<WorkRing, Sends> sends = new HashMap<>();
@@ -56,18 +53,6 @@ public final class Checker implements DeviceObserver {
     private final Map<WorkRing, Map<Integer, Posted>> receives = new HashMap<>();
     /** Unfinished requests that have lost a region. That is no mistake if the application closes their queue next. */
     private final Set<Posted> endangered = new LinkedHashSet<>();
-    /** Sends and writes, each with the count of {@link #arrivals} when it was posted. */
-    private final Map<Posted, Long> unanswered = new LinkedHashMap<>();
-    /** Counts the receives and the pieces of WRITEs that have come from peers. */
-    private long arrivals;
-
-    /** The undefined fields of failed completions that have been read since the reports were last taken. */
-    private final Set<String> fieldsRead = new HashSet<>();
-
-    /** The latest requests to fail, until their completions are polled. */
-    private final Map<Slot, Posted> failed = new BoundedMap<>(MAX_FAILED);
-
-    private record Slot(WorkRing ring, int slot) {}
 
     /** The requests of one send queue, oldest first. */
     private static final class Sends {
@@ -87,6 +72,8 @@ public final class Checker implements DeviceObserver {
         strict = options.hasStrictCheck();
         findings = new Findings(hca, check, strict, this);
         agreement = new AgreementCheck(notes, findings);
+        conflicts = new ConflictCheck(findings);
+        undefinedFields = new UndefinedFieldCheck(findings, this);
         memory = new WatchedMemory(check, findings);
         heldSends = options.hasLateDma() ? new HeldSends(hca.engine(), this) : null;
     }
@@ -95,7 +82,7 @@ public final class Checker implements DeviceObserver {
     public synchronized List<String> takeReports() {
         reportEndangered();
         findings.log();
-        fieldsRead.clear();
+        undefinedFields.onReportsTaken();
         return findings.take();
     }
 
@@ -126,43 +113,15 @@ public final class Checker implements DeviceObserver {
         }
         List<Range> ranges = memory.rangesOf(posted, request);
         if (!posted.incoming) {
-            checkFence(posted, ranges, request.isInline(), queue.lastFence);
-            unanswered.put(posted, arrivals);
+            conflicts.checkFence(posted, ranges, request.isInline(), queue.lastFence);
+            awaitingAnswer.add(posted);
         }
         if (!request.isInline()) {
             for (Range range : ranges) {
                 if (posted.incoming) {
-                    checkOverlap(range, queue.lastFence);
+                    conflicts.checkOverlap(range, queue.lastFence);
                 }
                 memory.watch(range);
-            }
-        }
-    }
-
-    /** Reports a range that the device is to fill for two requests, unless a fence puts them in order. */
-    private void checkOverlap(Range range, int lastFence) {
-        WatchedRegion region = range.region;
-        if (region.hasOverlapped || region.allowsOverlap()) {
-            return;
-        }
-        WorkRing ring = range.request.ring;
-        for (Range earlier : region.incoming.overlapping(range.offset, range.length, RangeSet.ALL)) {
-            if (!(ring instanceof SendRing && earlier.request.ring == ring && earlier.request.slot - lastFence < 0)) {
-                region.hasOverlapped = true;
-                findings.overlap(range, earlier);
-                return;
-            }
-        }
-    }
-
-    /** Reports a request that sends what an earlier READ or atomic of its queue may not have fetched yet. */
-    private void checkFence(Posted sender, List<Range> ranges, boolean inline, int lastFence) {
-        for (Range range : ranges) {
-            for (Range source : range.region.incoming.overlapping(range.offset, range.length, RangeSet.ALL)) {
-                if (source.request.ring == sender.ring && (inline || source.request.slot - lastFence >= 0)) {
-                    findings.unfenced(sender, inline, source);
-                    return;
-                }
             }
         }
     }
@@ -178,7 +137,7 @@ public final class Checker implements DeviceObserver {
         boolean headerApart = ranges.size() > 1 && ranges.get(0).length == Grh.BYTES;
         for (int i = 0; i < ranges.size(); i++) {
             if (i > 0 || !headerApart) {
-                checkOverlap(ranges.get(i), 0);
+                conflicts.checkOverlap(ranges.get(i), 0);
             }
             memory.watch(ranges.get(i));
         }
@@ -191,7 +150,9 @@ public final class Checker implements DeviceObserver {
 
     @Override
     public synchronized void onDma(Span span, boolean write, boolean local) {
-        arrivals += write && !local ? 1 : 0;
+        if (write && !local) {
+            awaitingAnswer.onArrival();
+        }
         // With cross-channel requests the device itself may use the data before the application polls.
         memory.onDma(span, write, heldSends != null && local && !hca.hasCrossChannel());
     }
@@ -205,14 +166,16 @@ public final class Checker implements DeviceObserver {
     public synchronized void onFinished(Qp qp, WorkRing ring, int slot, CompletionStatus status, @Nullable Cq cq) {
         boolean isSend = ring instanceof SendRing;
         Posted posted = isSend ? finishSend(ring, slot) : findReceive(ring, slot);
-        arrivals += isSend ? 0 : 1;
+        if (!isSend) {
+            awaitingAnswer.onArrival();
+        }
         if (posted == null) {
             return;
         }
         posted.finished = true;
         posted.finishedOn = qp;
         if (check && status != CompletionStatus.SUCCESS && cq != null) {
-            failed.put(new Slot(ring, slot), posted);
+            undefinedFields.onFailed(posted);
         }
         memory.onDmaDone();
         posted.ranges.forEach(memory::verify);
@@ -247,26 +210,13 @@ public final class Checker implements DeviceObserver {
     public synchronized void onPolled(WorkRing ring, int slot, WorkCompletion completion) {
         reportEndangered();
         if (check && !completion.isSuccess()) {
-            watchFields(completion, failed.remove(new Slot(ring, slot)));
+            undefinedFields.onPolled(ring, slot, completion);
         }
         boolean followedReceive = findReceive(ring, slot) != null;
         giveBack(ring, slot, true);
         if (followedReceive) {
             freeAnswered(false);
         }
-    }
-
-    private void watchFields(WorkCompletion completion, @Nullable Posted request) {
-        String name = "request " + completion.id() + " on QP " + Hex.of(completion.queuePairNumber()) + ", "
-                + completion.status();
-        completion.setUndefinedFieldObserver(field -> {
-            synchronized (this) {
-                // A program that does this does it for each of perhaps thousands of flushed requests.
-                if (fieldsRead.add(field)) {
-                    findings.undefinedField(field, name, request);
-                }
-            }
-        });
     }
 
     @Override
@@ -293,8 +243,7 @@ public final class Checker implements DeviceObserver {
             discarded.addAll(queue.running);
             // It is usual to close once the connection has ended or the peer has answered, with nothing more to learn.
             discarded.removeIf(posted -> closing
-                    && (previous == QueuePairState.ERR
-                            || (!posted.incoming && unanswered.getOrDefault(posted, -1L) != arrivals)));
+                    && (previous == QueuePairState.ERR || (!posted.incoming && !awaitingAnswer.isUnanswered(posted))));
         }
         boolean shared = qp.receiveQueue.isShared();
         if (shared || !closing) {
@@ -325,16 +274,7 @@ public final class Checker implements DeviceObserver {
         if (strict) {
             return;
         }
-        List<Posted> answered = new ArrayList<>(0);
-        for (Map.Entry<Posted, Long> entry : unanswered.entrySet()) {
-            if (entry.getValue() == arrivals) {
-                break;
-            }
-            if (signaledToo || !entry.getKey().signaled) {
-                answered.add(entry.getKey());
-            }
-        }
-        answered.forEach(posted -> free(posted, true));
+        awaitingAnswer.listAnswered(signaledToo).forEach(posted -> free(posted, true));
     }
 
     /** Frees the memory of the finished request in a slot and, in a send queue, that of the requests before it. */
@@ -357,7 +297,7 @@ public final class Checker implements DeviceObserver {
             findings.lostRegion(posted);
         }
         endangered.remove(posted);
-        unanswered.remove(posted);
+        awaitingAnswer.remove(posted);
         posted.ranges.forEach(memory::unwatch);
         posted.ranges.clear();
     }

@@ -1,33 +1,23 @@
 package io.softverbs.provider.hca;
 
-import io.softverbs.api.AddressVector;
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
-import io.softverbs.api.Limit;
-import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairConfig;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
-import io.softverbs.api.rules.MemoryChecks;
-import io.softverbs.api.rules.Movable;
 import io.softverbs.api.rules.Transitions;
-import io.softverbs.provider.Profile;
 import io.softverbs.provider.engine.Counters;
-import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.engine.Log;
 import io.softverbs.provider.engine.Names;
-import io.softverbs.provider.engine.Task;
-import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.ring.WorkRing;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The device's side of a queue pair: its state, its attributes and its queues.  The engine runs it when its doorbell rings. */
-public final class Qp extends Task implements Movable {
+/** The device's side of a queue pair: its state machine and its queues. The engine runs it when its doorbell rings. */
+public final class Qp extends QpContext {
     /** The warnings that a queue pair gives only once. */
     public enum Warning {
         NO_READ_DEPTH,
@@ -36,10 +26,7 @@ public final class Qp extends Task implements Movable {
         NO_RECEIVE
     }
 
-    final Hca hca;
-    public final Port port;
     public final int number;
-    public final QueuePairType type;
     public final int domain;
     public final @Nullable Object xrcDomain;
     public final long accessKey;
@@ -53,7 +40,6 @@ public final class Qp extends Task implements Movable {
 
     private Object handle;
     private volatile QueuePairState state = QueuePairState.RESET;
-    private QueuePairAttributes attributes = new QueuePairAttributes();
     private @Nullable Transport transport;
 
     /** Null unless it is in SQD. */
@@ -67,16 +53,8 @@ public final class Qp extends Task implements Movable {
     private boolean established;
     private int warnings;
 
-    // Copies of the attributes that the data path reads.
-    private int rights;
-    private int initiatorDepth;
-    private int responderResources;
-    private int minRnrTimer;
-
     public Qp(Hca hca, Port port, QueuePairConfig config, QpParts parts) {
-        this.hca = hca;
-        this.port = port;
-        type = config.type();
+        super(hca, port, config.type());
         accessKey = config.accessKey();
         handle = parts.handle();
         domain = parts.domain();
@@ -90,30 +68,6 @@ public final class Qp extends Task implements Movable {
         if (config.has(QueuePairConfig.Flag.CROSS_CHANNEL)) {
             hca.crossChannel.add(this);
         }
-    }
-
-    public Engine engine() {
-        return hca.engine();
-    }
-
-    public Log log() {
-        return hca.log();
-    }
-
-    public Profile profile() {
-        return hca.profile();
-    }
-
-    public String deviceName() {
-        return hca.name();
-    }
-
-    public boolean isPortUp() {
-        return hca.isUp();
-    }
-
-    public String describePortDown() {
-        return hca.describePortDown();
     }
 
     @SuppressWarnings("ReferenceEquality") // queue pairs have identity
@@ -143,27 +97,6 @@ public final class Qp extends Task implements Movable {
         return state;
     }
 
-    /** Returns the attributes that have been set since RESET. The caller must not change them. */
-    @Override
-    public QueuePairAttributes attributes() {
-        return attributes;
-    }
-
-    @Override
-    public QueuePairType type() {
-        return type;
-    }
-
-    @Override
-    public int limit(Limit limit) {
-        return profile().limit(limit);
-    }
-
-    @Override
-    public Mtu activeMtu() {
-        return port.mtu();
-    }
-
     @Override
     public void checkMove(QueuePairState to) {
         if (to == QueuePairState.RTR) {
@@ -171,30 +104,9 @@ public final class Qp extends Task implements Movable {
         }
     }
 
-    @Override
-    public boolean leadsToGroup(AddressVector vector) {
-        return port.checkVector(vector).isMulticast();
-    }
-
     /** Returns the transport while it may take packets, else null. */
     public @Nullable Transport transport() {
         return state == QueuePairState.ERR ? null : transport;
-    }
-
-    public boolean allows(int right) {
-        return (rights & right) != 0;
-    }
-
-    public int initiatorDepth() {
-        return initiatorDepth;
-    }
-
-    public int responderResources() {
-        return responderResources;
-    }
-
-    public int minRnrTimer() {
-        return minRnrTimer;
     }
 
     @Override
@@ -275,14 +187,15 @@ public final class Qp extends Task implements Movable {
             fail("the application moved it there");
         } else {
             QueuePairState previous = state;
-            apply(changes, target);
+            setAttributes(changes);
+            setState(target);
             if (transport != null) {
                 transport.onModified(previous);
             } else if (target == QueuePairState.RTR) {
                 transport = port.requireDatagrams(this).open(this);
             }
             if (previous == QueuePairState.RTS && target == QueuePairState.SQD) {
-                attributes.notifyWhenDrained(changes.notifyWhenDrained());
+                attributes().notifyWhenDrained(changes.notifyWhenDrained());
                 draining = true;
                 if (sendQueue.isIdle()) {
                     onDrained();
@@ -295,23 +208,9 @@ public final class Qp extends Task implements Movable {
     /** Moves straight to RTS on a connection that the port has made, as iWARP does. */
     public void establish(Transport connection, QueuePairAttributes negotiated) {
         transport = connection;
-        apply(negotiated, QueuePairState.RTS);
+        setAttributes(negotiated);
+        setState(QueuePairState.RTS);
         wake();
-    }
-
-    private void apply(QueuePairAttributes changes, QueuePairState target) {
-        attributes.setAll(changes).clear(QueuePairAttributes.Field.CUR_STATE);
-        if (changes.has(QueuePairAttributes.Field.RQ_PSN)) {
-            attributes.receivePsn(Uint24.of(changes.receivePsn()));
-        }
-        if (changes.has(QueuePairAttributes.Field.SQ_PSN)) {
-            attributes.sendPsn(Uint24.of(changes.sendPsn()));
-        }
-        rights = MemoryChecks.flagsOf(attributes.access());
-        initiatorDepth = attributes.initiatorDepth();
-        responderResources = attributes.responderResources();
-        minRnrTimer = attributes.minRnrTimer();
-        setState(target);
     }
 
     private void setState(QueuePairState next) {
@@ -336,7 +235,7 @@ public final class Qp extends Task implements Movable {
 
     void onDrained() {
         draining = false;
-        if (attributes.notifyWhenDrained()) {
+        if (attributes().notifyWhenDrained()) {
             raise(AsyncEvent.Type.SQ_DRAINED, this + " has finished the sends that it had started");
         }
     }
@@ -420,8 +319,7 @@ public final class Qp extends Task implements Movable {
         stopTransport();
         sendQueue.reset();
         receiveQueue.reset();
-        attributes = new QueuePairAttributes();
-        apply(attributes, QueuePairState.RESET);
+        clearAttributes();
         stoppedInError = false;
         lostCompletion = false;
         refusedRequest = false;
