@@ -23,7 +23,8 @@ final class Medium {
     final SplittableRandom random;
     long delayNanos = 5_000;
     long bitsPerSecond = Long.MAX_VALUE;
-    boolean variesLinks;
+    private boolean variesLinks;
+    private int capacity;
 
     /** The time by which all that has been sent so far will have arrived. */
     long quietAt;
@@ -86,15 +87,18 @@ final class Medium {
         return (long) (backlogNanos(sender) / 8e9 * bitsPerSecond);
     }
 
+    /** Draws the size of the hosts' buffers, which is the same on all as it is in a cluster. */
+    void varyLinks() {
+        variesLinks = true;
+        capacity = CAPACITIES[random.nextInt(CAPACITIES.length)];
+    }
+
     LinkTraits drawTraits() {
-        return variesLinks
-                ? new LinkTraits(
-                        random.nextBoolean(), random.nextBoolean(), CAPACITIES[random.nextInt(CAPACITIES.length)])
-                : USUAL_TRAITS;
+        return variesLinks ? new LinkTraits(random.nextBoolean(), random.nextBoolean(), capacity) : USUAL_TRAITS;
     }
 
     int drawQueueBytes() {
-        return variesLinks ? SMALLEST_QUEUE_BYTES << random.nextInt(10) : USUAL_QUEUE_BYTES;
+        return variesLinks ? Math.min(capacity, SMALLEST_QUEUE_BYTES << random.nextInt(8)) : USUAL_QUEUE_BYTES;
     }
 
     boolean separates(Gid sender, Gid receiver) {

@@ -350,11 +350,11 @@ public final class Simulation implements AutoCloseable {
 
     /**
      * Gives each device that is opened from now on a link of its own kind, drawn from the seed: from one like loopback's
-     * to one like a socket's, with a send queue of 2 KiB to 1 MiB. On some, posts gather until the next poll, and timeouts
+     * to one like a socket's, with a send queue of 2 to 256 KiB. On some, posts gather until the next poll, and timeouts
      * are up to an eighth longer than asked, as they are on {@code roce}.
      */
     public Simulation varyLinks() {
-        medium.variesLinks = true;
+        medium.varyLinks();
         return this;
     }
 
