@@ -50,9 +50,13 @@ final class HoldUps {
 
     HoldUps(SplittableRandom random) {
         this.random = random;
-        intensity = INTENSITIES[random.nextInt(INTENSITIES.length)];
+        double drawnIntensity = INTENSITIES[random.nextInt(INTENSITIES.length)];
         leastChance = LEAST_CHANCES[random.nextInt(LEAST_CHANCES.length)];
-        yieldChance = YIELD_CHANCES[random.nextInt(YIELD_CHANCES.length)];
+        double drawnYield = YIELD_CHANCES[random.nextInt(YIELD_CHANCES.length)];
+        // One seed in sixteen only tosses the coin, since a single delay ends a strict alternation of two threads.
+        boolean onlyYields = leastChance == 0 && drawnYield > 0.5;
+        intensity = onlyYields ? 0 : drawnIntensity;
+        yieldChance = onlyYields ? 1 : drawnYield;
     }
 
     /** Returns the delay of a thread that has reached a step, or null if it goes on at once. */

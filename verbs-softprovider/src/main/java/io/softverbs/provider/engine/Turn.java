@@ -55,6 +55,10 @@ final class Turn {
                 continue;
             }
             nextSample = System.nanoTime() + Watchdog.SAMPLE_NANOS;
+            if (LockSupport.getBlocker(watched.carrier) instanceof Turn) {
+                // It has been given the turn, and a busy machine has yet to wake it.
+                continue;
+            }
             if (me != main) {
                 watchMain(me, watched);
             } else if (!watched.stopped) {
