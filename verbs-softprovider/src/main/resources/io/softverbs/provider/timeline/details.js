@@ -137,23 +137,41 @@ function stackSection(title, event) {
   );
 }
 
+const isOfThread = (other, event) => other.thread === event.thread && (!event.device || other.device === event.device);
+
 /** A mark is a decision, and the thread's last steps are what it knew when it took that. */
 function threadSection(event) {
-  const isOwn = (other) => other.thread === event.thread && (!event.device || other.device === event.device);
-  const steps = events.filter((other) => other.index <= event.index && isOwn(other)).slice(-7);
+  const steps = events.filter((other) => other.index <= event.index && isOfThread(other, event)).slice(-7);
   return steps.length > 1 && section("This thread's last steps", steps.map(step));
 }
 
-/** The marks and faults before an event tell what the program thought that it was doing. */
+/** Whether a race did harm shows in what the program then did with the bytes. */
+function sequelSection(event) {
+  const steps = events.filter((other) => other.index > event.index && isOfThread(other, event)).slice(0, 4);
+  return steps.length > 0 && section("This thread's next steps", steps.map(step));
+}
+
+/**
+ * The marks and faults before an event tell what the program thought that it was doing. Problems have a list of their
+ * own, since one partition can cause enough of them to push every mark out.
+ */
 function storySection(event) {
-  const story = events.filter((other) => isNotable(other) && other.index < event.index);
-  const shown = story.slice(event.kind === "failure" ? -15 : -5).reverse();
-  const more = element(
-    "button",
-    { className: "more", onclick: () => setFilter({ story: true }) },
-    "Show the whole story",
+  const before = events.filter((other) => isNotable(other) && other.index < event.index);
+  const isPlot = (other) => other.kind === "mark" || other.kind === "fault";
+  const newest = (title, list, most) =>
+    list.length > 0 && section(title + " before it, newest first", list.slice(-most).reverse().map(step));
+  const isFailure = event.kind === "failure";
+  return (
+    before.length > 0 && [
+      newest("Marks and faults", before.filter(isPlot), isFailure ? 20 : 5),
+      newest(
+        "Problems",
+        before.filter((other) => !isPlot(other)),
+        isFailure ? 8 : 3,
+      ),
+      element("button", { className: "more", onclick: () => setFilter({ story: true }) }, "Show the whole story"),
+    ]
   );
-  return story.length > 0 && section("Marks and problems before it, newest first", shown.map(step), more);
 }
 
 function showDetails(event) {
@@ -180,9 +198,10 @@ function showDetails(event) {
         .join(" · "),
     ),
     explanation && note(event.tone, explanation),
-    event.raceText && note("warning", "A possible race. " + event.raceText),
+    event.raceText && note("warning", `A possible race. ${event.raceText} That does no harm if the program notices.`),
     KINDS[event.kind].meaning && element("p", {}, KINDS[event.kind].meaning),
     event.racesWith && section("It races with", step(event.racesWith)),
+    event.race && sequelSection(event),
     event.kind === "mark" && threadSection(event),
     event.request && waySection(event),
     segments("Headers", event.headers),

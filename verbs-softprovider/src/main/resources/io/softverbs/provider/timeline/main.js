@@ -192,7 +192,8 @@ function start() {
   byId("problems").textContent = counted(problems.length, "problem");
   addBanner("Failure", failure);
   addBanner("First error", firstError === failure ? undefined : firstError);
-  addBanner(races.length > 1 ? `Last of ${grouped(races.length)} possible races` : "Possible race", races.at(-1));
+  const race = races.length > 1 ? `Last of ${grouped(races.length)} possible races` : "Possible race";
+  addBanner(race + ", which may be harmless,", races.at(-1));
   addControls();
   refresh();
   showGuide();

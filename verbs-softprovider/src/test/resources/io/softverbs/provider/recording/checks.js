@@ -78,6 +78,8 @@ function keyboard() {
   expect(String(all(".arrow.error.lit, .arrow.warning.dashed.lit").length), /^2$/);
   press("n");
   expect(selected(), /read before the result is placed: outbox\+0 = 41/);
+  expect(textOf("#banners"), /Possible race, which may be harmless/);
+  expect(textOf("#details"), inOrder("next steps", "poll READ", "Marks and faults before it", "updating the counter"));
   press("w");
   expect(selected(), /write outbox\+0 = 41/);
   expect(document.getElementById(document.activeElement.getAttribute("aria-activedescendant")).textContent, /= 41/);
