@@ -119,7 +119,7 @@ final class IbvDevice implements Device, CapabilityCheck {
     /** Returns the implementation of an object, or throws unless it is open and of this device. */
     <T extends IbvObject> T own(@Nullable Object object, Class<T> type, String role) {
         if (!type.isInstance(object) || !type.cast(object).device.equals(this)) {
-            throw Checks.notOwn(object, role, name);
+            throw Checks.notOwn(object, role, object instanceof IbvObject other ? other.device.name() : null, name);
         }
         T own = type.cast(object);
         own.requireOpen();

@@ -1,6 +1,7 @@
 package io.softverbs.ibverbs;
 
 import io.softverbs.api.Access;
+import io.softverbs.api.rules.Checks;
 import io.softverbs.ibverbs.abi.VerbsHeader.Sge;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -47,7 +48,7 @@ record PostedEntries(IbvDomain domain, long list, int count) {
             return "has a key that belongs to no region; it may have been deregistered";
         }
         if (!region.protectionDomain().equals(domain)) {
-            return "lies in " + region + ", which is in another protection domain";
+            return "lies in " + region + ", which is in " + Checks.otherDomain(region.protectionDomain(), domain);
         }
         long offset = Sge.ADDR.get(entry) - region.address();
         if (!region.contains(Sge.ADDR.get(entry), Sge.LENGTH.get(entry))) {

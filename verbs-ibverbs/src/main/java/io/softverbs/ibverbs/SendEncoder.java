@@ -197,8 +197,7 @@ final class SendEncoder {
         IbvWindow window = hold(request.window(), IbvWindow.class, "window");
         WindowBinding binding = Objects.requireNonNull(request.binding(), "the binding");
         IbvRegion region = binding.region() == null ? null : hold(binding.region(), IbvRegion.class, "region");
-        boolean inOtherDomain = region != null && !region.protectionDomain().equals(window.domain);
-        MemoryChecks.checkBind(window, bound, binding, request.keyTag(), inOtherDomain);
+        MemoryChecks.checkBind(window, bound, binding, request.keyTag(), window.domain);
         long info = SendWr.BIND_INFO.in(at);
         MwBindInfo.MR.set(info, (region != null ? region : window.domain.anyRegion()).pointer);
         MwBindInfo.ADDR.set(info, region == null ? 0 : region.address() + binding.offset());

@@ -42,12 +42,22 @@ public final class Checks {
                 what + ": on iWARP a queue pair connects through the connection manager (io.softverbs.api.cm)");
     }
 
-    /** Returns the refusal of an object that is missing, or was made on another device. */
-    public static VerbsException notOwn(@Nullable Object object, String role, String device) {
-        return invalid(
-                object == null
-                        ? "the " + role + " is missing"
-                        : "the " + role + ", " + object + ", belongs to another device than " + device);
+    /** Returns the refusal of an object that is missing, or was made on another device, whose name may be unknown. */
+    public static VerbsException notOwn(@Nullable Object object, String role, @Nullable String owner, String device) {
+        if (object == null) {
+            return invalid("the " + role + " is missing");
+        }
+        String subject = "the " + role + ", " + object + ", ";
+        if (owner == null) {
+            return invalid(subject + "is a " + object.getClass().getName() + ", which " + device + " did not make");
+        }
+        return invalid(subject + "belongs to another device (" + owner
+                + (owner.equals(device) ? ", opened separately" : ", not " + device) + ")");
+    }
+
+    /** Completes "... is in", for an object of the wrong protection domain. */
+    public static String otherDomain(Object actual, Object needed) {
+        return "another protection domain (" + actual + ", not " + needed + ")";
     }
 
     /** Throws EINVAL unless a queue pair of this type can be attached to the group. */

@@ -5,7 +5,9 @@ import static io.softverbs.api.rules.Checks.invalid;
 import io.softverbs.api.Access;
 import io.softverbs.api.Capability;
 import io.softverbs.api.Errno;
+import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.MemoryWindow;
+import io.softverbs.api.ProtectionDomain;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.WindowBinding;
 import java.nio.ByteBuffer;
@@ -81,10 +83,10 @@ public final class MemoryChecks {
      * Throws if a bind is wrong in a way that libibverbs sees at the post.
      *
      * @param bound the type of window that the calling verb binds
-     * @param inOtherDomain whether the binding's region is in another domain than the window
+     * @param domain the window's
      */
     public static void checkBind(
-            MemoryWindow window, MemoryWindow.Type bound, WindowBinding binding, int keyTag, boolean inOtherDomain) {
+            MemoryWindow window, MemoryWindow.Type bound, WindowBinding binding, int keyTag, ProtectionDomain domain) {
         boolean typeOne = bound == MemoryWindow.Type.TYPE_1;
         if (window.type() != bound) {
             throw invalid("a window of " + window.type() + " is bound with " + (typeOne ? "SendRequest" : "QueuePair")
@@ -98,9 +100,12 @@ public final class MemoryChecks {
         if (typeOne && binding.access().contains(Access.ZERO_BASED)) {
             throw invalid("only a window of TYPE_2 can be ZERO_BASED");
         }
-        if (typeOne && inOtherDomain) {
+        MemoryRegion region = binding.region();
+        if (typeOne && region != null && !region.protectionDomain().equals(domain)) {
             throw new VerbsException(
-                    Errno.EPERM, binding.region() + " is in another protection domain than the window");
+                    Errno.EPERM,
+                    window + " cannot be bound to " + region + ", which is in "
+                            + Checks.otherDomain(region.protectionDomain(), domain));
         }
     }
 

@@ -20,16 +20,15 @@ import io.softverbs.provider.tap.TappedNetwork;
 import io.softverbs.provider.timeline.Recording;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
-import java.util.Collections;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Puts the wrappers of the {@code tap} package around a device's link, once options or a test ask for them. */
 final class Tap implements Traffic, Runnable, Consumer<Throwable> {
-    /** The files that the open devices of this process record in. */
-    private static final Set<Path> RECORDING = Collections.synchronizedSet(new HashSet<>());
+    /** The files that the open devices of this process record in, each with its device's name. */
+    private static final Map<Path, String> RECORDING = new ConcurrentHashMap<>();
 
     private final Hca hca;
     private final DeviceOptions options;
@@ -72,8 +71,9 @@ final class Tap implements Traffic, Runnable, Consumer<Throwable> {
     /** Two writers would garble the file, and programs often open each of their devices from one spec. */
     private void startCapture(Path file) {
         Path absolute = file.toAbsolutePath().normalize();
-        if (!RECORDING.add(absolute)) {
-            hca.log().warn("it records nothing, because another open device records in " + file);
+        String recorder = RECORDING.putIfAbsent(absolute, hca.name());
+        if (recorder != null) {
+            hca.log().warn("it records nothing, because the open device " + recorder + " records in " + file);
             return;
         }
         try {

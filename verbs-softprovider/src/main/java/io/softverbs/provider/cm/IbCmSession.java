@@ -106,8 +106,8 @@ abstract class IbCmSession implements CmSession {
     }
 
     final String describeSilence() {
-        return "no answer came from UDP port " + peer.port() + " to " + tries + " tries in " + waited / 1_000_000
-                + " ms" + protocol.explainSilence(peer, waited);
+        return "no answer came from UDP port " + peer.port() + " to " + tries + (tries == 1 ? " try in " : " tries in ")
+                + waited / 1_000_000 + " ms" + protocol.explainSilence(peer, waited);
     }
 
     private void onIntervalEnded() {

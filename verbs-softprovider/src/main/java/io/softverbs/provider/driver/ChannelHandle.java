@@ -63,6 +63,9 @@ final class ChannelHandle extends Resource implements CompletionChannel {
             if (longWaits >= 0 || fruitlessNanos > 0) {
                 channel.checkForLostWakeUp(fruitlessNanos, engine.now());
             }
+            if (longWaits >= 0 && fruitlessNanos >= StallTimer.PATIENCE_NANOS) {
+                channel.checkForUnsignaledWait(device.hca());
+            }
         } finally {
             engine.unlock();
         }

@@ -13,10 +13,13 @@ import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.hca.Cq;
 import io.softverbs.provider.hca.CqAttachment;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.StallTimer;
+import io.softverbs.provider.hca.UnsignaledWaitCheck;
 import io.softverbs.provider.ring.CqeReader;
 import io.softverbs.provider.ring.CqeRing;
 import io.softverbs.provider.ring.WorkRing;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -134,13 +137,36 @@ final class CqHandle extends Resource implements CompletionQueue {
         if (count == 0) {
             long start = engine.clock();
             long nanos = Engine.nanos(timeout);
-            for (long left = nanos;
-                    count == 0 && engine.await(cq.waiters, waitIsOver, left);
-                    left = engine.remaining(nanos, start)) {
-                count = poll(batch, batch.length);
+            count = await(batch, start, Math.min(nanos, StallTimer.PATIENCE_NANOS));
+            if (count == 0 && nanos >= StallTimer.PATIENCE_NANOS) {
+                judgeLongWait();
+                count = nanos == StallTimer.PATIENCE_NANOS
+                        ? 0
+                        : await(batch, engine.clock(), engine.remaining(nanos, start));
             }
         }
         return count;
+    }
+
+    private int await(WorkCompletion[] batch, long start, long nanos) throws InterruptedException {
+        int count = 0;
+        for (long left = nanos;
+                count == 0 && engine.await(cq.waiters, waitIsOver, left);
+                left = engine.remaining(nanos, start)) {
+            count = poll(batch, batch.length);
+        }
+        return count;
+    }
+
+    private void judgeLongWait() {
+        engine.lock();
+        try {
+            if (!closed) {
+                UnsignaledWaitCheck.judge(device.hca(), List.of(cq));
+            }
+        } finally {
+            engine.unlock();
+        }
     }
 
     @Override

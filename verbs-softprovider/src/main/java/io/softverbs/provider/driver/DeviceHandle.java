@@ -175,7 +175,8 @@ public final class DeviceHandle implements Device, CapabilityCheck {
     @SuppressWarnings("ReferenceEquality") // devices have identity
     <T extends Resource> T own(@Nullable Object object, Class<T> type, String role) {
         if (!type.isInstance(object) || type.cast(object).device != this) {
-            throw Checks.notOwn(object, role, hca.name());
+            throw Checks.notOwn(
+                    object, role, object instanceof Resource other ? other.device.name() : null, hca.name());
         }
         T resource = type.cast(object);
         resource.requireOpen();

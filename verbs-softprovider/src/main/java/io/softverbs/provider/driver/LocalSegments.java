@@ -27,8 +27,7 @@ final class LocalSegments {
         WindowBinding binding = Objects.requireNonNull(request.binding(), "the binding");
         Region region =
                 binding.region() == null ? null : device.own(binding.region(), RegionHandle.class, "region").region;
-        MemoryChecks.checkBind(
-                handle, type, binding, request.keyTag(), region != null && region.domain() != window.domain());
+        MemoryChecks.checkBind(handle, type, binding, request.keyTag(), handle.domain);
         int rights = MemoryChecks.flagsOf(binding.access());
         ring.putInt(at + Wqe.BIND_ACCESS, rights);
         ring.putInt(at + Wqe.BIND_REGION_KEY, region == null ? 0 : region.localKey());

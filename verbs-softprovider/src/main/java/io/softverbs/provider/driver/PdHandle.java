@@ -84,7 +84,7 @@ final class PdHandle extends Resource implements ProtectionDomain {
             device.require(Capability.MEMORY_WINDOWS, "a memory window");
             device.inventory.requireRoom(Limit.MAX_MW);
             return device.inventory.add(
-                    new WindowHandle(device, device.hca().keys().allocateWindow(number, type)), this);
+                    new WindowHandle(this, device.hca().keys().allocateWindow(number, type)), this);
         });
     }
 

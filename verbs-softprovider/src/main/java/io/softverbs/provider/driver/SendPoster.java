@@ -8,6 +8,7 @@ import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
 import io.softverbs.api.rules.SendChecks;
 import io.softverbs.provider.engine.Engine;
+import io.softverbs.provider.hca.LastPost;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.ring.SendRing;
 import io.softverbs.provider.ring.WqeOpcode;
@@ -21,6 +22,8 @@ final class SendPoster extends Poster<SendRequest> {
     private final WqeEncoder encoder;
     private final boolean crossChannel;
     private final boolean gathers;
+    private final boolean signalsAll;
+    private final LastPost lastPost;
 
     private final SendChecks checks;
 
@@ -38,7 +41,9 @@ final class SendPoster extends Poster<SendRequest> {
         engine = owner.engine;
         ring = qp.sendQueue.ring;
         checks = new SendChecks(owner.device, qp, config, sizes);
-        encoder = new WqeEncoder(qp, domain, sizes, checks, config.has(QueuePairConfig.Flag.SIGNAL_ALL), windows);
+        signalsAll = config.has(QueuePairConfig.Flag.SIGNAL_ALL);
+        lastPost = qp.sendQueue.lastPost;
+        encoder = new WqeEncoder(qp, domain, sizes, checks, signalsAll, windows);
         crossChannel = config.has(QueuePairConfig.Flag.CROSS_CHANNEL);
         gathers = qp.port.traits().gathers();
     }
@@ -66,6 +71,7 @@ final class SendPoster extends Poster<SendRequest> {
         WqeOpcode operation = WqeOpcode.of(checks.check(request));
         int ordinal = ring.postedRequests();
         encoder.append(request, operation);
+        lastPost.record(signalsAll || request.isSignaled());
         owner.observer.onSendPosted(qp, config, ordinal, operation, request);
     }
 

@@ -8,9 +8,11 @@ import io.softverbs.provider.memory.Window;
 /** A memory window. */
 final class WindowHandle extends Resource implements MemoryWindow {
     final Window window;
+    final PdHandle domain;
 
-    WindowHandle(DeviceHandle device, Window window) {
-        super(device);
+    WindowHandle(PdHandle domain, Window window) {
+        super(domain.device);
+        this.domain = domain;
         this.window = window;
     }
 

@@ -64,6 +64,13 @@ public final class CompletionEvents {
         longWaits += change;
     }
 
+    /** Warns if the caller, which has waited a second, awaits the completion of an unsignaled request. */
+    public void checkForUnsignaledWait(Hca hca) {
+        if (!hasEvent()) {
+            UnsignaledWaitCheck.judge(hca, queues);
+        }
+    }
+
     /** Warns if the caller has just waited in vain although a queue holds completions. */
     public void checkForLostWakeUp(long waitedNanos, long now) {
         if (hasEvent() || (queues.size() > QUEUES_QUICK_TO_CHECK && now < nextCheck)) {

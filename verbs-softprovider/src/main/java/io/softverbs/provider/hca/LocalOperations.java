@@ -59,7 +59,7 @@ final class LocalOperations {
             return "the window was closed before its bind ran";
         }
         if (window.domain() != qp.domain) {
-            return "the window is in " + Names.otherDomain(window.domain(), qp.domain) + " than " + qp;
+            return qp + " cannot bind a window in " + Names.otherDomain(window.domain(), qp.domain);
         }
         return window.bind(
                 qp,

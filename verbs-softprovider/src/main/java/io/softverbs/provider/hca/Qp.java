@@ -23,7 +23,8 @@ public final class Qp extends QpContext {
         NO_READ_DEPTH,
         LONGEST_RNR_WAIT,
         RECEIVE_TOO_SMALL,
-        NO_RECEIVE
+        NO_RECEIVE,
+        UNSIGNALED_WAIT
     }
 
     public final int number;

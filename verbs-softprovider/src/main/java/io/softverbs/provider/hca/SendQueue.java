@@ -17,6 +17,7 @@ public final class SendQueue {
     private static final int MAX_IN_FLIGHT = 1024;
 
     public final SendRing ring;
+    public final LastPost lastPost = new LastPost();
 
     private final Qp qp;
     final @Nullable CqAttachment cq;

@@ -78,7 +78,7 @@ public final class Window extends Grant {
 
     private @Nullable String obstacle(Region target, long start, long count, int access) {
         if (target.domain != domain) {
-            return target + " is in " + Names.otherDomain(target.domain, domain) + " than the window";
+            return "the window cannot cover " + target + ", which is in " + Names.otherDomain(target.domain, domain);
         }
         if ((target.rights & Rights.WINDOW_BIND) == 0) {
             return target + " was registered without WINDOW_BIND";

@@ -109,6 +109,33 @@ class NamedCausesTest {
         pair.a().sendFailed(1, CompletionStatus.REM_ACCESS_ERR, stranger.pd + ", not " + pair.b().pd);
     }
 
+    @OnEachTransport
+    void aBindAcrossDomainsNamesBoth(Rig rig) {
+        End binder = rig.pair().b();
+        End stranger = rig.end(rig.second(), QueuePairType.RC);
+        MemoryWindow window = binder.pd.allocateWindow(MemoryWindow.Type.TYPE_1);
+        WindowBinding binding = WindowBinding.of(stranger.memory, 0, 8, Access.REMOTE_READ);
+        assertRefused(
+                Errno.EPERM,
+                () -> binder.qp.bindWindow(window, binding, 1, true),
+                window,
+                stranger.memory,
+                stranger.pd + ", not " + binder.pd);
+    }
+
+    @OnEachTransport
+    void anObjectOfAnotherDeviceNamesBothDevices(Rig rig) {
+        CompletionQueue cq = rig.second().createCompletionQueue(2);
+        ProtectionDomain pd = rig.first().allocateProtectionDomain();
+        String own = rig.first().name();
+        String other = rig.second().name();
+        assertRefused(
+                Errno.EINVAL,
+                () -> pd.createQueuePair(QueuePairConfig.reliable(cq)),
+                cq,
+                other + (other.equals(own) ? ", opened separately" : ", not " + own));
+    }
+
     private static void assertFailsTheReceive(Pair pair, SendRequest write, String cause) {
         pair.b().receive(1);
         pair.b().receive(2);

@@ -80,6 +80,55 @@ class StallWarningsTest {
         assertEmpty(pair.a().sends);
     }
 
+    @OnSimulation
+    void aWaitForAnUnsignaledRequest(Rig rig) throws InterruptedException {
+        Pair pair = rig.pair();
+        pair.a().post(pair.a().write(5, pair.b().memory, 8).signaled(false));
+        assertNull(pair.a().sends.awaitCompletion(Duration.ofMillis(900)));
+        assertEquals(List.of(), pair.a().soft().warnings());
+        Duration before = rig.simulation().now();
+        assertNull(pair.a().sends.awaitCompletion(Duration.ofSeconds(3)));
+        assertEquals(Duration.ofSeconds(3), rig.simulation().now().minus(before));
+        assertNull(pair.a().sends.awaitCompletion(Duration.ofSeconds(3)));
+        assertWarning(pair.a(), pair.a().sends, "request 5", pair.a().qp, "unsignaled");
+    }
+
+    @OnSimulation
+    void anEndlessWaitOnAChannelForAnUnsignaledRequest(Rig rig) {
+        CompletionChannel channel = rig.first().createCompletionChannel();
+        CompletionQueue cq = rig.first().createCompletionQueue(8, channel);
+        Pair pair = rig.connect(
+                rig.end(rig.first(), QueuePairType.RC, config -> config.sendCq(cq)),
+                rig.end(rig.second(), QueuePairType.RC));
+        pair.a().run(pair.a().write(4, pair.b().memory, 8));
+        cq.requestNotification();
+        pair.a().post(pair.a().read(5, pair.b().memory, 8).signaled(false));
+        assertRefused(Errno.EDEADLK, channel::awaitEvent);
+        assertWarning(pair.a(), cq, "request 5", pair.a().qp, "unsignaled");
+    }
+
+    @OnSimulation
+    void waitsThatMayBeForSomethingElseThanAnUnsignaledRequestDrawNothing(Rig rig) throws InterruptedException {
+        CompletionQueue cq = rig.first().createCompletionQueue(8);
+        Pair pair = rig.connect(
+                rig.end(
+                        rig.first(),
+                        QueuePairType.RC,
+                        config -> config.sendCq(cq).receiveCq(cq)),
+                rig.end(rig.second(), QueuePairType.RC));
+        End end = pair.a();
+        end.post(end.write(1, pair.b().memory, 8).signaled(false));
+        end.run(end.write(2, pair.b().memory, 8));
+        assertNull(cq.awaitCompletion(Duration.ofSeconds(2)));
+        rig.simulation()
+                .spawn("poster", () -> end.post(end.write(3, pair.b().memory, 8).signaled(false)));
+        assertNull(cq.awaitCompletion(Duration.ofSeconds(2)));
+        end.receive(4);
+        end.post(end.write(5, pair.b().memory, 8).signaled(false));
+        assertNull(cq.awaitCompletion(Duration.ofSeconds(2)));
+        assertEquals(List.of(), end.soft().warnings());
+    }
+
     @OnInfiniBand
     void datagramsThatFindNoReceive(Rig rig) {
         Pair pair = rig.pair(QueuePairType.UD);

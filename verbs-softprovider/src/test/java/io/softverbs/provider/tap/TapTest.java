@@ -174,7 +174,11 @@ class TapTest {
 
         Device third = rig.open();
         assertArrayEquals(recorded, Arrays.copyOf(Files.readAllBytes(file), recorded.length));
-        assertSays(SoftDevice.of(third).warnings().get(0), "records nothing", file);
+        assertSays(
+                SoftDevice.of(third).warnings().get(0),
+                "records nothing",
+                rig.first().name(),
+                file);
 
         rig.first().close();
         assertEquals(List.of(), SoftDevice.of(rig.open()).warnings());
