@@ -119,7 +119,7 @@
       </build>
     </profile>
 
-    <!-- Runs one fuzz target under Jazzer: see docs/security.md. -->
+    <!-- Runs one fuzz target under Jazzer: see CONTRIBUTING.md. -->
     <profile>
       <id>fuzz</id>
       <activation>

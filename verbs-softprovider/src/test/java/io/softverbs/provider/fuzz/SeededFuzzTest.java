@@ -7,7 +7,7 @@ import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.ThrowingConsumer;
 
-/** Runs each fuzz target on random inputs, with no guidance. docs/security.md shows how Jazzer runs them. */
+/** Runs each fuzz target on random inputs, with no guidance. CONTRIBUTING.md shows how Jazzer runs them. */
 class SeededFuzzTest {
     private static final int RUNS = Integer.getInteger("fuzz.runs", 40);
 
