@@ -185,6 +185,10 @@ public final class Rig implements AutoCloseable {
                             ? end.read(0, peer.memory, 8)
                             : new SendRequest().read(0, 0).signaled());
             end.sent(0);
+            if (Adapter.isInUse()) {
+                // Linux runs each queue pair on a thread of its own, and the reads may overtake one that waits for a turn.
+                LockSupport.parkNanos(3_000_000);
+            }
         }
     }
 
