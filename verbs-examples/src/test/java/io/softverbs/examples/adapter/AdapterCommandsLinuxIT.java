@@ -37,7 +37,7 @@ class AdapterCommandsLinuxIT {
             "example inline",
             "example read-write");
 
-    /** These need datagrams, immediates, atomics or windows, or connect without the manager. */
+    /** These need datagrams, immediates or atomics, or connect without the manager. */
     private static final List<String> ON_RXE = List.of(
             "rc-pingpong --pair -c -n 20",
             "rc-pingpong --pair -c -n 20 -g 2",
@@ -49,8 +49,7 @@ class AdapterCommandsLinuxIT {
             "example kv",
             "example replicated-log",
             "example file-copy",
-            "example immediate",
-            "example windows");
+            "example immediate");
 
     @ParameterizedTest
     @ValueSource(strings = {"rxe", "siw"})
