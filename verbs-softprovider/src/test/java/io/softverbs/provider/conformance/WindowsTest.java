@@ -110,8 +110,8 @@ class WindowsTest {
         assertEquals(key, window.remoteKey());
         b.releaseSends();
         pair.a().received(1);
-        assertReadable(pair, key);
         b.sent(6);
+        assertReadable(pair, key);
         assertEquals(BIND_WINDOW, b.sent(7).opcode());
         b.sent(8);
     }
