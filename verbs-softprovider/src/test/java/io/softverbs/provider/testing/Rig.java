@@ -186,7 +186,7 @@ public final class Rig implements AutoCloseable {
                             : new SendRequest().read(0, 0).signaled());
             end.sent(0);
             if (Adapter.isInUse()) {
-                // Linux runs each queue pair on a thread of its own, and the reads may overtake one that waits for a turn.
+                // Linux runs each queue pair on its own thread; the reads may overtake one that waits for a turn.
                 LockSupport.parkNanos(3_000_000);
             }
         }
