@@ -116,8 +116,11 @@ final class Invocation
 
     /** It leads the message, since Surefire's summary has only that, and may cut it short. */
     private String howToRepeat(ExtensionContext context) {
-        String test = context.getRequiredTestClass().getSimpleName() + "#"
+        String type = context.getRequiredTestClass().getName();
+        String name = type.substring(type.lastIndexOf('.') + 1) + "#"
                 + context.getRequiredTestMethod().getName();
+        // Surefire knows a nested class as Outer$Inner, which a shell would expand.
+        String test = name.contains("$") ? "'" + name + "'" : name;
         return "[" + testbed.transport() + ", repeat with -Dsoftverbs.seed=" + testbed.seed() + " -Dtest=" + test
                 + "] ";
     }

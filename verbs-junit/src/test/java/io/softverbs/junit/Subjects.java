@@ -124,4 +124,11 @@ class Subjects {
         pair.a().queuePair().postSend(new SendRequest().id(1).read(0, 0).signaled());
         Completions.assertSuccess(pair.a().sendCq(), 1);
     }
+
+    static class Inner {
+        @VerbsTest(Transport.SIMULATED_ROCE)
+        void fails() {
+            throw new AssertionError("planted");
+        }
+    }
 }

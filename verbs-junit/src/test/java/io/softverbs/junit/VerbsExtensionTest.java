@@ -156,4 +156,11 @@ class VerbsExtensionTest {
                 prefix + "config.fixed.parallelism", "12");
         assertEquals(10, passing("meetsTheOthers", parallel).size());
     }
+
+    @Test
+    void aNestedClassIsNamedAsSurefireKnowsIt() {
+        assertEquals(
+                "[SIMULATED_ROCE, repeat with -Dsoftverbs.seed=1 -Dtest='Subjects$Inner#fails'] planted",
+                Outcome.of(Subjects.Inner.class, "fails").failures().get(0).getMessage());
+    }
 }

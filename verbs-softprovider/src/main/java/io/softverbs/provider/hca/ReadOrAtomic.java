@@ -5,7 +5,6 @@ import io.softverbs.provider.engine.Hex;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Rights;
-import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -73,14 +72,14 @@ public class ReadOrAtomic {
     public final @Nullable Refusal runAtomic(
             int domain, int key, long address, boolean swaps, long swapOrAdd, long compare) {
         if (late != null) {
-            return runAtomic(domain, key, address, old -> !swaps ? old + swapOrAdd : old == compare ? swapOrAdd : old);
+            return runAtomic(domain, key, address, new AtomicUpdate.Unmasked(swaps, swapOrAdd, compare));
         }
         Refusal refusal = acceptAtomic(domain, key, address);
         return refusal != null || range.runAtomic(swaps, swapOrAdd, compare) ? refusal : accessFault();
     }
 
-    /** As the other form, for an atomic that the processor lacks. The function gives the new value from the old. */
-    public final @Nullable Refusal runAtomic(int domain, int key, long address, LongUnaryOperator update) {
+    /** As the other form, for an atomic that the processor lacks. */
+    public final @Nullable Refusal runAtomic(int domain, int key, long address, AtomicUpdate update) {
         Refusal refusal = acceptAtomic(domain, key, address);
         if (refusal != null) {
             return refusal;
@@ -90,7 +89,9 @@ public class ReadOrAtomic {
             return null;
         }
         // This repeats a compare-and-swap until it has guessed the old value.
-        for (long guess = 0; range.runAtomic(true, update.applyAsLong(guess), guess); guess = range.original()) {
+        for (long guess = 0;
+                range.runAtomic(true, update.stores(guess) ? update.newValue(guess) : guess, guess);
+                guess = range.original()) {
             if (range.original() == guess) {
                 return null;
             }

@@ -3,7 +3,6 @@ package io.softverbs.provider.hca;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.memory.MemoryAccess;
 import io.softverbs.provider.memory.RemoteRange;
-import java.util.function.LongUnaryOperator;
 
 /**
  * Puts time between a queue pair's protocol and its accesses to memory, as an adapter's pipeline does. Requests are
@@ -39,8 +38,8 @@ public interface WeakOrder {
         /** Starts the READ of the range. */
         void startRead();
 
-        /** Starts an atomic on the range, which the function gives the new value of. */
-        void startAtomic(LongUnaryOperator update);
+        /** Starts an atomic on the range. */
+        void startAtomic(AtomicUpdate update);
 
         boolean isReady();
 

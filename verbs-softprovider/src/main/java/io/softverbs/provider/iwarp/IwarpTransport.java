@@ -2,6 +2,7 @@ package io.softverbs.provider.iwarp;
 
 import io.softverbs.api.AsyncEvent;
 import io.softverbs.api.CompletionStatus;
+import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.hca.Qp;
@@ -78,6 +79,11 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
     @Override
     public void onModified(QueuePairState previous) {
         // It reads the attributes as it needs them.
+    }
+
+    @Override
+    public Gid peerAddress() {
+        return Gid.of(handshake.remoteAddress().getAddress());
     }
 
     @Override

@@ -1,9 +1,9 @@
 package io.softverbs.provider.iwarp;
 
-import java.util.function.LongUnaryOperator;
+import io.softverbs.provider.hca.AtomicUpdate;
 
 /** Gives the new value of the word that a masked atomic acts on (RFC 7306, sections 5.1.1 and 5.1.2). */
-final class MaskedAtomic implements LongUnaryOperator {
+final class MaskedAtomic implements AtomicUpdate {
     private boolean adds;
     private long value;
     private long mask;
@@ -21,11 +21,16 @@ final class MaskedAtomic implements LongUnaryOperator {
     }
 
     @Override
-    public long applyAsLong(long original) {
+    public boolean stores(long original) {
+        return adds || ((original ^ compare) & compareMask) == 0;
+    }
+
+    @Override
+    public long newValue(long original) {
         if (adds) {
             // Each set bit is the top of a field: it takes a carry and passes none on.
             return ((original & ~mask) + (value & ~mask)) ^ ((original ^ value) & mask);
         }
-        return ((original ^ compare) & compareMask) == 0 ? (original & ~mask) | (value & mask) : original;
+        return (original & ~mask) | (value & mask);
     }
 }

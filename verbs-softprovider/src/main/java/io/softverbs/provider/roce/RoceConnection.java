@@ -2,6 +2,7 @@ package io.softverbs.provider.roce;
 
 import io.softverbs.api.AddressVector;
 import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
@@ -103,6 +104,10 @@ abstract class RoceConnection {
             qp.raise(event, reason);
         }
         qp.failAfterRefusing(reason);
+    }
+
+    public final Gid peerAddress() {
+        return peer.gid();
     }
 
     final String describePeer() {

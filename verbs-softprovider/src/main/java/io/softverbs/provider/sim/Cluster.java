@@ -97,7 +97,7 @@ final class Cluster {
             device = assembly.roce("roce:" + host, packets.attach(Peer.ofLid(gid, 0), counters), () -> {});
         }
         if (weak != null) {
-            weak.attach(new WeakDevice(device.hca(), tcp.medium, identities.split(), options.ordering()));
+            weak.attach(new WeakDevice(device.hca(), gid, tcp.medium, identities.split(), options.ordering()));
         }
         members.put(device, member);
         recorder.onOpened(member.node, device);

@@ -1,6 +1,7 @@
 package io.softverbs.provider.sim;
 
 import io.softverbs.provider.engine.Task;
+import io.softverbs.provider.hca.AtomicUpdate;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.WeakOrder;
 import io.softverbs.provider.memory.DmaObserver;
@@ -8,7 +9,6 @@ import io.softverbs.provider.memory.Region;
 import io.softverbs.provider.memory.RemoteRange;
 import io.softverbs.provider.memory.Span;
 import java.util.List;
-import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -98,7 +98,7 @@ final class LateAnswer implements WeakOrder.Answer, DmaObserver {
     }
 
     @Override
-    public void startAtomic(LongUnaryOperator update) {
+    public void startAtomic(AtomicUpdate update) {
         int number = request;
         Region target = begin();
         range.count(Long.BYTES, false);

@@ -1,5 +1,6 @@
 package io.softverbs.provider.sim;
 
+import io.softverbs.provider.hca.AtomicUpdate;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.memory.Region;
 import java.nio.ByteBuffer;
@@ -10,7 +11,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.LongConsumer;
-import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +28,7 @@ final class PlacementQueue extends DelayedSteps {
     /** Something that must see all that is ahead of it: a receive completion, or the start of a READ of a region. */
     private record Barrier(@Nullable Region region, Runnable action) implements Work {}
 
-    private record Atomic(Line word, LongUnaryOperator update, LongConsumer answer) implements Work {}
+    private record Atomic(Line word, AtomicUpdate update, LongConsumer answer) implements Work {}
 
     private record Entry(Work work, long deadline) {}
 
@@ -99,7 +99,7 @@ final class PlacementQueue extends DelayedSteps {
         proceed();
     }
 
-    void addAtomic(Region region, long offset, LongUnaryOperator update, LongConsumer answer) {
+    void addAtomic(Region region, long offset, AtomicUpdate update, LongConsumer answer) {
         endLine();
         atomics.addLast(removed + entries.size());
         ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.nativeOrder());
@@ -203,11 +203,10 @@ final class PlacementQueue extends DelayedSteps {
         }
         require(device.read(atomic.word, false), atomic.word);
         long original = atomic.word.bytes().getLong(0);
-        long updated = atomic.update.applyAsLong(original);
-        atomic.word.bytes().putLong(0, updated);
+        atomic.word.bytes().putLong(0, atomic.update.newValue(original));
         device.inAtomic = this;
         atomic.answer.accept(original);
-        if (updated == original) {
+        if (!atomic.update.stores(original)) {
             endAtomic();
         }
     }

@@ -32,7 +32,7 @@ final class SimulatedExecutor implements ScheduledExecutorService {
     private final Queue<SimulatedFuture<?>> tasks = new PriorityBlockingQueue<>();
     private final ScheduledThread thread;
     private long submissions;
-    private boolean busy;
+    private boolean runsSingleTask;
     private boolean shutDown;
 
     SimulatedExecutor(SimulatedRunner runner, String name, @Nullable SimulatedNode node) {
@@ -70,17 +70,17 @@ final class SimulatedExecutor implements ScheduledExecutorService {
     }
 
     private void run(SimulatedFuture<?> task) {
-        busy = true;
+        runsSingleTask = task.periodNanos == 0;
         task.run();
         // Before the flag is cleared, since a step throws if the thread has been stopped.
         runner.scheduler().step(Step.WAKE, null);
         Thread.interrupted();
-        busy = false;
+        runsSingleTask = false;
     }
 
-    /** Returns whether it is running a task, or has one to come that does not repeat. */
+    /** Returns whether a task that does not repeat is running or yet to come. */
     boolean hasWork() {
-        return !thread.hasEnded() && (busy || tasks.stream().anyMatch(task -> task.periodNanos == 0));
+        return !thread.hasEnded() && (runsSingleTask || tasks.stream().anyMatch(task -> task.periodNanos == 0));
     }
 
     private <V extends @Nullable Object> SimulatedFuture<V> add(Callable<V> task, long delayNanos, long periodNanos) {

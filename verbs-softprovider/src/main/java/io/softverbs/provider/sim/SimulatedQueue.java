@@ -29,7 +29,9 @@ final class SimulatedQueue<E> extends AbstractQueue<E> implements BlockingQueue<
     public boolean offer(E item) {
         step();
         boolean added = items.offer(item);
-        if (!added) {
+        if (added) {
+            runner.scheduler().onBusy();
+        } else {
             runner.onEmptyPoll();
         }
         return added;
@@ -53,7 +55,11 @@ final class SimulatedQueue<E> extends AbstractQueue<E> implements BlockingQueue<
     @Override
     public @Nullable E poll() {
         look();
-        return items.poll();
+        E item = items.poll();
+        if (item != null) {
+            runner.scheduler().onBusy();
+        }
+        return item;
     }
 
     @Override
@@ -123,7 +129,11 @@ final class SimulatedQueue<E> extends AbstractQueue<E> implements BlockingQueue<
     @Override
     public int drainTo(Collection<? super E> target, int max) {
         look();
-        return items.drainTo(target, max);
+        int taken = items.drainTo(target, max);
+        if (taken > 0) {
+            runner.scheduler().onBusy();
+        }
+        return taken;
     }
 
     @Override

@@ -179,7 +179,7 @@ public final class Simulation implements AutoCloseable {
 
     private void runFor(long limitNanos) throws Exception {
         try {
-            threads.run(limitNanos);
+            threads.run(limitNanos, this::remember);
         } catch (ThreadFailure e) {
             if (e.getCause() instanceof Error error) {
                 throw error;

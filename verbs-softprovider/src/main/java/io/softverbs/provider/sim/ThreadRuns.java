@@ -10,6 +10,7 @@ import io.softverbs.provider.engine.ThreadScheduler;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Starts the threads and executors of a simulation, and runs them to their end. */
@@ -45,12 +46,23 @@ final class ThreadRuns {
         return executor;
     }
 
-    void run(long limitNanos) throws InterruptedException {
+    /** The consumer gets what a handler throws on the calling thread when there is no other thread to stop. */
+    void run(long limitNanos, Consumer<Throwable> failures) throws InterruptedException {
         if (scheduler.isSpawnedThread()) {
             throw Checks.invalid("a simulated thread cannot call run, which would wait for that thread; use join");
         }
         scheduler.adopt();
         long start = engine.clock();
+        // A direct handler runs on any thread, and must fail the run on this one as it does on a spawned one.
+        Thread caller = Thread.currentThread();
+        Thread.UncaughtExceptionHandler usual = caller.getUncaughtExceptionHandler();
+        caller.setUncaughtExceptionHandler((thread, thrown) -> {
+            if (scheduler.hasThreads()) {
+                scheduler.fail(thrown);
+            } else {
+                failures.accept(thrown);
+            }
+        });
         try {
             for (int crossings = 0; ; crossings++) {
                 awaitThreads(engine.remaining(limitNanos, start));
@@ -65,6 +77,8 @@ final class ThreadRuns {
         } catch (InterruptedException | RuntimeException | Error e) {
             scheduler.stopAll();
             throw e;
+        } finally {
+            caller.setUncaughtExceptionHandler(usual);
         }
     }
 

@@ -1,6 +1,7 @@
 package io.softverbs.provider.sim;
 
 import io.softverbs.api.AsyncEvent;
+import io.softverbs.api.Gid;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairState;
 import io.softverbs.provider.Ordering;
@@ -8,6 +9,7 @@ import io.softverbs.provider.engine.Engine;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.hca.Qp;
+import io.softverbs.provider.hca.Transport;
 import io.softverbs.provider.memory.CheckedBytes;
 import io.softverbs.provider.memory.DmaObserver;
 import io.softverbs.provider.memory.Grant;
@@ -44,11 +46,13 @@ final class WeakDevice {
     PlacementQueue inAtomic;
 
     private final Hca hca;
+    private final Gid address;
     private final Ordering ordering;
     private final CheckedBytes memory;
 
-    WeakDevice(Hca hca, Medium medium, SplittableRandom random, Ordering ordering) {
+    WeakDevice(Hca hca, Gid address, Medium medium, SplittableRandom random, Ordering ordering) {
         this.hca = hca;
+        this.address = address;
         this.medium = medium;
         this.random = random;
         this.ordering = ordering;
@@ -74,8 +78,14 @@ final class WeakDevice {
         QueuePairAttributes attributes = qp.attributes();
         int timeout = attributes.has(QueuePairAttributes.Field.TIMEOUT) ? attributes.timeout() : 0;
         long timeoutNanos = 4096L << (timeout == 0 ? USUAL_ACK_TIMEOUT : Math.min(timeout, USUAL_ACK_TIMEOUT + 4));
-        long roundTrip = Math.max(SHORTEST_ROUND_TRIP_NANOS, 2 * medium.delayNanos);
+        long roundTrip = Math.max(SHORTEST_ROUND_TRIP_NANOS, roundTripOf(qp));
         return engine.now() + Math.min(LONGEST_DELAY_IN_ROUND_TRIPS * roundTrip, timeoutNanos / 8);
+    }
+
+    private long roundTripOf(Qp qp) {
+        Transport transport = qp.transport();
+        Gid peer = transport == null ? null : transport.peerAddress();
+        return peer == null ? 2 * medium.delayNanos : medium.delay(address, peer) + medium.delay(peer, address);
     }
 
     boolean read(Line line, boolean local) {

@@ -210,6 +210,37 @@ class PlacementTest {
         }));
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "roce, add 0, true", "roce, swap 0 for 0, true", "roce, fail to swap, false",
+        "iwarp, add 0, true", "iwarp, swap 0 for 0, true", "iwarp, fail to swap, false"
+    })
+    void anAtomicStoresEvenAnUnchangedValueUnlessItsComparisonFails(String transport, String what, boolean stores)
+            throws Exception {
+        int lost = count(Node.spec(transport, "weak"), () -> {
+            SendRequest atomic = what.equals("add 0")
+                    ? new SendRequest().fetchAndAdd(b.memory.remoteBuffer(), 0, 0)
+                    : new SendRequest().compareAndSwap(b.memory.remoteBuffer(), 0, stores ? 0 : 9, 0);
+            complete(qp, atomic.sge(a.memory, 0, 8));
+            b.memory.putLong(0, 5);
+            sim.advance(QUIET);
+            return b.memory.getLong(0) == 0;
+        });
+        assertEquals(stores, lost > 0);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"roce", "iwarp"})
+    void anAcknowledgementOutrunsThePlacementOnASlowLinkToo(String transport) throws Exception {
+        assertNotEquals(0, count(Node.spec(transport, "weak"), () -> {
+            sim.delay(a.device, b.device, QUIET).delay(b.device, a.device, QUIET);
+            qp.postSend(write(b.memory, 0, 8));
+            assertTrue(sim.runUntil(() -> b.device.counters().get("dma_write_bytes") >= 8, Duration.ofSeconds(1)));
+            sim.advance(QUIET.multipliedBy(2));
+            return memory.get(0) == 0;
+        }));
+    }
+
     @Test
     void onlySimulatedDevicesTakeTheOption() {
         assertTrue(assertThrows(VerbsException.class, () -> Verbs.open("loop?ordering=weak"))

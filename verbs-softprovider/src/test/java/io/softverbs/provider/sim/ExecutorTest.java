@@ -76,6 +76,15 @@ class ExecutorTest {
     }
 
     @Test
+    void aPeriodicTaskThatOverrunsItsPeriodDoesNotKeepARunGoing() throws Exception {
+        Future<?> overrunning = executor.scheduleAtFixedRate(() -> sim.advance(Duration.ofSeconds(2)), 0, 1, SECONDS);
+        sim.spawn("worker", () -> sim.sleep(Duration.ofSeconds(5)));
+        sim.run(Duration.ofSeconds(60));
+        assertEquals(5, sim.now().toSeconds());
+        assertFalse(overrunning.isDone());
+    }
+
+    @Test
     void aFutureHoldsItsExceptionAndAPlainTaskFailsTheRun() throws Exception {
         Callable<Integer> broken = () -> Integer.parseInt("x");
         assertThrows(ExecutionException.class, executor.submit(broken)::get);
@@ -115,6 +124,21 @@ class ExecutorTest {
             }
             sim.run();
         });
+    }
+
+    /** The handler runs on whichever thread runs the device, which may be the one that called run. */
+    @ParameterizedTest
+    @CsvSource({"false", "true"})
+    void whatADirectHandlerThrowsFailsTheRunToo(boolean executorLives) throws Exception {
+        sim.holdUps(Duration.ZERO);
+        if (!executorLives) {
+            executor.shutdown();
+            sim.run();
+        }
+        Thread.UncaughtExceptionHandler before = Thread.currentThread().getUncaughtExceptionHandler();
+        readWithHandler("roce", Runnable::run, id -> assertTrue(id > 0));
+        assertThrows(AssertionError.class, sim::run);
+        assertEquals(before, Thread.currentThread().getUncaughtExceptionHandler());
     }
 
     private void readWithHandler(String spec, Executor chosen, LongConsumer handler) {

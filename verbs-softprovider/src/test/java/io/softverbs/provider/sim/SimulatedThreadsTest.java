@@ -140,6 +140,24 @@ class SimulatedThreadsTest {
     }
 
     @Test
+    void threadsThatPollAQueueAndFindItemsAreNoDeadlock() throws Exception {
+        BlockingQueue<Integer> queue = sim.newQueue("numbers", 1);
+        int rounds = 600;
+        List<Integer> taken = new ArrayList<>();
+        sim.spawn("worker", () -> {
+            for (int i = 0; i < rounds; i++) {
+                for (int polls = 0; polls < 100; polls++) {
+                    assertNull(queue.poll());
+                }
+                assertTrue(queue.offer(i));
+                taken.add(queue.poll());
+            }
+        });
+        sim.run();
+        assertEquals(rounds, taken.size());
+    }
+
+    @Test
     void runThrowsTheFirstFailureAndStopsTheRest() {
         IOException failure = new IOException("first");
         CompletionQueue cq = sim.open("roce").createCompletionQueue(4);
