@@ -32,6 +32,13 @@ final class AdapterPort {
     final LinkLayer linkLayer;
     final int partitionKeys;
     final Gid gid;
+
+    /**
+     * The most that an {@code ibv_sge} may say. mlx5 takes the top bit of a length for its inline flag, so where no
+     * message needs that bit, an entry is cut to stay below it. A send that is cut is still too long, and fails.
+     */
+    final long longestEntry;
+
     private final int gidIndex;
     private final int serviceLevel;
     private final AdapterContext context;
@@ -62,6 +69,7 @@ final class AdapterPort {
                     ? LinkLayer.ETHERNET
                     : LinkLayer.INFINIBAND;
             partitionKeys = Math.max(1, PortAttr.PKEY_TBL_LEN.getInt(attributes));
+            longestEntry = PortAttr.MAX_MSG_SZ.get(attributes) < Integer.MAX_VALUE ? Integer.MAX_VALUE : 0xFFFFFFFFL;
             TableEntry chosen = choose(readGidTable(scratch, ports), spec.gidIndex());
             gid = chosen.gid;
             gidIndex = chosen.index;

@@ -43,6 +43,7 @@ final class AdapterTrials implements AutoCloseable {
         return tryQueuePair(type, 0, qp -> true);
     }
 
+    /** mlx5 answers only for a queue pair in RTS, so this says no there even if a connected one would keep order. */
     boolean writesInOrder() {
         CFunction query = CFunction.IBV_QUERY_QP_DATA_IN_ORDER;
         return query.exists()

@@ -89,7 +89,7 @@ class EventQueue<T> implements EventSource<T> {
     private @Nullable T await(long nanos) throws InterruptedException {
         if (locked(events::isEmpty)) {
             // What the kernel has already must not be missed because the device's thread has yet to run.
-            source.fetch();
+            source.fetchInterruptibly();
         }
         lock.lockInterruptibly();
         try {

@@ -21,6 +21,11 @@ final class EventThread {
     interface Source {
         /** Takes all events without waiting, on any thread. Returns false if there will never be more. */
         boolean fetch();
+
+        /** As {@link #fetch}, for an application's wait, which an interrupt must end. */
+        default void fetchInterruptibly() throws InterruptedException {
+            fetch();
+        }
     }
 
     private final int wakeUpDescriptor;

@@ -92,6 +92,15 @@ final class IbvDevice implements Device, CapabilityCheck {
         }
     }
 
+    void runInterruptibly(Runnable action) throws InterruptedException {
+        lock.lockInterruptibly();
+        try {
+            action.run();
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Runs a verb under the lock, or throws ENOENT. */
     <T> T call(Supplier<T> verb) {
         return locked(() -> {

@@ -166,12 +166,22 @@ final class IbvManager implements EventThread.Source {
         });
     }
 
+    /** Another verb can hold the device's lock for minutes, as siw's connect does if the peer is silent. */
+    @Override
+    public void fetchInterruptibly() throws InterruptedException {
+        device.runInterruptibly(this::fetch);
+    }
+
     private void dispatch(long event) {
         long listener = CmEvent.LISTEN_ID.get(event);
         IbvConnectionId owner = byPointer.get(listener != 0 ? listener : CmEvent.ID.get(event));
-        KernelEvent copy = KernelEvent.copyOf(event, owner == null ? PortSpace.TCP : owner.portSpace());
-        // Destroying an id waits for the acknowledgement of its events, and handling one may destroy it.
-        CFunction.RDMA_ACK_CM_EVENT.call(event);
+        KernelEvent copy;
+        try {
+            copy = KernelEvent.copyOf(event, owner == null ? PortSpace.TCP : owner.portSpace());
+        } finally {
+            // Destroying an id waits for the acknowledgement of its events, and handling one may destroy it.
+            CFunction.RDMA_ACK_CM_EVENT.call(event);
+        }
         if (owner != null) {
             owner.progress.onEvent(copy);
         }

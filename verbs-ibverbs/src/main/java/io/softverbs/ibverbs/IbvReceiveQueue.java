@@ -138,7 +138,7 @@ final class IbvReceiveQueue extends WorkQueue {
         RecvWr.WR_ID.set(at, adapterId(slot));
         RecvWr.NEXT.set(at, 0);
         RecvWr.SG_LIST.set(at, entriesOf(slot));
-        RecvWr.NUM_SGE.set(at, putEntries(request, entriesOf(slot), LONGEST_ENTRY, device.transport()));
+        RecvWr.NUM_SGE.set(at, putEntries(request, entriesOf(slot), LONGEST_ENTRY, device));
         return at;
     }
 

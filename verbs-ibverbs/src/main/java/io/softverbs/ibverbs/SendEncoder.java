@@ -114,7 +114,7 @@ final class SendEncoder {
         if (length > LONGEST_ENTRY) {
             throw invalid("it has " + length + " bytes, which is over any max_msg_sz");
         }
-        return WorkQueue.putEntries(request, list, LONGEST_ENTRY, device.transport());
+        return WorkQueue.putEntries(request, list, LONGEST_ENTRY, device);
     }
 
     private void putDestination(SendRequest request, long at) {

@@ -63,17 +63,18 @@ abstract class WorkQueue {
     }
 
     /** Writes a request's entries, without the empty ones, which some adapters take for 2 GiB. Returns their number. */
-    static int putEntries(WorkRequest<?> request, long list, long longest, TransportType transport) {
+    static int putEntries(WorkRequest<?> request, long list, long longest, IbvDevice device) {
+        long most = Math.min(longest, device.port.longestEntry);
         int count = 0;
         for (int i = 0; i < request.sgeCount(); i++) {
             if (request.sgeLength(i) != 0) {
                 long entry = list + (long) count++ * Sge.STRUCT.size();
                 Sge.ADDR.set(entry, request.sgeAddress(i));
-                Sge.LENGTH.set(entry, Math.min(request.sgeLength(i), longest));
+                Sge.LENGTH.set(entry, Math.min(request.sgeLength(i), most));
                 Sge.LKEY.set(entry, request.sgeKey(i));
             }
         }
-        if (count == 0 && transport == TransportType.IWARP) {
+        if (count == 0 && device.transport() == TransportType.IWARP) {
             // siw takes no receive or read without an entry, but does take an empty one.
             Sge.ADDR.set(list, 0);
             Sge.LENGTH.set(list, 0);
