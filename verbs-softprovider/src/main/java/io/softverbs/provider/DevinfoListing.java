@@ -149,7 +149,8 @@ final class DevinfoListing {
             case MEMORY_WINDOWS -> hasFlag(WINDOWS, "mem_window") && limits.limit(Limit.MAX_MW) > 0;
             case ATOMICS -> !"atomic_none".equals(fields.get("atomic_cap"));
             case COMPLETION_TIMESTAMPS -> fields.containsKey("completion timestamp_mask");
-            case LSO -> number("max_tso", 0) > 0;
+            // Most adapters segment only on raw packet queue pairs, which the API lacks.
+            case LSO -> number("max_tso", 0) > 0 && otherLines.contains("support_ud");
             // No listing shows it. Mellanox's drivers have it, and Linux's software devices do not.
             case REREGISTRATION -> adapter.startsWith("mlx") || number("vendor_id", 0) == MELLANOX;
             case DC, CROSS_CHANNEL, CALC -> false;

@@ -160,6 +160,14 @@ class ProfileInputTest {
         assertEquals(reported(Profile.named("connectx6")), reported(profile));
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"SUPPORT_RAW_PACKET", "SUPPORT_UD"})
+    void aListingGivesLargeSendsOnlyIfDatagramsHaveThem(String queuePairs) throws IOException {
+        String segmentation = "\ttso_caps:\n\t\tmax_tso:\t262144\n\t\tsupported_qp:\n\t\t\t" + queuePairs + "\n";
+        assertEquals(
+                queuePairs.equals("SUPPORT_UD"), read(CONNECTX6 + segmentation).supports(Capability.LSO));
+    }
+
     @Test
     void aListingWithoutLimitsOrWithABadOneIsRefused() throws IOException {
         Path file = Files.writeString(directory.resolve("short.txt"), "hca_id:\trxe0\n\ttransport:\tInfiniBand (0)\n");
