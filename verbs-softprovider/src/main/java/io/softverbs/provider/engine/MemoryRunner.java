@@ -43,7 +43,7 @@ public final class MemoryRunner extends ThreadedRunner {
     private int scanPosition;
 
     /** The thread that polls it, or null if any thread may run it. Other threads read it, so it is rarely written. */
-    private final Poller poller = new Poller();
+    private final Poller poller = new Poller(this);
 
     /** Adds a device to a fabric. */
     public MemoryRunner(FabricThread fabric, IoDriver link) {
@@ -67,15 +67,19 @@ public final class MemoryRunner extends ThreadedRunner {
         return link.hasInput() && !stopped ? 0 : super.nextDue();
     }
 
+    public Poller poller() {
+        return poller;
+    }
+
     /** Sees to it that a peer runs, after this device's link has given it packets or room. */
     @SuppressWarnings("ReferenceEquality") // threads have identity
-    public void onWorkFor(MemoryRunner peer) {
-        Thread polling = peer.poller.thread;
+    public void onWorkFor(Poller peer) {
+        Thread polling = peer.thread;
         peerIsPolled = polling != null && polling != Thread.currentThread();
         if (peerIsPolled) {
             fabric.wakeBy(0);
         } else {
-            list(peer);
+            list(peer.runner);
         }
     }
 
@@ -255,15 +259,20 @@ public final class MemoryRunner extends ThreadedRunner {
         fabric.remove(this);
     }
 
-    /** Keeps a field that peers read at every packet off the cache lines that this device's own thread keeps writing. */
+    /** Who polls a device. Peers read that at every packet, so it lies apart from all that the device's thread writes. */
     @SuppressWarnings("UnusedVariable") // padding
-    private static final class Poller {
+    public static final class Poller {
         private long before0, before1, before2, before3, before4, before5, before6;
         private int fillsTheHeader;
 
-        volatile @Nullable Thread thread;
+        private volatile @Nullable Thread thread;
+        private final MemoryRunner runner;
 
         private @Nullable Object after0, after1, after2, after3, after4, after5, after6, after7;
         private @Nullable Object after8, after9, after10, after11, after12, after13, after14;
+
+        private Poller(MemoryRunner runner) {
+            this.runner = runner;
+        }
     }
 }

@@ -1,5 +1,7 @@
 package io.softverbs.provider.link;
 
+import java.lang.invoke.VarHandle;
+import io.softverbs.provider.engine.SpinLock;
 import io.softverbs.provider.engine.MemoryRunner;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -10,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 /** The part of a loopback device that other devices use: its ring, the right to write there, and the line for room. */
 final class LoopInbox {
 
-    private static final int SPINS_BEFORE_YIELDING = 100;
 
     // Enough for a device that closes to say so on all the connections that it can have.
     private static final int MAX_OVERFLOW = 1 << 18;
@@ -20,8 +21,9 @@ final class LoopInbox {
 
     final PacketRing ring;
     final MemoryRunner runner;
+    final MemoryRunner.Poller poller;
 
-    private final AtomicBoolean writing = new AtomicBoolean();
+    private final SpinLock writing = new SpinLock();
 
     /** The devices that found the ring full, oldest first. Guarded by itself. */
     private final Queue<LoopInbox> waitingForRoom = new ArrayDeque<>(0);
@@ -40,18 +42,12 @@ final class LoopInbox {
     LoopInbox(ByteBuffer memory, MemoryRunner runner) {
         ring = new PacketRing(memory);
         this.runner = runner;
+        poller = runner.poller();
     }
 
     /** Takes the right to write, or returns false if the device has closed. A thread holds it for one ring at a time. */
-    @SuppressWarnings("ThreadPriorityCheck") // the writer may have lost its core
     boolean startWriting() {
-        for (int spins = 0; writing.get() || !writing.compareAndSet(false, true); spins++) {
-            if (spins < SPINS_BEFORE_YIELDING) {
-                Thread.onSpinWait();
-            } else {
-                Thread.yield();
-            }
-        }
+        writing.lock();
         if (closed) {
             stopWriting();
             return false;
@@ -59,9 +55,10 @@ final class LoopInbox {
         return true;
     }
 
-    /** Its volatile write also orders what was published before the writer's look at who polls this device. */
     void stopWriting() {
-        writing.set(false);
+        writing.unlock();
+        // The writer next looks at who polls this device. What it has published must be visible before that.
+        VarHandle.fullFence();
     }
 
     boolean isClosed() {

@@ -179,13 +179,18 @@ public final class LoopLink implements PacketLink, IoDriver {
         LoopInbox unicast = find(destination);
         claimedInRing = unicast != null && startBatch(unicast) && fits(unicast, length);
         if (unicast != null && claimedInRing) {
-            return unicast.ring.packets.position(PacketRing.packetIndex(batchEnd, length));
+            return unicast.ring.packets;
         }
         claimedDestination = destination;
         if (scratch == null) {
             scratch = ByteBuffer.allocate(MAX_PACKET + GID_BYTES);
         }
         return scratch;
+    }
+
+    @Override
+    public int claimedIndex() {
+        return claimedInRing ? PacketRing.packetIndex(batchEnd, claimedLength) : 0;
     }
 
     @Override
@@ -277,7 +282,7 @@ public final class LoopLink implements PacketLink, IoDriver {
         written.stopWriting();
         if (targetHasWork) {
             targetHasWork = false;
-            runner.onWorkFor(written.runner);
+            runner.onWorkFor(written.poller);
         }
     }
 
@@ -349,7 +354,7 @@ public final class LoopLink implements PacketLink, IoDriver {
         if (waiter == null) {
             return 0;
         }
-        runner.onWorkFor(waiter.runner);
+        runner.onWorkFor(waiter.poller);
         return 1;
     }
 

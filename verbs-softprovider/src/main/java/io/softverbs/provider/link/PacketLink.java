@@ -44,10 +44,12 @@ public interface PacketLink {
     int room(Peer destination);
 
     /**
-     * Returns a big-endian buffer with room for a packet of exactly that length at its position. Use absolute access
+     * Returns a big-endian buffer with room for a packet of exactly that length at {@link #claimedIndex}. Use absolute access
      * only. A claim that is not committed lapses at the next one.
      */
     ByteBuffer claim(Peer destination, int length);
+
+    int claimedIndex();
 
     /**
      * Sets the IP fields of the packets claimed from now on: the traffic class in bits 8 to 15, and the hop limit below

@@ -106,6 +106,10 @@ final class Outbox {
         return buffer.position(used);
     }
 
+    int claimedIndex() {
+        return used;
+    }
+
     void commit() {
         if (used + claimedSize > CAPACITY || (!claimJoins && queued == MAX_RUNS)) {
             counters.increment(Counter.DROP_SEND_FAILED);

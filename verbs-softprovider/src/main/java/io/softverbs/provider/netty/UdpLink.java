@@ -210,6 +210,11 @@ final class UdpLink implements PacketLink {
     }
 
     @Override
+    public int claimedIndex() {
+        return outbox.claimedIndex();
+    }
+
+    @Override
     public void mark(int marking) {
         outbox.mark(marking);
     }

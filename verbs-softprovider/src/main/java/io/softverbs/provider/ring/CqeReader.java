@@ -1,5 +1,6 @@
 package io.softverbs.provider.ring;
 
+import io.softverbs.provider.engine.SpinLock;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.rules.Checks;
 import java.lang.invoke.VarHandle;

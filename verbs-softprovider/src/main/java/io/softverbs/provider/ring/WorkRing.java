@@ -1,5 +1,7 @@
 package io.softverbs.provider.ring;
 
+import io.softverbs.provider.engine.SpinLock;
+
 /**
  * A ring of send or receive WQEs, with the ids that the driver keeps beside it. The application posts under {@link
  * #lock}. Each request holds a slot until its completion is polled, and the CQE names the request by that slot. Except

@@ -190,14 +190,14 @@ final class Transmitter {
     /** Sends {@link #packet}, which has no payload. */
     void send(Counters counters, Peer destination) {
         ByteBuffer buffer = claim(destination);
-        packet.encode(buffer, buffer.position());
+        packet.encode(buffer, link.claimedIndex());
         commit(counters);
     }
 
     /** Sends {@link #packet} with its payload from an offset, or returns false if the memory check refuses that. */
     boolean send(Counters counters, Peer destination, DmaRange payload, long offset) {
         ByteBuffer buffer = claim(destination);
-        if (!payload.read(offset, buffer, packet.encode(buffer, buffer.position()), packet.payloadLength)) {
+        if (!payload.read(offset, buffer, packet.encode(buffer, link.claimedIndex()), packet.payloadLength)) {
             return false;
         }
         commit(counters);
@@ -207,7 +207,7 @@ final class Transmitter {
     /** Sends {@link #packet} with a payload of the device's own, from index 0. */
     void send(Counters counters, Peer destination, ByteBuffer payload) {
         ByteBuffer buffer = claim(destination);
-        buffer.put(packet.encode(buffer, buffer.position()), payload, 0, packet.payloadLength);
+        buffer.put(packet.encode(buffer, link.claimedIndex()), payload, 0, packet.payloadLength);
         commit(counters);
     }
 

@@ -166,6 +166,11 @@ final class SimulatedLink implements PacketLink {
     }
 
     @Override
+    public int claimedIndex() {
+        return 0;
+    }
+
+    @Override
     public void mark(int newMarking) {
         marking = newMarking;
     }

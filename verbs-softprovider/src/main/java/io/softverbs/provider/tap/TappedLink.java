@@ -58,10 +58,15 @@ public final class TappedLink implements PacketLink, PacketReceiver {
     public ByteBuffer claim(Peer destination, int length) {
         ByteBuffer buffer = link.claim(destination, length);
         claimed = buffer;
-        claimedAt = buffer.position();
+        claimedAt = link.claimedIndex();
         claimedLength = length;
         claimedDestination = destination;
         return buffer;
+    }
+
+    @Override
+    public int claimedIndex() {
+        return link.claimedIndex();
     }
 
     @Override
@@ -123,7 +128,7 @@ public final class TappedLink implements PacketLink, PacketReceiver {
         byte[] data = packet.data();
         if (packet.isOutgoing()) {
             ByteBuffer buffer = link.claim(packet.to(), data.length);
-            buffer.put(buffer.position(), data);
+            buffer.put(link.claimedIndex(), data);
             link.commit();
         } else {
             Objects.requireNonNull(receiver)
