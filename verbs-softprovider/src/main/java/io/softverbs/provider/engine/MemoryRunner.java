@@ -95,15 +95,23 @@ public final class MemoryRunner extends ThreadedRunner {
         }
     }
 
-    /** While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses. */
     @Override
     void submit(Task task) {
-        if (postedSincePoll && peerIsPolled) {
+        // While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses.
+        if ((postedSincePoll && peerIsPolled) || !engine.lock.tryLockForCycle()) {
             signal(task);
-        } else {
-            postedSincePoll = true;
-            super.submit(task);
+            return;
         }
+        postedSincePoll = true;
+        engine.schedule(task);
+        if (peerIsPolled) {
+            runAndRelease(Part.TRANSMIT);
+            return;
+        }
+        // Posts that run their peers are as good as polls. Otherwise the background thread would compete with them.
+        long time = now();
+        polling.onPoll(time);
+        finishCall(time, runAndRelease(Part.TRANSMIT));
     }
 
     @Override
@@ -115,15 +123,12 @@ public final class MemoryRunner extends ThreadedRunner {
         }
         postedSincePoll = false;
         fabric.onPoll();
-        int work = 0;
-        if (nextDue() <= time) {
-            if (engine.lock.tryLockForCycle()) {
-                setNow(time);
-                work = runAndRelease(Part.WHOLE);
-            } else {
-                work = BackgroundThread.BUSY;
-            }
-        }
+        return finishCall(time, runIfDue(time));
+    }
+
+    /** Looks after the rest of the fabric now and then, and returns all the work of a post or poll. */
+    private int finishCall(long time, int ownWork) {
+        int work = ownWork;
         if (time - lastScan >= (work > 0 ? BUSY_SCAN_NANOS : IDLE_SCAN_NANOS)) {
             int others = scan(time);
             work = others > 0 ? Math.max(0, work) + others : work;
@@ -141,7 +146,8 @@ public final class MemoryRunner extends ThreadedRunner {
         for (int left = Math.min(members.length, DEVICES_PER_SCAN); left > 0; left--) {
             int position = scanPosition + 1 < members.length ? scanPosition + 1 : 0;
             scanPosition = position;
-            int work = members[position].runIfUnattended(time);
+            MemoryRunner member = members[position];
+            int work = member.equals(this) ? runIfDue(time) : member.runIfUnattended(time);
             if (work > 0) {
                 scanAtNextPoll();
                 return work;
@@ -167,9 +173,17 @@ public final class MemoryRunner extends ThreadedRunner {
             }
             poller.thread = null;
         }
+        return runIfDue(time);
+    }
+
+    private int runIfDue(long time) {
+        if (nextDue() > time) {
+            return 0;
+        }
         if (!engine.lock.tryLockForCycle()) {
             return BackgroundThread.BUSY;
         }
+        setNow(time);
         int work = runAndRelease(Part.WHOLE);
         return work == 0 && nextDue() <= time ? BackgroundThread.BUSY : work;
     }

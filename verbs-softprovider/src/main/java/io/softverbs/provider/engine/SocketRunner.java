@@ -35,6 +35,16 @@ public final class SocketRunner extends ThreadedRunner {
     }
 
     @Override
+    void submit(Task task) {
+        if (engine.lock.tryLockForCycle()) {
+            engine.schedule(task);
+            runAndRelease(Part.TRANSMIT);
+        } else {
+            signal(task);
+        }
+    }
+
+    @Override
     int poll(long time, long pause) {
         if (expectsPoll) {
             expectsPoll = false;

@@ -39,6 +39,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
 
     private final IoDriver io;
     private long now = UNREAD;
+    private long latestNow;
     private long spinningSince;
     private @Nullable FailureHandler failureHandler;
     private @Nullable Throwable failure;
@@ -79,6 +80,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
     final long now() {
         if (now == UNREAD) {
             now = background().clock();
+            latestNow = now;
         }
         return now;
     }
@@ -88,9 +90,12 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         return background().clock();
     }
 
-    /** Spares the cycle that is about to run a reading of the clock. */
+    /** Spares the cycle that is about to run a reading of the clock, unless that would make time go backwards. */
     final void setNow(long time) {
-        now = time;
+        if (time >= latestNow) {
+            now = time;
+            latestNow = time;
+        }
     }
 
     @Override
@@ -106,16 +111,6 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
     @Override
     final void finishVerb() {
         runAndRelease(Part.SCHEDULED);
-    }
-
-    @Override
-    void submit(Task task) {
-        if (engine.lock.tryLockForCycle()) {
-            engine.schedule(task);
-            runAndRelease(Part.TRANSMIT);
-        } else {
-            signal(task);
-        }
     }
 
     @Override

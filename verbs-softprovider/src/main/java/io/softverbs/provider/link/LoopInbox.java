@@ -1,17 +1,15 @@
 package io.softverbs.provider.link;
 
-import java.lang.invoke.VarHandle;
-import io.softverbs.provider.engine.SpinLock;
 import io.softverbs.provider.engine.MemoryRunner;
+import io.softverbs.provider.engine.SpinLock;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Queue;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** The part of a loopback device that other devices use: its ring, the right to write there, and the line for room. */
 final class LoopInbox {
-
 
     // Enough for a device that closes to say so on all the connections that it can have.
     private static final int MAX_OVERFLOW = 1 << 18;

@@ -1,8 +1,8 @@
 package io.softverbs.provider.ring;
 
-import io.softverbs.provider.engine.SpinLock;
 import io.softverbs.api.WorkCompletion;
 import io.softverbs.api.rules.Checks;
+import io.softverbs.provider.engine.SpinLock;
 import java.lang.invoke.VarHandle;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
