@@ -147,13 +147,13 @@ public final class IbCmProtocol implements CmProtocol, RocePort.ManagementReceiv
         send(sender, message.kind == Mad.Kind.REQ ? message.get(MadField.REQ_TRAFFIC_CLASS) : 0, answer);
     }
 
-    /** Returns a clause that says why other stacks may drop this port's packets, or an empty string. */
     /** Returns what this end knows of why a peer has not answered, as the end of a sentence. */
     String explainSilence(Peer peer, long silentNanos) {
         String local = port.findLocalCause(peer, silentNanos);
         return local != null ? ": " + local : describeLimitation();
     }
 
+    /** Returns a clause that says why other stacks may drop this port's packets, or an empty string. */
     String describeLimitation() {
         return port.limitation().isEmpty() ? "" : "; also, " + port.limitation();
     }
