@@ -31,6 +31,9 @@ final class PingPongLoop {
 
     private static final int PAGE = 4096;
 
+    // For about this long the JIT compiler is at work, and takes the cores that the two ends need.
+    private static final double COMPILER_MICROS = 10e6;
+
     private final End end;
     private final TimedPingPong flags;
     private final ProtectionDomain pd;
@@ -146,6 +149,9 @@ final class PingPongLoop {
                         flags.iterations,
                         micros / 1e6,
                         micros / flags.iterations);
+        if (micros < COMPILER_MICROS) {
+            end.err().println("warning: so short a run measures a cold JVM; 'softverbs perf send-lat' measures a warm one");
+        }
     }
 
     private void handle(WorkCompletion done) {

@@ -39,6 +39,14 @@ class PingPongTest {
                 output);
     }
 
+    @Test
+    void aShortRunSaysThatTheJvmWasCold() {
+        try (Run run = Run.start("rc-pingpong -d loop -n 2")) {
+            run.expectSuccess();
+            assertTrue(run.err().matches("warning: .*cold JVM.*perf.*\\R"), run::toString);
+        }
+    }
+
     static Stream<Arguments> variants() {
         return Stream.of(
                         "rc-pingpong",
