@@ -150,7 +150,9 @@ final class PingPongLoop {
                         micros / 1e6,
                         micros / flags.iterations);
         if (micros < COMPILER_MICROS) {
-            end.err().println("warning: so short a run measures a cold JVM; 'softverbs perf send-lat' measures a warm one");
+            end.err()
+                    .println(
+                            "warning: so short a run measures a cold JVM; 'softverbs perf send-lat' measures a warm one");
         }
     }
 

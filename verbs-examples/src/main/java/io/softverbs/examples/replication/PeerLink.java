@@ -1,11 +1,11 @@
 package io.softverbs.examples.replication;
 
-import io.softverbs.api.QueuePairAttributes;
-import io.softverbs.api.QueuePairState;
 import io.softverbs.api.Access;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePair;
+import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.QueuePairState;
 import io.softverbs.api.RemoteBuffer;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.VerbsException;
