@@ -65,6 +65,14 @@ class SimulateTest {
         }
     }
 
+    /** In these runs a write shares a small window with a read, behind a send queue that holds one packet. */
+    @Test
+    void aSenderKeepsItsTurnAtTheWindowWhileTheLinkIsFull() {
+        for (int seed : List.of(27_015, 35_497)) {
+            assertContains(Run.output("simulate --runs 1 --seed " + seed), "fairness_checks=1", "1 runs, 0 failed");
+        }
+    }
+
     @Test
     void wrongUseIsRefused(@TempDir Path directory) {
         assertContains(Run.error(2, "simulate --runs 0"), "--runs is 0");

@@ -241,6 +241,13 @@ final class CongestionWindow {
             }
         }
 
+        /** Stops because the link takes no more for now. That ends its turn only if it has had a whole one. */
+        void pauseForLink() {
+            if (chargedInTurn >= COST_PER_TURN) {
+                pause(false);
+            }
+        }
+
         private void joinLine() {
             if (next == null) {
                 next = this;

@@ -109,8 +109,9 @@ final class Requester implements Sender {
         }
         for (; message != null; message = next()) {
             if (allowance <= 0) {
+                share.pauseForLink();
                 qp.wake();
-                break;
+                return;
             }
             int index = sendPsn - message.sequence().first;
             int packets = message.operation().fetchesData ? pieceEnd(message, index) - index : 1;
