@@ -65,7 +65,7 @@
     <profile>
       <id>jcstress</id>
       <properties>
-        <jcstress.flags>-m quick -time 100 -iters 2 -sc false -strideSize 32 -strideCount 4</jcstress.flags>
+        <jcstress.flags>-m quick -time 100 -iters 2 -sc false -strideSize 32 -strideCount 4 -jvmArgs -XX:+TieredCompilation</jcstress.flags>
       </properties>
       <dependencies>
         <dependency>
