@@ -26,6 +26,7 @@ import java.util.stream.Stream;
 public final class Contention {
     private static final Duration ROUND = Duration.ofMillis(400);
     private static final int ROUNDS = 5;
+    private static final int WARM_UP_ROUNDS = 16;
     private static final int DEPTH = 64;
 
     private Contention() {}
@@ -33,9 +34,14 @@ public final class Contention {
     public static void main(String[] arguments) {
         try (Writer first = new Writer("loop", 64);
                 Writer second = new Writer("loop", 64)) {
+            // Two busy threads leave the JIT compiler no core, so it finishes beside one.
+            for (int round = 0; round < WARM_UP_ROUNDS; round++) {
+                inParallel(round % 4 == 0 ? new Writer[] {first, second} : new Writer[] {first});
+            }
             print("two threads with a pair each, to one", () -> inParallel(first, second) / inParallel(first));
         }
-        for (String spec : List.of("roce:127.0.0.1:0?rcvbuf=212992", "iwarp:127.0.0.1", "loop")) {
+        List<String> all = List.of("roce:127.0.0.1:0?rcvbuf=212992", "iwarp:127.0.0.1", "loop");
+        for (String spec : arguments.length == 0 ? all : List.of(arguments)) {
             try (Writer writer = new Writer(spec, 65_536)) {
                 for (long micros : new long[] {0, 10, 50, 300, 2000}) {
                     print(

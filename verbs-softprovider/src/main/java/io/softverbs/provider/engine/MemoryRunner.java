@@ -13,7 +13,10 @@ public final class MemoryRunner extends ThreadedRunner {
     private static final int CYCLES_PER_CALL = 32;
 
     // After this much work a poll has lasted long enough to be worth another reading of the clock.
-    private static final int WORK_WORTH_TIMING = 16;
+    private static final int WORK_WORTH_TIMING = 4;
+
+    // A poller that comes back within this time is doing nothing else.
+    private static final long SPINNING_PAUSE_NANOS = 2_000;
 
     // A poller looks for devices that nobody runs this often; looking costs it and their pollers cache misses.
     private static final long IDLE_SCAN_NANOS = 10_000;
@@ -36,9 +39,11 @@ public final class MemoryRunner extends ThreadedRunner {
     private boolean peerIsPolled;
 
     private long cycles;
+    private @Nullable Thread latestThread;
 
     // Hints of the threads that post and poll here, which write them without the lock.
     private boolean postedSincePoll;
+    private long latestPause;
     private long lastScan;
     private int scanPosition;
 
@@ -83,6 +88,16 @@ public final class MemoryRunner extends ThreadedRunner {
         }
     }
 
+    /** As {@link #onWorkFor}, for a peer whose ring is full. If its poller pauses between polls, this thread helps. */
+    public void onHeldUpBy(Poller peer) {
+        if (peer.runner.latestPause < SPINNING_PAUSE_NANOS) {
+            onWorkFor(peer);
+        } else {
+            peerIsPolled = false;
+            list(peer.runner);
+        }
+    }
+
     private void list(MemoryRunner peer) {
         // If it is listed already, then the thread that listed it has yet to run it.
         if (peer.listed.compareAndSet(false, true)) {
@@ -122,6 +137,7 @@ public final class MemoryRunner extends ThreadedRunner {
             poller.thread = thread;
         }
         postedSincePoll = false;
+        latestPause = pause;
         fabric.onPoll();
         return finishCall(time, runIfDue(time));
     }
@@ -165,6 +181,10 @@ public final class MemoryRunner extends ThreadedRunner {
     int runIfUnattended(long time) {
         if (nextDue() > time) {
             return 0;
+        }
+        // Work that another thread has only just caused is that thread's, which is about to come back for it.
+        if (latestThread != Thread.currentThread() && time - latestNow() < PollingRate.PAUSE_NANOS) {
+            return BackgroundThread.BUSY;
         }
         Thread thread = poller.thread;
         if (thread != null && thread != Thread.currentThread()) {
@@ -232,7 +252,11 @@ public final class MemoryRunner extends ThreadedRunner {
         return work;
     }
 
+    @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
     private int runOnce(Part part) {
+        if (latestThread != Thread.currentThread()) {
+            latestThread = Thread.currentThread();
+        }
         int work = run(part);
         cycles += part == Part.WHOLE ? 1 : 0;
         long due = publishDue();

@@ -90,6 +90,11 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         return background().clock();
     }
 
+    /** Returns about when it last ran. Any thread may ask, and gets only a hint. */
+    final long latestNow() {
+        return latestNow;
+    }
+
     /** Spares the cycle that is about to run a reading of the clock, unless that would make time go backwards. */
     final void setNow(long time) {
         if (time >= latestNow) {

@@ -55,6 +55,7 @@ public final class LoopLink implements PacketLink, IoDriver {
     private long batchEnd;
     private long firstHeader;
     private boolean targetHasWork;
+    private boolean targetIsFull;
 
     private int claimedLength;
     private boolean claimedInRing;
@@ -139,7 +140,7 @@ public final class LoopLink implements PacketLink, IoDriver {
             return room;
         }
         destination.addWaiter(inbox);
-        targetHasWork = true;
+        targetIsFull = true;
         return 0;
     }
 
@@ -280,10 +281,13 @@ public final class LoopLink implements PacketLink, IoDriver {
             publish(written.ring);
         }
         written.stopWriting();
-        if (targetHasWork) {
-            targetHasWork = false;
+        if (targetIsFull) {
+            runner.onHeldUpBy(written.poller);
+        } else if (targetHasWork) {
             runner.onWorkFor(written.poller);
         }
+        targetIsFull = false;
+        targetHasWork = false;
     }
 
     @Override
