@@ -23,8 +23,10 @@ final class ReceivePoster extends Poster<ReceiveRequest> {
 
     @Override
     void checkState() {
+        // Closing resets the queue pair too, so the state is read first, lest a close be reported as a wrong state.
+        boolean inReset = qp != null && qp.state() == QueuePairState.RESET;
         owner.requireOpen();
-        if (qp != null && qp.state() == QueuePairState.RESET) {
+        if (inReset) {
             throw ReceiveChecks.inReset(owner);
         }
     }
