@@ -11,8 +11,11 @@ abstract class BackgroundThread implements Runnable {
     /** What {@link #doWork} returns if another thread is in the way of work that may be left undone. */
     static final int BUSY = -1;
 
-    // It takes over at most this long after the pollers' credit has run out.
-    private static final long STANDBY_NANOS = 700_000;
+    // It takes over at most this long after the pollers' credit has run out. Each look takes a poller's core for tens of
+    // microseconds, so it looks less often the longer they have kept up.
+    private static final long SHORTEST_STANDBY_NANOS = 700_000;
+    private static final long LONGEST_STANDBY_NANOS = 4_000_000;
+
     private static final int YIELDS_BEFORE_PAUSING = 16;
     private static final long PAUSE_NANOS = 50_000;
     private static final long PAUSE_AFTER_FAILURE_NANOS = 10_000_000;
@@ -24,6 +27,7 @@ abstract class BackgroundThread implements Runnable {
     private final Thread thread;
     private final long origin = System.nanoTime();
     private int busyTurns;
+    private long standbyNanos = SHORTEST_STANDBY_NANOS;
 
     /** {@link #AWAKE}, {@link #ON_STANDBY}, or the time until which it sleeps. */
     private volatile long state = AWAKE;
@@ -112,6 +116,7 @@ abstract class BackgroundThread implements Runnable {
             standBy(now);
             return;
         }
+        standbyNanos = Math.max(SHORTEST_STANDBY_NANOS, standbyNanos / 2);
         int work = doWork(now);
         if (work == BUSY) {
             giveWay();
@@ -127,7 +132,8 @@ abstract class BackgroundThread implements Runnable {
         state = ON_STANDBY;
         // A poller that stopped before the line above did not see the standby, so look again.
         if (pollersKeepUp(now)) {
-            LockSupport.parkNanos(STANDBY_NANOS);
+            LockSupport.parkNanos(standbyNanos);
+            standbyNanos = Math.min(LONGEST_STANDBY_NANOS, standbyNanos + standbyNanos / 4);
         }
         state = AWAKE;
     }

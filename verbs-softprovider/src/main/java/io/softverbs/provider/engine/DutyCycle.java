@@ -21,10 +21,8 @@ final class DutyCycle {
     /** The tasks that other threads asked for, newest first. */
     private final AtomicReference<@Nullable Task> signals = new AtomicReference<>();
 
-    private @Nullable Task first;
-    private @Nullable Task last;
-    private @Nullable Task firstDeferred;
-    private @Nullable Task lastDeferred;
+    private final RewindingQueue<Task> scheduled = new RewindingQueue<>();
+    private final RewindingQueue<Task> deferred = new RewindingQueue<>();
     private int timerPostponements;
 
     DutyCycle(IoDriver io) {
@@ -43,29 +41,25 @@ final class DutyCycle {
     }
 
     void schedule(Task task) {
-        if (task.scheduled) {
-            return;
+        if (!task.scheduled) {
+            scheduled.add(task);
+            task.scheduled = true;
         }
-        task.scheduled = true;
-        if (last == null) {
-            first = task;
-        } else {
-            last.next = task;
-        }
-        last = task;
     }
 
     void defer(Task task) {
-        if (task.deferred) {
-            return;
+        if (!task.deferred) {
+            deferred.add(task);
+            task.deferred = true;
         }
-        task.deferred = true;
-        if (lastDeferred == null) {
-            firstDeferred = task;
-        } else {
-            lastDeferred.nextDeferred = task;
-        }
-        lastDeferred = task;
+    }
+
+    /** Runs what a control verb scheduled. The verb may have closed the owner of a task, so it keeps none alive. */
+    int finishVerb() {
+        int ran = runScheduled();
+        scheduled.forgetTaken();
+        deferred.forgetTaken();
+        return ran;
     }
 
     /** Any thread may call it. */
@@ -74,7 +68,7 @@ final class DutyCycle {
     }
 
     boolean hasTasks() {
-        return first != null || firstDeferred != null;
+        return !scheduled.isEmpty() || !deferred.isEmpty();
     }
 
     /** Runs a whole cycle, and returns how many things it did. Timers that are due at {@code now} may fire. */
@@ -104,15 +98,10 @@ final class DutyCycle {
     }
 
     /** Runs the scheduled tasks, but none that was deferred or signaled, and sends their packets. */
-    int runScheduled() {
+    private int runScheduled() {
         int ran = 0;
-        for (Task task = first; task != null && ran < TASKS_PER_CYCLE; task = first) {
-            first = task.next;
-            if (first == null) {
-                last = null;
-            } else {
-                task.next = null;
-            }
+        while (ran < TASKS_PER_CYCLE && !scheduled.isEmpty()) {
+            Task task = scheduled.remove();
             task.scheduled = false;
             ran++;
             task.run();
@@ -122,13 +111,11 @@ final class DutyCycle {
     }
 
     private void admitDeferred() {
-        for (Task task = firstDeferred; task != null; task = firstDeferred) {
-            firstDeferred = task.nextDeferred;
-            task.nextDeferred = null;
+        while (!deferred.isEmpty()) {
+            Task task = deferred.remove();
             task.deferred = false;
             schedule(task);
         }
-        lastDeferred = null;
     }
 
     /** Schedules the signaled tasks in the order in which their doorbells rang. */

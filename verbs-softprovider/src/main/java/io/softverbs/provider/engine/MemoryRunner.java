@@ -1,60 +1,47 @@
 package io.softverbs.provider.engine;
 
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs a device whose link is in memory. A thread that has run it goes on to run the peers that it gave work, unless
- * another thread is polling them. So one thread drives a whole fabric, and two threads use two cores.
+ * Runs a device whose link is in memory, by two rules. A thread that gives a peer work runs that peer too, unless another
+ * thread polls it. And any thread may run a device that none has polled or run for {@link PollingRate#PAUSE_NANOS}. So one
+ * thread drives a whole fabric, and two threads use two cores.
  */
+@SuppressWarnings("ReferenceEquality") // threads and devices have identity
 public final class MemoryRunner extends ThreadedRunner {
 
     // Bounds what one post or poll does for all devices together.
     private static final int CYCLES_PER_CALL = 32;
-
-    // After this much work a poll has lasted long enough to be worth another reading of the clock.
-    private static final int WORK_WORTH_TIMING = 4;
-
-    // A poller that comes back within this time is doing nothing else.
-    private static final long SPINNING_PAUSE_NANOS = 2_000;
-
-    // A poller looks for devices that nobody runs this often; looking costs it and their pollers cache misses.
-    private static final long IDLE_SCAN_NANOS = 10_000;
-    private static final long BUSY_SCAN_NANOS = 50_000;
-    private static final int DEVICES_PER_SCAN = 64;
+    private static final int CYCLES_PER_CLOCK_READING = 8;
+    private static final long LONG_AGO = -PollingRate.PAUSE_NANOS;
 
     private final FabricThread fabric;
     private final IoDriver link;
+    private final FabricScan scan;
+    private final Poller poller = new Poller(this);
 
-    /** Set while some thread has it in its list of the peers to run next, which is linked through {@link #nextListed}. */
-    private final AtomicBoolean listed = new AtomicBoolean();
+    /** The devices that the holder of this one's lock is to run next. */
+    private final RewindingQueue<MemoryRunner> toRun = new RewindingQueue<>();
 
-    private @Nullable MemoryRunner nextListed;
+    private long cycles;
 
-    // The peers that the present cycle has given work, and that this thread is to run. Guarded by the lock.
-    private @Nullable MemoryRunner firstPeer;
-    private @Nullable MemoryRunner lastPeer;
+    // The rest are hints, which threads use without the lock. A wrong one only costs time.
+
+    /** When a thread last polled or ran it. */
+    private long attendedAt = LONG_AGO;
 
     /** Whether the peer that it last gave work was left to the thread that polls there. */
     private boolean peerIsPolled;
 
-    private long cycles;
-    private @Nullable Thread latestThread;
-
-    // Hints of the threads that post and poll here, which write them without the lock.
     private boolean postedSincePoll;
-    private long latestPause;
-    private long lastScan;
-    private int scanPosition;
-
-    /** The thread that polls it, or null if any thread may run it. Other threads read it, so it is rarely written. */
-    private final Poller poller = new Poller(this);
 
     /** Adds a device to a fabric. */
     public MemoryRunner(FabricThread fabric, IoDriver link) {
         super(link);
         this.fabric = fabric;
         this.link = link;
+        scan = new FabricScan(fabric);
     }
 
     /** Lets other threads find it, once its link knows it. */
@@ -77,37 +64,26 @@ public final class MemoryRunner extends ThreadedRunner {
     }
 
     /** Sees to it that a peer runs, after this device's link has given it packets or room. */
-    @SuppressWarnings("ReferenceEquality") // threads have identity
     public void onWorkFor(Poller peer) {
         Thread polling = peer.thread;
-        peerIsPolled = polling != null && polling != Thread.currentThread();
-        if (peerIsPolled) {
-            fabric.wakeBy(0);
+        if (polling == null || polling == Thread.currentThread()) {
+            runNext(peer);
         } else {
-            list(peer.runner);
+            peerIsPolled = true;
+            leaveToOthers();
         }
     }
 
-    /** As {@link #onWorkFor}, for a peer whose ring is full. If its poller pauses between polls, this thread helps. */
-    public void onHeldUpBy(Poller peer) {
-        if (peer.runner.latestPause < SPINNING_PAUSE_NANOS) {
-            onWorkFor(peer);
-        } else {
-            peerIsPolled = false;
-            list(peer.runner);
-        }
+    /** Has this thread run a peer when the present cycle ends, even if another polls it. */
+    public void runNext(Poller peer) {
+        peerIsPolled = false;
+        toRun.add(peer.runner);
     }
 
-    private void list(MemoryRunner peer) {
-        // If it is listed already, then the thread that listed it has yet to run it.
-        if (peer.listed.compareAndSet(false, true)) {
-            if (lastPeer == null) {
-                firstPeer = peer;
-            } else {
-                lastPeer.nextListed = peer;
-            }
-            lastPeer = peer;
-        }
+    /** Makes sure of work that was written to a ring: the background thread does it if no other thread does. */
+    private void leaveToOthers() {
+        VarHandle.fullFence();
+        fabric.wakeBy(0);
     }
 
     @Override
@@ -126,74 +102,36 @@ public final class MemoryRunner extends ThreadedRunner {
         // Posts that run their peers are as good as polls. Otherwise the background thread would compete with them.
         long time = now();
         polling.onPoll(time);
-        finishCall(time, runAndRelease(Part.TRANSMIT));
+        attendedAt = time;
+        scan.after(runAndRelease(Part.TRANSMIT), time);
     }
 
     @Override
-    @SuppressWarnings("ReferenceEquality") // threads have identity
     int poll(long time, long pause) {
-        Thread thread = Thread.currentThread();
-        if (poller.thread != thread && (poller.thread == null || pause >= PollingRate.PAUSE_NANOS)) {
-            poller.thread = thread;
+        // Peers leave their packets to a poller, so only a thread that polls steadily becomes one.
+        boolean steady = pause < PollingRate.PAUSE_NANOS;
+        if (steady == (poller.thread == null)) {
+            poller.thread = steady ? Thread.currentThread() : null;
         }
         postedSincePoll = false;
-        latestPause = pause;
+        attendedAt = time;
         fabric.onPoll();
-        return finishCall(time, runIfDue(time));
+        return scan.after(runIfDue(time), time);
     }
 
-    /** Looks after the rest of the fabric now and then, and returns all the work of a post or poll. */
-    private int finishCall(long time, int ownWork) {
-        int work = ownWork;
-        if (time - lastScan >= (work > 0 ? BUSY_SCAN_NANOS : IDLE_SCAN_NANOS)) {
-            int others = scan(time);
-            work = others > 0 ? Math.max(0, work) + others : work;
-        }
-        if (work >= WORK_WORTH_TIMING) {
-            polling.onWorked(fabric.clock());
-        }
-        return work;
-    }
-
-    /** Runs the next few devices of the fabric that have work and no poller, so that polling any one drives them all. */
-    private int scan(long time) {
-        MemoryRunner[] members = fabric.members();
-        lastScan = time;
-        for (int left = Math.min(members.length, DEVICES_PER_SCAN); left > 0; left--) {
-            int position = scanPosition + 1 < members.length ? scanPosition + 1 : 0;
-            scanPosition = position;
-            MemoryRunner member = members[position];
-            int work = member.equals(this) ? runIfDue(time) : member.runIfUnattended(time);
-            if (work > 0) {
-                scanAtNextPoll();
-                return work;
-            }
-        }
-        return 0;
-    }
-
-    private void scanAtNextPoll() {
-        lastScan = -BUSY_SCAN_NANOS;
-    }
-
-    /** Runs it if it has work and no other thread is polling it. Returns as {@link BackgroundThread#doWork} does. */
-    @SuppressWarnings("ReferenceEquality") // threads have identity
+    /** Runs it if it has work that no thread attends to. Returns as {@link BackgroundThread#doWork} does. */
     int runIfUnattended(long time) {
-        if (nextDue() > time) {
-            return 0;
+        if (isAttended(time)) {
+            return nextDue() > time ? 0 : BackgroundThread.BUSY;
         }
-        // Work that another thread has only just caused is that thread's, which is about to come back for it.
-        if (latestThread != Thread.currentThread() && time - latestNow() < PollingRate.PAUSE_NANOS) {
-            return BackgroundThread.BUSY;
-        }
-        Thread thread = poller.thread;
-        if (thread != null && thread != Thread.currentThread()) {
-            if (polling.isPolling(time)) {
-                return BackgroundThread.BUSY;
-            }
+        if (poller.thread != null) {
             poller.thread = null;
         }
         return runIfDue(time);
+    }
+
+    boolean isAttended(long time) {
+        return time - attendedAt < PollingRate.PAUSE_NANOS;
     }
 
     private int runIfDue(long time) {
@@ -208,65 +146,80 @@ public final class MemoryRunner extends ThreadedRunner {
         return work == 0 && nextDue() <= time ? BackgroundThread.BUSY : work;
     }
 
-    /** Runs this device, and then the peers that have work as a result, until none has or enough has been done. */
+    /**
+     * Runs this device, and then those that have work as a result, until none has or enough has been done. It keeps its
+     * own lock meanwhile, and only tries those of its peers, so it cannot deadlock.
+     */
     @Override
     int runAndRelease(Part part) {
-        int work = 0;
+        int work = runOnce(part, part == Part.WHOLE ? now() : 0);
         CallBacks callBacks = null;
-        MemoryRunner first = null;
-        MemoryRunner last = null;
-        MemoryRunner current = this;
-        for (int cyclesLeft = CYCLES_PER_CALL; current != null; cyclesLeft--) {
-            work += current.runOnce(cyclesLeft == CYCLES_PER_CALL ? part : Part.WHOLE);
-            if (current.firstPeer != null) {
-                if (last == null) {
-                    first = current.firstPeer;
-                } else {
-                    last.nextListed = current.firstPeer;
-                }
-                last = current.lastPeer;
-                current.firstPeer = null;
-                current.lastPeer = null;
+        long time = latestNow();
+        for (int left = CYCLES_PER_CALL; left > 0 && !toRun.isEmpty(); left--) {
+            if (left % CYCLES_PER_CLOCK_READING == 1) {
+                time = fabric.clock();
+                polling.onWorked(time);
+                attendedAt = time;
             }
-            CallBacks due = current.engine.releaseAndTakeCallBacks();
-            callBacks = due == null ? callBacks : due;
-            current = null;
-            while (current == null && first != null) {
-                MemoryRunner peer = first;
-                first = peer.nextListed;
-                last = first == null ? null : last;
-                peer.nextListed = null;
-                peer.listed.set(false);
-                if (cyclesLeft > 1 && peer.engine.lock.tryLockForCycle()) {
-                    current = peer;
-                } else {
-                    scanAtNextPoll();
-                    fabric.wakeBy(0);
-                }
+            MemoryRunner next = toRun.remove();
+            if (next == this) {
+                work += runOnce(Part.WHOLE, time);
+            } else if (next.engine.lock.tryLockForCycle()) {
+                work += next.runFor(this, time);
+                CallBacks due = next.release();
+                callBacks = due == null ? callBacks : due;
+            } else {
+                leaveToOthers();
             }
         }
-        // Only now, since the application's code may block or throw while peers wait in the list.
-        if (callBacks != null) {
-            callBacks.run();
+        while (!toRun.isEmpty()) {
+            toRun.remove().attendedAt = LONG_AGO;
+            scan.hurry();
+            leaveToOthers();
+        }
+        if (part == Part.SCHEDULED) {
+            toRun.forgetTaken();
+        }
+        CallBacks due = release();
+        // Only now, since the application's code may block or throw.
+        if (due != null || callBacks != null) {
+            (due == null ? callBacks : due).run();
         }
         return work;
     }
 
-    @SuppressWarnings("ReferenceEquality") // skipping an equal store skips the collector's barrier
-    private int runOnce(Part part) {
-        if (latestThread != Thread.currentThread()) {
-            latestThread = Thread.currentThread();
-        }
-        int work = run(part);
-        cycles += part == Part.WHOLE ? 1 : 0;
-        long due = publishDue();
-        if (due == 0 && work > 0 && !peerIsPolled) {
-            // No other thread is at work here, so nothing is gained by leaving the rest for later.
-            list(this);
-        } else {
-            fabric.wakeBy(due);
+    /** Runs it for the thread that holds another device's lock, and passes that device the peers that now have work. */
+    private int runFor(MemoryRunner first, long time) {
+        attendedAt = time;
+        int work = run(Part.WHOLE, time);
+        cycles++;
+        // Acknowledgements wait one cycle for a reply to go with, but no application is here to post one.
+        work += run(Part.TRANSMIT, time);
+        continueIfUnfinished(work);
+        while (!toRun.isEmpty()) {
+            first.toRun.add(toRun.remove());
         }
         return work;
+    }
+
+    private int runOnce(Part part, long time) {
+        int work = run(part, time);
+        cycles += part == Part.WHOLE ? 1 : 0;
+        continueIfUnfinished(work);
+        forgetNow();
+        return work;
+    }
+
+    /** If no other thread is at work on the connection, nothing is gained by leaving the rest for later. */
+    private void continueIfUnfinished(int work) {
+        if (work > 0 && !peerIsPolled && hasWorkLeft()) {
+            toRun.add(this);
+        }
+    }
+
+    private @Nullable CallBacks release() {
+        fabric.wakeBy(publishDue());
+        return engine.releaseAndTakeCallBacks();
     }
 
     /** Returns how many whole cycles it has run. Any thread may ask, after {@link #isAtWork}. */
@@ -282,6 +235,7 @@ public final class MemoryRunner extends ThreadedRunner {
 
     @Override
     void onPollingStopped() {
+        attendedAt = LONG_AGO;
         poller.thread = null;
         super.onPollingStopped();
     }
@@ -303,7 +257,9 @@ public final class MemoryRunner extends ThreadedRunner {
         private long before0, before1, before2, before3, before4, before5, before6;
         private int fillsTheHeader;
 
+        /** Null if the threads that give it work are to run it. */
         private volatile @Nullable Thread thread;
+
         private final MemoryRunner runner;
 
         private @Nullable Object after0, after1, after2, after3, after4, after5, after6, after7;

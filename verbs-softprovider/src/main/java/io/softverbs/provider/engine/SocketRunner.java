@@ -28,7 +28,7 @@ public final class SocketRunner extends ThreadedRunner {
 
     @Override
     int runAndRelease(Part part) {
-        int work = run(part);
+        int work = run(part, part == Part.WHOLE ? now() : 0);
         background.wakeBy(publishDue());
         engine.release();
         return work;

@@ -3,18 +3,14 @@ package io.softverbs.provider.engine;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
-/** Work that the duty cycle runs once each time it is asked to. It links itself into queues, so asking is free. */
+/** Work that the duty cycle runs once each time it is asked to. Asking again before it has run adds nothing. */
 public abstract class Task {
     static final AtomicIntegerFieldUpdater<Task> SIGNALED =
             AtomicIntegerFieldUpdater.newUpdater(Task.class, "signaled");
 
-    @Nullable
-    Task next;
 
     boolean scheduled;
 
-    @Nullable
-    Task nextDeferred;
 
     boolean deferred;
 

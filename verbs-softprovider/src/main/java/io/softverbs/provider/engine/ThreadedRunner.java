@@ -31,16 +31,15 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
     static final boolean ONE_PROCESSOR = Runtime.getRuntime().availableProcessors() == 1;
 
     private static final long SPIN_BEFORE_BLOCKING_NANOS = 30_000;
-    private static final long SPIN_BETWEEN_YIELDS_NANOS = ONE_PROCESSOR ? 0 : 20_000;
     private static final long FAILURE_RETRY_NANOS = 10_000_000;
     private static final long UNREAD = -1;
 
     final PollingRate polling = new PollingRate();
 
     private final IoDriver io;
+    private final Backoff backoff = new Backoff();
     private long now = UNREAD;
     private long latestNow;
-    private long spinningSince;
     private @Nullable FailureHandler failureHandler;
     private @Nullable Throwable failure;
     private boolean closed;
@@ -90,9 +89,14 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         return background().clock();
     }
 
-    /** Returns about when it last ran. Any thread may ask, and gets only a hint. */
+    /** Returns the last value of {@link #now}, without reading the clock. */
     final long latestNow() {
         return latestNow;
+    }
+
+    /** Lets {@link #now} move on, between two cycles. */
+    final void forgetNow() {
+        now = UNREAD;
     }
 
     /** Spares the cycle that is about to run a reading of the clock, unless that would make time go backwards. */
@@ -125,17 +129,11 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
     }
 
     @Override
-    @SuppressWarnings("ThreadPriorityCheck") // there may be more pollers than cores, or than carriers
     final void progress() {
         long time = background().clock();
         long pause = polling.onPoll(time);
-        int work = poll(time, pause);
-        if (work > 0 || (work == 0 && pause >= PollingRate.PAUSE_NANOS)) {
-            spinningSince = time;
-        } else if (work == BackgroundThread.BUSY || time - spinningSince >= SPIN_BETWEEN_YIELDS_NANOS) {
-            // What this thread polls for may have to come from one that is waiting for its core.
-            spinningSince = time;
-            Thread.yield();
+        if (backoff.isDue(poll(time, pause), time, pause)) {
+            polling.onWorked(backoff.giveWay(background()));
         }
     }
 
@@ -145,8 +143,8 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         onPollingStopped();
     }
 
-    /** Runs a part of the cycle under the lock, and returns how much it did. It throws nothing. */
-    final int run(Part part) {
+    /** Runs a part of the cycle under the lock, and returns how much it did. Timers may fire that are due at {@code time}. It throws nothing. */
+    final int run(Part part, long time) {
         if (closed) {
             return 0;
         }
@@ -156,16 +154,16 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
             }
             DutyCycle cycle = engine.cycle;
             if (part == Part.SCHEDULED) {
-                return cycle.runScheduled();
+                return cycle.finishVerb();
             }
-            return part == Part.TRANSMIT ? cycle.transmit() : cycle.doWork(now());
+            return part == Part.TRANSMIT ? cycle.transmit() : cycle.doWork(time);
         } catch (Throwable thrown) {
             // The task that threw is half done, and the thread that ran it may only have been passing by.
             boolean first = failure == null;
             if (first) {
                 failure = thrown;
             }
-            return first ? 1 + run(part) : 0;
+            return first ? 1 + run(part, time) : 0;
         }
     }
 
@@ -181,6 +179,10 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         return 1;
     }
 
+    final boolean hasWorkLeft() {
+        return engine.cycle.hasTasks() || io.hasInput();
+    }
+
     /**
      * Returns when the engine will next have work, just before the lock is released. The caller must do that work, or
      * pass the time to {@link BackgroundThread#wakeBy}.
@@ -192,7 +194,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         } else if (failure != null) {
             next = now() + FAILURE_RETRY_NANOS;
         } else {
-            next = engine.cycle.hasTasks() || io.hasInput() ? 0 : engine.cycle.timers.earliest();
+            next = hasWorkLeft() ? 0 : engine.cycle.timers.earliest();
         }
         if (stopped != (closed || failure != null)) {
             stopped = !stopped;
@@ -247,7 +249,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
     /** Sends what is due, and runs no cycle after that. Call it without the lock. */
     public void close() {
         engine.lock.lock();
-        run(Part.TRANSMIT);
+        run(Part.TRANSMIT, 0);
         closed = true;
         runAndRelease(Part.SCHEDULED);
     }

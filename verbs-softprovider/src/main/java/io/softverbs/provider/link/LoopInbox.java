@@ -2,7 +2,6 @@ package io.softverbs.provider.link;
 
 import io.softverbs.provider.engine.MemoryRunner;
 import io.softverbs.provider.engine.SpinLock;
-import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -55,8 +54,6 @@ final class LoopInbox {
 
     void stopWriting() {
         writing.unlock();
-        // The writer next looks at who polls this device. What it has published must be visible before that.
-        VarHandle.fullFence();
     }
 
     boolean isClosed() {

@@ -23,6 +23,10 @@ public final class LoopLink implements PacketLink, IoDriver {
 
     // Larger batches would keep a reader on another core idle for longer than they save.
     private static final int BATCH_BYTES = 8 * 1024;
+    // A ring holds too few such packets to cover a poller's pauses, and they are in the sender's cache. So a sender that
+    // has filled one reads it too.
+    private static final int LARGE_PACKET = 256;
+
     private static final int BYTES_PER_POLL = USUAL_LIMIT + MAX_PACKET;
 
     // A record's header holds its length, the marking, the host bits of the source, and whether a group's GID follows.
@@ -281,9 +285,9 @@ public final class LoopLink implements PacketLink, IoDriver {
             publish(written.ring);
         }
         written.stopWriting();
-        if (targetIsFull) {
-            runner.onHeldUpBy(written.poller);
-        } else if (targetHasWork) {
+        if (targetIsFull && claimedLength >= LARGE_PACKET) {
+            runner.runNext(written.poller);
+        } else if (targetIsFull || targetHasWork) {
             runner.onWorkFor(written.poller);
         }
         targetIsFull = false;

@@ -387,5 +387,6 @@ final class Responder extends Task implements Sender {
         }
         stopped = true;
         inbound.receive.abandon();
+        transmitter.forgetAcknowledged();
     }
 }

@@ -1,5 +1,6 @@
 package io.softverbs.provider.roce;
 
+import io.softverbs.provider.engine.RewindingQueue;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.Task;
@@ -42,7 +43,7 @@ final class Transmitter {
     /** The sender that has just left its line, and so goes before those still in it. */
     private @Nullable Sender called;
 
-    private final Deque<Responder> owingAcks = new ArrayDeque<>(0);
+    private final RewindingQueue<Responder> owingAcks = new RewindingQueue<>();
     private final Task ackTask = new Task() {
         @Override
         protected void run() {
@@ -116,16 +117,22 @@ final class Transmitter {
     void acknowledgeSoon(Responder responder) {
         if (!responder.place().owesAck) {
             responder.place().owesAck = true;
-            owingAcks.addLast(responder);
+            owingAcks.add(responder);
             hca.engine().defer(ackTask);
         }
     }
 
     private void sendAcks() {
-        for (Responder responder = owingAcks.pollFirst(); responder != null; responder = owingAcks.pollFirst()) {
+        while (!owingAcks.isEmpty()) {
+            Responder responder = owingAcks.remove();
             responder.place().owesAck = false;
             responder.sendAck();
         }
+    }
+
+    /** Keeps no responder alive whose acknowledgement has left. */
+    void forgetAcknowledged() {
+        owingAcks.forgetTaken();
     }
 
     private boolean hasLine(Peer destination) {

@@ -1,0 +1,53 @@
+package io.softverbs.provider.engine;
+
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Makes a thread that polls in vain give up its core now and then, since what it polls for may have to come from a thread
+ * that is waiting for one. Threads use it without a lock, since a wrong answer only costs time.
+ *
+ * <p>A yield is cheapest, but it hands a busy thread such as the JIT compiler a whole time slice, whereas a thread that has
+ * slept soon gets its core back. So after a slow yield it takes short sleeps instead, for a while.
+ */
+final class Backoff {
+
+    private static final long SPIN_NANOS = ThreadedRunner.ONE_PROCESSOR ? 0 : 20_000;
+    private static final long SLOW_YIELD_NANOS = 500_000;
+
+    // Linux adds about 50 µs to it.
+    private static final long SLEEP_NANOS = 1_000;
+
+    // Sleeping for this many times as long as the slow yield took keeps the cost of trying another small.
+    private static final long SLEEPING_PER_YIELD = 4;
+    private static final long LONGEST_SLEEPING_NANOS = 100_000_000;
+
+    private long spinningSince;
+    private long sleepsUntil;
+
+    /** Notes the result of a poll that began at that time after that pause, and returns whether to {@link #giveWay}. */
+    boolean isDue(int work, long time, long pause) {
+        if (work > 0 || (work == 0 && pause >= PollingRate.PAUSE_NANOS)) {
+            spinningSince = time;
+            return false;
+        }
+        return work == BackgroundThread.BUSY || time - spinningSince >= SPIN_NANOS;
+    }
+
+    /** Lets other threads run, and returns the time after that. */
+    @SuppressWarnings("ThreadPriorityCheck") // there may be more pollers than cores, or than carriers
+    long giveWay(BackgroundThread background) {
+        long before = background.clock();
+        boolean sleeps = before < sleepsUntil;
+        if (sleeps) {
+            LockSupport.parkNanos(SLEEP_NANOS);
+        } else {
+            Thread.yield();
+        }
+        long after = background.clock();
+        if (!sleeps && after - before >= SLOW_YIELD_NANOS) {
+            sleepsUntil = after + Math.min(LONGEST_SLEEPING_NANOS, SLEEPING_PER_YIELD * (after - before));
+        }
+        spinningSince = before;
+        return after;
+    }
+}
