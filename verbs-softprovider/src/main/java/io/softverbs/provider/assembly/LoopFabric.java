@@ -10,7 +10,6 @@ import io.softverbs.provider.engine.MemoryRunner;
 import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopLink;
 import io.softverbs.provider.link.LoopNetwork;
-import io.softverbs.provider.link.PacketRing;
 import io.softverbs.provider.ring.RingAllocation;
 import java.util.HashMap;
 import java.util.Map;
@@ -36,7 +35,7 @@ final class LoopFabric {
     }
 
     static Device open(DeviceOptions options) {
-        RingAllocation ring = new RingAllocation(PacketRing.BYTES);
+        RingAllocation ring = new RingAllocation(LoopLink.BYTES);
         LoopFabric fabric;
         synchronized (OPEN) {
             fabric = OPEN.get(options.fabric());

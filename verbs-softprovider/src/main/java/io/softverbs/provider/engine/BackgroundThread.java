@@ -24,6 +24,10 @@ abstract class BackgroundThread implements Runnable {
     private static final long AWAKE = -1;
     private static final long ON_STANDBY = -2;
 
+    // Pollers read the fields below all the time, so they keep away from the cache lines of other objects.
+    @SuppressWarnings("UnusedVariable")
+    private long before0, before1, before2, before3, before4, before5, before6;
+
     private final Thread thread;
     private final long origin = System.nanoTime();
     private int busyTurns;

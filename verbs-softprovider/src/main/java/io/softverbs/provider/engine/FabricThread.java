@@ -1,5 +1,6 @@
 package io.softverbs.provider.engine;
 
+import org.jspecify.annotations.Nullable;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Queue;
@@ -12,6 +13,13 @@ public final class FabricThread extends BackgroundThread {
 
     private volatile boolean anyExpectsPoll;
     private volatile MemoryRunner[] members = {};
+
+    // Every poller of the fabric reads this object, so it is padded, here and in its superclass.
+    @SuppressWarnings("UnusedVariable")
+    private @Nullable Object after0, after1, after2, after3, after4, after5, after6, after7;
+
+    @SuppressWarnings("UnusedVariable")
+    private @Nullable Object after8, after9, after10, after11, after12, after13, after14;
 
     private FabricThread(String name) {
         super(name);

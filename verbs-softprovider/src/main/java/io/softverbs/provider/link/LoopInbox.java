@@ -7,7 +7,11 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
-/** The part of a loopback device that other devices use: its ring, the right to write there, and the line for room. */
+/**
+ * The part of a loopback device that other devices use: its ring, the right to write there, and the line for room. It is
+ * padded, since their cores would lose its cache line whenever this device wrote to a neighbouring object.
+ */
+@SuppressWarnings("UnusedVariable") // padding
 final class LoopInbox {
 
     // Enough for a device that closes to say so on all the connections that it can have.
@@ -15,6 +19,9 @@ final class LoopInbox {
 
     /** A record that did not fit the ring. */
     record Overflow(long headerBits, ByteBuffer packet) {}
+
+    private long before0, before1, before2, before3, before4, before5, before6;
+    private int fillsTheHeader;
 
     final PacketRing ring;
     final MemoryRunner runner;
@@ -35,6 +42,9 @@ final class LoopInbox {
     private volatile boolean called;
 
     private volatile boolean closed;
+
+    private @Nullable Object after0, after1, after2, after3, after4, after5, after6, after7;
+    private @Nullable Object after8, after9, after10, after11, after12, after13, after14;
 
     LoopInbox(ByteBuffer memory, MemoryRunner runner) {
         ring = new PacketRing(memory);
@@ -125,6 +135,6 @@ final class LoopInbox {
 
     /** Any thread may call it. */
     boolean hasInput() {
-        return ring.header(ring.readPosition()) != 0 || anyWaitsForRoom || called || hasOverflow;
+        return ring.hasRecord() || anyWaitsForRoom || called || hasOverflow;
     }
 }

@@ -11,35 +11,26 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The link of a loopback device. It writes packets straight into the ring of their destination, with no ICRC. */
+/** The link of a loopback device. It writes packets into the ring of their destination, with no ICRC. */
 public final class LoopLink implements PacketLink, IoDriver {
 
-    // A sender stops here, so that packets are still in the cache when they are read.
-    private static final int USUAL_LIMIT = PacketRing.CAPACITY / 2;
+    /** How much zeroed direct memory a link needs, starting on a cache line. */
+    public static final int BYTES = PacketRing.BYTES + BatchWriter.STAGING_BYTES;
+
+    // A sender stops here, so that packets are still in the cache when they are read. It is enough for one whole turn.
+    private static final int USUAL_LIMIT = 72 * 1024;
 
     // One that has waited in line may go on to here, so that others cannot keep the ring too full for it. What is left
     // takes a last packet, and those sent without asking.
-    private static final int LIMIT_AFTER_WAITING = PacketRing.CAPACITY * 3 / 4;
-
-    // Larger batches would keep a reader on another core idle for longer than they save.
-    private static final int BATCH_BYTES = 8 * 1024;
-    // A ring holds too few such packets to cover a poller's pauses, and they are in the sender's cache. So a sender that
-    // has filled one reads it too.
-    private static final int LARGE_PACKET = 256;
+    private static final int LIMIT_AFTER_WAITING = 96 * 1024;
 
     private static final int BYTES_PER_POLL = USUAL_LIMIT + MAX_PACKET;
-
-    // A record's header holds its length, the marking, the host bits of the source, and whether a group's GID follows.
-    private static final int LENGTH_MASK = 0xFFFF;
-    private static final int MARKING_SHIFT = 16;
-    private static final int SOURCE_SHIFT = 32;
-    private static final long TO_GROUP = Long.MIN_VALUE;
-    private static final int GID_BYTES = 16;
 
     private final LoopNetwork network;
     private final Counters counters;
     private final MemoryRunner runner;
     private final LoopInbox inbox;
+    private final BatchWriter batch;
     private final int ordinal;
     private final Peer address;
     private final PeerCache peers = new PeerCache();
@@ -53,14 +44,6 @@ public final class LoopLink implements PacketLink, IoDriver {
     private @Nullable Peer knownPeer;
     private @Nullable LoopInbox knownInbox;
 
-    // The batch that is being written. This link holds the right to write to the target until it flushes.
-    private @Nullable LoopInbox target;
-    private long batchStart;
-    private long batchEnd;
-    private long firstHeader;
-    private boolean targetHasWork;
-    private boolean targetIsFull;
-
     private int claimedLength;
     private boolean claimedInRing;
     private Peer claimedDestination;
@@ -68,12 +51,13 @@ public final class LoopLink implements PacketLink, IoDriver {
     /** Where a packet is built that cannot go straight into one ring. */
     private @Nullable ByteBuffer scratch;
 
-    /** Adds a device to a fabric. {@code memory} is for its {@link PacketRing}. */
+    /** Adds a device to a fabric. {@code memory} has {@link #BYTES} bytes. */
     public LoopLink(LoopNetwork network, FabricThread fabric, ByteBuffer memory, Counters counters) {
         this.network = network;
         this.counters = counters;
         runner = new MemoryRunner(fabric, this);
         inbox = new LoopInbox(memory, runner);
+        batch = new BatchWriter(runner, memory.slice(PacketRing.BYTES, BatchWriter.STAGING_BYTES));
         ordinal = network.attach(inbox);
         address = LoopNetwork.addressOf(ordinal);
         lastSource = address;
@@ -135,79 +119,61 @@ public final class LoopLink implements PacketLink, IoDriver {
     }
 
     private int roomIn(LoopInbox destination) {
-        if (!startBatch(destination)) {
+        if (!batch.start(destination)) {
             return USUAL_LIMIT;
         }
         int limit = hasWaited ? LIMIT_AFTER_WAITING : destination.anyWaitsForRoom() ? 0 : USUAL_LIMIT;
-        int room = Math.min(USUAL_LIMIT, limit - destination.ring.unread(batchEnd, USUAL_LIMIT / 2));
+        int room = Math.min(USUAL_LIMIT, limit - batch.unread(USUAL_LIMIT / 2));
         if (room > 0 && !destination.hasOverflow()) {
             return room;
         }
         destination.addWaiter(inbox);
-        targetIsFull = true;
+        batch.onTargetFull();
         return 0;
     }
 
     @SuppressWarnings("ReferenceEquality") // a miss only costs a look-up
     private @Nullable LoopInbox find(Peer destination) {
-        if (destination != knownPeer || knownInbox == null || knownInbox.isClosed()) {
+        if (destination != knownPeer || knownInbox == null || (!batch.isWritingTo(knownInbox) && knownInbox.isClosed())) {
             knownPeer = destination;
             knownInbox = network.find(destination);
         }
         return knownInbox;
     }
 
-    /** Makes a device the target, or returns false if it has closed. */
-    @SuppressWarnings("ReferenceEquality") // devices have identity
-    private boolean startBatch(LoopInbox destination) {
-        if (destination != target) {
-            flush();
-            if (!destination.startWriting()) {
-                return false;
-            }
-            target = destination;
-            batchStart = destination.ring.writePosition();
-            batchEnd = batchStart;
-        }
-        return true;
-    }
 
-    /** Returns whether a record can be written next to the target, and a header of 0 after it. */
-    private boolean fits(LoopInbox destination, int length) {
-        int most = PacketRing.CAPACITY - Long.BYTES;
-        return !destination.hasOverflow() && destination.ring.unread(PacketRing.next(batchEnd, length), most) <= most;
-    }
+
+
 
     @Override
     public ByteBuffer claim(Peer destination, int length) {
         claimedLength = length;
         LoopInbox unicast = find(destination);
-        claimedInRing = unicast != null && startBatch(unicast) && fits(unicast, length);
-        if (unicast != null && claimedInRing) {
-            return unicast.ring.packets;
+        claimedInRing = unicast != null && batch.start(unicast) && batch.fits(length);
+        if (claimedInRing) {
+            return batch.claim(length);
         }
         claimedDestination = destination;
         if (scratch == null) {
-            scratch = ByteBuffer.allocate(MAX_PACKET + GID_BYTES);
+            scratch = ByteBuffer.allocate(MAX_PACKET + RecordHeader.GID_BYTES);
         }
         return scratch;
     }
 
     @Override
     public int claimedIndex() {
-        return claimedInRing ? PacketRing.packetIndex(batchEnd, claimedLength) : 0;
+        return claimedInRing ? batch.claimedIndex() : 0;
     }
 
     @Override
     public void mark(int marking) {
-        headerBits =
-                ((address.gid().low() & LoopNetwork.HOST_MASK) << SOURCE_SHIFT) | ((long) marking << MARKING_SHIFT);
+        headerBits = RecordHeader.of(address, marking);
     }
 
     @Override
     public void commit() {
-        if (claimedInRing && target != null) {
-            append(target.ring, headerBits, claimedLength);
+        if (claimedInRing) {
+            batch.commit(headerBits);
         } else if (scratch != null && claimedDestination.gid().isMulticast()) {
             copyToMembers(claimedDestination.gid(), scratch);
         } else if (scratch != null && knownInbox != null) {
@@ -216,82 +182,46 @@ public final class LoopLink implements PacketLink, IoDriver {
     }
 
     private void copyToMembers(Gid group, ByteBuffer packet) {
-        int length = claimedLength + GID_BYTES;
+        int length = claimedLength + RecordHeader.GID_BYTES;
         packet.putLong(claimedLength, group.high()).putLong(claimedLength + Long.BYTES, group.low());
         List<LoopInbox> members = network.membersOf(group);
         for (int i = 0; i < members.size(); i++) {
-            copyTo(members.get(i), headerBits | TO_GROUP, packet, length);
+            copyTo(members.get(i), headerBits | RecordHeader.TO_GROUP, packet, length);
         }
     }
 
     private void copyTo(LoopInbox destination, long bits, ByteBuffer packet, int length) {
-        if (!startBatch(destination)) {
+        if (!batch.start(destination)) {
             return;
         }
-        if (fits(destination, length)) {
-            append(destination.ring, bits, packet, length);
-        } else if (destination.addOverflow(
-                new LoopInbox.Overflow(bits, ByteBuffer.allocate(length).put(0, packet, 0, length)))) {
-            targetHasWork = true;
-        } else {
+        if (batch.fits(length)) {
+            batch.append(bits, packet, length);
+        } else if (!batch.appendOverflow(bits, packet, length)) {
             counters.increment(Counter.DROP_SEND_FAILED);
         }
     }
 
     /** Moves records from this device's overflow into its ring, as far as that has room. */
     private void admitOverflow() {
-        PacketRing ring = inbox.ring;
-        while (startBatch(inbox) && ring.unread(batchEnd, 0) < USUAL_LIMIT) {
+        while (batch.start(inbox) && batch.unread(0) < USUAL_LIMIT) {
             LoopInbox.Overflow record = inbox.takeOverflow();
             if (record == null) {
                 break;
             }
-            append(ring, record.headerBits(), record.packet(), record.packet().capacity());
+            batch.append(record.headerBits(), record.packet(), record.packet().capacity());
         }
         flush();
     }
 
-    private void append(PacketRing ring, long bits, ByteBuffer packet, int length) {
-        ring.packets.put(PacketRing.packetIndex(batchEnd, length), packet, 0, length);
-        append(ring, bits, length);
-    }
 
-    private void append(PacketRing ring, long bits, int length) {
-        if (batchEnd == batchStart) {
-            firstHeader = bits | length;
-        } else {
-            ring.putHeader(batchEnd, bits | length);
-        }
-        batchEnd = PacketRing.next(batchEnd, length);
-        if (batchEnd - batchStart >= BATCH_BYTES) {
-            publish(ring);
-        }
-    }
 
-    private void publish(PacketRing ring) {
-        ring.publish(firstHeader, batchEnd);
-        batchStart = batchEnd;
-        targetHasWork = true;
-    }
+
+
+
 
     @Override
     public void flush() {
-        LoopInbox written = target;
-        if (written == null) {
-            return;
-        }
-        target = null;
-        if (batchEnd != batchStart) {
-            publish(written.ring);
-        }
-        written.stopWriting();
-        if (targetIsFull && claimedLength >= LARGE_PACKET) {
-            runner.runNext(written.poller);
-        } else if (targetIsFull || targetHasWork) {
-            runner.onWorkFor(written.poller);
-        }
-        targetIsFull = false;
-        targetHasWork = false;
+        batch.flush();
     }
 
     @Override
@@ -327,7 +257,10 @@ public final class LoopLink implements PacketLink, IoDriver {
         long position = start;
         int packets = 0;
         for (long header = ring.header(position); header != 0; header = ring.header(position)) {
-            int length = (int) header & LENGTH_MASK;
+            int length = RecordHeader.length(header);
+            if (RecordHeader.lines(header) > 0) {
+                ring.prefetch(position, RecordHeader.lines(header));
+            }
             receivedHeader = header;
             try {
                 deliver(port, ring.packets, PacketRing.packetIndex(position, length), length);
@@ -344,14 +277,14 @@ public final class LoopLink implements PacketLink, IoDriver {
     }
 
     private void deliver(PacketReceiver port, ByteBuffer buffer, int index, int length) {
-        long source = LoopNetwork.FIRST_GID + ((receivedHeader >>> SOURCE_SHIFT) & LoopNetwork.HOST_MASK);
+        long source = RecordHeader.source(receivedHeader);
         if (lastSource.gid().low() != source) {
             lastSource = peers.get(0, source, 0);
         }
-        if ((receivedHeader & TO_GROUP) == 0) {
+        if ((receivedHeader & RecordHeader.TO_GROUP) == 0) {
             port.onPacket(buffer, index, length, lastSource, address.gid());
         } else {
-            int end = index + length - GID_BYTES;
+            int end = index + length - RecordHeader.GID_BYTES;
             Peer group = peers.get(buffer.getLong(end), buffer.getLong(end + Long.BYTES), 0);
             port.onPacket(buffer, index, end - index, lastSource, group.gid());
         }
@@ -378,7 +311,7 @@ public final class LoopLink implements PacketLink, IoDriver {
 
     @Override
     public int receivedMarking() {
-        return (char) (receivedHeader >>> MARKING_SHIFT);
+        return RecordHeader.marking(receivedHeader);
     }
 
     @Override

@@ -18,7 +18,6 @@ import io.softverbs.provider.hca.RefusalNotes;
 import io.softverbs.provider.link.LoopLink;
 import io.softverbs.provider.link.LoopNetwork;
 import io.softverbs.provider.link.PacketLink;
-import io.softverbs.provider.link.PacketRing;
 import io.softverbs.provider.ring.RingAllocation;
 import io.softverbs.provider.testing.CmPeer;
 import io.softverbs.provider.testing.End;
@@ -43,7 +42,7 @@ class MarkingTest {
 
     private Device openWatched() {
         Counters counters = new Counters();
-        LoopLink link = new LoopLink(new LoopNetwork(), fabric, new RingAllocation(PacketRing.BYTES).ring, counters);
+        LoopLink link = new LoopLink(new LoopNetwork(), fabric, new RingAllocation(LoopLink.BYTES).ring, counters);
         Assembly assembly = new Assembly(
                 DeviceOptions.loop(),
                 link.runner().engine(),
