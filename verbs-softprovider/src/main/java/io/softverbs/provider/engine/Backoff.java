@@ -7,7 +7,7 @@ import java.util.concurrent.locks.LockSupport;
  * that is waiting for one. Threads use it without a lock, since a wrong answer only costs time.
  *
  * <p>A yield is cheapest, but it hands a busy thread such as the JIT compiler a whole time slice, whereas a thread that has
- * slept soon gets its core back. So after a slow yield it takes short sleeps instead, for a while.
+ * slept soon gets its core back. So after two slow yields close together it takes short sleeps instead, for a while.
  */
 final class Backoff {
 
@@ -21,8 +21,13 @@ final class Backoff {
     private static final long SLEEPING_PER_YIELD = 4;
     private static final long LONGEST_SLEEPING_NANOS = 100_000_000;
 
+    // A single slow yield means little: the other thread has usually finished by then.
+    private static final long CLOSE_TOGETHER_NANOS = 2_000_000;
+
     private long spinningSince;
-    private long sleepsUntil;
+
+    /** When the sleeping ends, or else when the last slow yield did. */
+    private long sleepsUntil = -CLOSE_TOGETHER_NANOS;
 
     /** Notes the result of a poll that began at that time after that pause, and returns whether to {@link #giveWay}. */
     boolean isDue(int work, long time, long pause) {
@@ -45,7 +50,8 @@ final class Backoff {
         }
         long after = background.clock();
         if (!sleeps && after - before >= SLOW_YIELD_NANOS) {
-            sleepsUntil = after + Math.min(LONGEST_SLEEPING_NANOS, SLEEPING_PER_YIELD * (after - before));
+            boolean again = before - sleepsUntil < CLOSE_TOGETHER_NANOS;
+            sleepsUntil = after + (again ? Math.min(LONGEST_SLEEPING_NANOS, SLEEPING_PER_YIELD * (after - before)) : 0);
         }
         spinningSince = before;
         return after;
