@@ -58,6 +58,7 @@ public final class SocketRunner extends ThreadedRunner {
             if (!engine.lock.tryLockForCycle()) {
                 return total > 0 ? total : BackgroundThread.BUSY;
             }
+            setNow(now);
             int work = runAndRelease(Part.WHOLE);
             if (work == 0) {
                 break;

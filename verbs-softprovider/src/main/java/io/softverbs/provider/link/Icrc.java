@@ -1,5 +1,6 @@
 package io.softverbs.provider.link;
 
+import java.util.Arrays;
 import io.softverbs.api.Gid;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32;
@@ -40,15 +41,18 @@ public final class Icrc {
     /** Entry n is what n as the low byte of the identification adds to the CRC of the IPv4 and UDP headers. */
     private static final int[] IDENTIFICATION_TERMS = identificationTerms();
 
+    private static final int KNOWN_LENGTHS = 16;
+
     private final CRC32 crc = new CRC32();
     private final ByteBuffer masked = ByteBuffer.allocate(IP + IPV6_BYTES + UDP_BYTES);
 
-    // The last headers and their CRC. Those of a run's packets differ only in the low byte of the identification.
+    // The CRCs of the latest headers between two ends. Those of a run's packets differ only in the low byte of the
+    // identification. Several lengths are kept, since acknowledgements and data take turns.
+    private final int[] knownLengths = new int[KNOWN_LENGTHS];
+    private final int[] knownCrcs = new int[KNOWN_LENGTHS];
     private @Nullable Peer knownSource;
     private @Nullable Peer knownDestination;
-    private int knownLength;
     private int knownHighByte;
-    private int knownCrc;
 
     /**
      * Stores a packet's ICRC behind it. The buffer is big-endian, and keeps its position and limit.
@@ -105,10 +109,14 @@ public final class Icrc {
     private int ofHeaders(int length, Peer source, Peer destination, int identification) {
         boolean ipv4 = source.gid().isIpv4();
         int highByte = identification & 0xFF00;
-        if (source != knownSource
-                || destination != knownDestination
-                || length != knownLength
-                || highByte != knownHighByte) {
+        if (source != knownSource || destination != knownDestination || highByte != knownHighByte) {
+            knownSource = source;
+            knownDestination = destination;
+            knownHighByte = highByte;
+            Arrays.fill(knownLengths, -1);
+        }
+        int slot = (length / Integer.BYTES) & (KNOWN_LENGTHS - 1);
+        if (knownLengths[slot] != length) {
             int udpLength = UDP_BYTES + length + BYTES;
             masked.putLong(0, -1);
             int udp = ipv4
@@ -118,13 +126,10 @@ public final class Icrc {
             masked.putInt(udp + 4, (udpLength << 16) | 0xFFFF);
             crc.reset();
             crc.update(masked.array(), 0, udp + UDP_BYTES);
-            knownSource = source;
-            knownDestination = destination;
-            knownLength = length;
-            knownHighByte = highByte;
-            knownCrc = (int) crc.getValue();
+            knownLengths[slot] = length;
+            knownCrcs[slot] = (int) crc.getValue();
         }
-        return ipv4 ? knownCrc ^ IDENTIFICATION_TERMS[identification & 0xFF] : knownCrc;
+        return knownCrcs[slot] ^ (ipv4 ? IDENTIFICATION_TERMS[identification & 0xFF] : 0);
     }
 
     /** Writes the header with type of service, time to live and checksum as ones, and returns where it ends. */
