@@ -49,7 +49,7 @@ public final class Engine {
         return timeoutNanos == FOREVER ? FOREVER : Math.max(0, timeoutNanos - (clock() - start));
     }
 
-    /** Returns the time in nanoseconds, which starts near 0 and stands still during a cycle or a verb. */
+    /** Returns the time in nanoseconds, which starts near 0 and stands still while the lock is held. */
     public long now() {
         return runner.now();
     }

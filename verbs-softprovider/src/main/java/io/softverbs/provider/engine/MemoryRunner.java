@@ -1,5 +1,7 @@
 package io.softverbs.provider.engine;
 
+import java.util.ArrayDeque;
+import java.util.Queue;
 import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
@@ -16,13 +18,21 @@ public final class MemoryRunner extends ThreadedRunner {
     private static final int CYCLES_PER_CLOCK_READING = 8;
     private static final long LONG_AGO = -PollingRate.PAUSE_NANOS;
 
+    /** The devices that a thread is about to run. It is empty between that thread's calls. */
+    private static final ThreadLocal<Queue<MemoryRunner>> TO_RUN = new ThreadLocal<>() {
+        @Override
+        protected Queue<MemoryRunner> initialValue() {
+            return new ArrayDeque<>();
+        }
+    };
+
     private final FabricThread fabric;
     private final IoDriver link;
     private final FabricScan scan;
     private final Poller poller = new Poller(this);
 
-    /** The devices that the holder of this one's lock is to run next. */
-    private final RewindingQueue<MemoryRunner> toRun = new RewindingQueue<>();
+    /** The peers that the present cycle has given work, and that this thread is to run. Guarded by the lock. */
+    private final RewindingQueue<MemoryRunner> givenWork = new RewindingQueue<>();
 
     private long cycles;
 
@@ -77,7 +87,7 @@ public final class MemoryRunner extends ThreadedRunner {
     /** Has this thread run a peer when the present cycle ends, even if another polls it. */
     public void runNext(Poller peer) {
         peerIsPolled = false;
-        toRun.add(peer.runner);
+        givenWork.add(peer.runner);
     }
 
     /** Makes sure of work that was written to a ring: the background thread does it if no other thread does. */
@@ -146,74 +156,70 @@ public final class MemoryRunner extends ThreadedRunner {
         return work == 0 && nextDue() <= time ? BackgroundThread.BUSY : work;
     }
 
-    /**
-     * Runs this device, and then those that have work as a result, until none has or enough has been done. It keeps its
-     * own lock meanwhile, and only tries those of its peers, so it cannot deadlock.
-     */
+    /** Runs this device, and then those that have work as a result, until none has or enough has been done. */
     @Override
     int runAndRelease(Part part) {
-        int work = runOnce(part, part == Part.WHOLE ? now() : 0);
-        CallBacks callBacks = null;
+        int work = run(part, part == Part.WHOLE ? now() : 0);
+        cycles += part == Part.WHOLE ? 1 : 0;
+        Queue<MemoryRunner> toRun = handOver(work);
+        if (part == Part.SCHEDULED) {
+            givenWork.forgetTaken();
+        }
         long time = latestNow();
-        for (int left = CYCLES_PER_CALL; left > 0 && !toRun.isEmpty(); left--) {
+        CallBacks callBacks = release();
+        for (int left = CYCLES_PER_CALL; toRun != null && !toRun.isEmpty(); left--) {
             if (left % CYCLES_PER_CLOCK_READING == 1) {
                 time = fabric.clock();
                 polling.onWorked(time);
-                attendedAt = time;
             }
             MemoryRunner next = toRun.remove();
-            if (next == this) {
-                work += runOnce(Part.WHOLE, time);
+            if (left <= 0) {
+                next.attendedAt = LONG_AGO;
+                scan.hurry();
+                next.leaveToOthers();
             } else if (next.engine.lock.tryLockForCycle()) {
-                work += next.runFor(this, time);
+                work += next.runInPassing(time);
                 CallBacks due = next.release();
                 callBacks = due == null ? callBacks : due;
             } else {
-                leaveToOthers();
+                next.leaveToOthers();
             }
         }
-        while (!toRun.isEmpty()) {
-            toRun.remove().attendedAt = LONG_AGO;
-            scan.hurry();
-            leaveToOthers();
-        }
-        if (part == Part.SCHEDULED) {
-            toRun.forgetTaken();
-        }
-        CallBacks due = release();
-        // Only now, since the application's code may block or throw.
-        if (due != null || callBacks != null) {
-            (due == null ? callBacks : due).run();
+        // Only now, since the application's code may block or throw while devices wait to be run.
+        if (callBacks != null) {
+            callBacks.run();
         }
         return work;
     }
 
-    /** Runs it for the thread that holds another device's lock, and passes that device the peers that now have work. */
-    private int runFor(MemoryRunner first, long time) {
+    private int runInPassing(long time) {
         attendedAt = time;
-        int work = run(Part.WHOLE, time);
+        // Acknowledgements wait one cycle for a reply to go with, but the application cannot post one meanwhile.
+        int work = run(Part.WHOLE, time) + run(Part.TRANSMIT, time);
         cycles++;
-        // Acknowledgements wait one cycle for a reply to go with, but no application is here to post one.
-        work += run(Part.TRANSMIT, time);
-        continueIfUnfinished(work);
-        while (!toRun.isEmpty()) {
-            first.toRun.add(toRun.remove());
+        handOver(work);
+        return work;
+    }
+
+    /** Adds the devices that a cycle has left with work to the calling thread's queue. It returns that, or null if none has. */
+    private @Nullable Queue<MemoryRunner> handOver(int work) {
+        // If no other thread is at work on the connection, nothing is gained by leaving the rest for later.
+        boolean unfinished = work > 0 && !peerIsPolled && hasWorkLeft();
+        if (givenWork.isEmpty() && !unfinished) {
+            return null;
         }
-        return work;
-    }
-
-    private int runOnce(Part part, long time) {
-        int work = run(part, time);
-        cycles += part == Part.WHOLE ? 1 : 0;
-        continueIfUnfinished(work);
-        forgetNow();
-        return work;
-    }
-
-    /** If no other thread is at work on the connection, nothing is gained by leaving the rest for later. */
-    private void continueIfUnfinished(int work) {
-        if (work > 0 && !peerIsPolled && hasWorkLeft()) {
-            toRun.add(this);
+        try {
+            Queue<MemoryRunner> toRun = TO_RUN.get();
+            while (!givenWork.isEmpty()) {
+                toRun.add(givenWork.remove());
+            }
+            if (unfinished) {
+                toRun.add(this);
+            }
+            return toRun;
+        } catch (OutOfMemoryError e) {
+            leaveToOthers();
+            return null;
         }
     }
 

@@ -94,10 +94,7 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         return latestNow;
     }
 
-    /** Lets {@link #now} move on, between two cycles. */
-    final void forgetNow() {
-        now = UNREAD;
-    }
+
 
     /** Spares the cycle that is about to run a reading of the clock, unless that would make time go backwards. */
     final void setNow(long time) {

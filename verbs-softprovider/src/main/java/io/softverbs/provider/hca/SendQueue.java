@@ -135,6 +135,11 @@ public final class SendQueue {
         return null;
     }
 
+    /** Returns the oldest message in flight, or else fetches one, for a transport that sends one at a time. */
+    public @Nullable Message oldestOrFetch() {
+        return head != tail ? at(head) : fetch();
+    }
+
     private boolean mayStart() {
         QueuePairState state = qp.state();
         return (state == QueuePairState.RTS || (state == QueuePairState.SQD && nextSegment > 0))

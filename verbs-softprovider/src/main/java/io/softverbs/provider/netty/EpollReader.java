@@ -25,22 +25,32 @@ import org.jspecify.annotations.Nullable;
  * Reads an epoll datagram channel on demand, into one buffer. Netty tells the size of GRO segments only through a
  * channel's pipeline, so this stands between the selector and the channel, and tells the channel to read when it likes.
  */
-final class EpollReader extends ChannelInboundHandlerAdapter {
+final class EpollReader extends ChannelInboundHandlerAdapter implements LockOwnedLoop.Suspendable {
     private static final EpollIoEvent READABLE = () -> EpollIoOps.EPOLLIN;
 
+    private final NettyIo io;
     private final Datagram inbox;
+    private final EpollDatagramChannel channel;
+    private @Nullable StandIn standIn;
+
+    /** The stand-in's place in the selector. At first that is known only once it has been selected. */
+    private @Nullable IoRegistration registration;
+
     private @Nullable IoHandle channelHandle;
     private @Nullable InetSocketAddress sender;
     private @Nullable Throwable failure;
 
     /** Registers the channel with the driver's loop. */
     EpollReader(NettyIo io, EpollDatagramChannel channel, Datagram inbox, SocketOwner owner) throws IOException {
+        this.io = io;
+        this.channel = channel;
         this.inbox = inbox;
         channel.config().setRecvByteBufAllocator(new OneBuffer(new GroBuffer(inbox)));
         channel.pipeline().addLast(this);
         io.loop.register(channel, handle -> {
             channelHandle = handle;
-            return new StandIn(io, (EpollIoHandle) handle, owner);
+            standIn = new StandIn((EpollIoHandle) handle, owner);
+            return standIn;
         });
     }
 
@@ -60,6 +70,23 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
             throw new IOException(failure.getMessage(), failure);
         }
         return sender;
+    }
+
+    /** Netty cannot make a registration watch again once it has watched nothing, so this cancels it. */
+    @Override
+    public void leaveSelector() {
+        if (registration != null) {
+            registration.cancel();
+        }
+    }
+
+    @Override
+    public void rejoinSelector() {
+        if (registration != null && channel.isOpen()) {
+            registration.cancel();
+            registration = io.loop.register(Objects.requireNonNull(standIn)).syncUninterruptibly().getNow();
+            registration.submit(EpollIoOps.EPOLLIN);
+        }
     }
 
     /** Takes one or more segments. Those of one read lie in the buffer in order. */
@@ -84,20 +111,30 @@ final class EpollReader extends ChannelInboundHandlerAdapter {
 
     /** What the selector sees in place of the channel. */
     @SuppressWarnings("try") // the signature of close is Netty's
-    private record StandIn(NettyIo io, EpollIoHandle channel, SocketOwner owner) implements EpollIoHandle {
-        @Override
-        public FileDescriptor fd() {
-            return channel.fd();
+    private final class StandIn implements EpollIoHandle {
+
+        private final EpollIoHandle handle;
+        private final SocketOwner owner;
+
+        StandIn(EpollIoHandle handle, SocketOwner owner) {
+            this.handle = handle;
+            this.owner = owner;
         }
 
         @Override
-        public void handle(IoRegistration registration, IoEvent event) {
+        public FileDescriptor fd() {
+            return handle.fd();
+        }
+
+        @Override
+        public void handle(IoRegistration selected, IoEvent event) {
+            registration = selected;
             io.onSelected(owner, SocketOwner.READABLE);
         }
 
         @Override
         public void close() throws Exception {
-            channel.close();
+            handle.close();
         }
     }
 

@@ -174,6 +174,11 @@ final class EpollUdpSocket implements UdpSocket {
         }
     }
 
+    @Override
+    public void suspendSelecting() {
+        io.loop.suspend(reader);
+    }
+
     private void setCut(int bytes) throws IOException {
         socket.setIntOpt(SOL_UDP, UDP_SEGMENT, bytes);
         cutAt = bytes;
@@ -181,7 +186,13 @@ final class EpollUdpSocket implements UdpSocket {
 
     @Override
     public void close() {
-        close(io, channel);
+        io.loop.lockSelector();
+        try {
+            reader.leaveSelector();
+            close(io, channel);
+        } finally {
+            io.loop.unlockSelector();
+        }
     }
 
     private static void close(NettyIo io, EpollDatagramChannel channel) {

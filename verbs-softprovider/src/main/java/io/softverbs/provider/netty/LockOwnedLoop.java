@@ -45,6 +45,18 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
 
     private volatile boolean woken;
 
+    /** The handle that {@link #suspend} has taken out of the selector. Guarded by the selector's lock. */
+    private @Nullable Suspendable suspended;
+
+    /** A handle that can leave the selector and come back. The caller holds the selector's lock. */
+    interface Suspendable {
+
+        void leaveSelector();
+
+        /** It does nothing if the handle has closed. */
+        void rejoinSelector();
+    }
+
     LockOwnedLoop(IoHandlerFactory factory) {
         handler = factory.newHandler(this);
         handler.initialize();
@@ -68,6 +80,7 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
         selector.lock();
         try {
             if (!termination.isDone()) {
+                resume();
                 sleeping = true;
                 wait.blocking = true;
                 wait.deadline = System.nanoTime() + Math.min(timeoutNanos, LONGEST_WAIT_NANOS);
@@ -77,6 +90,31 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
             woken = false;
             sleeping = false;
             selector.unlock();
+        }
+    }
+
+    /**
+     * Stops watching a handle until the next {@link #sleep}, unless the selector is in use. The caller must read the handle
+     * meanwhile without being told to.
+     */
+    void suspend(Suspendable handle) {
+        if (selector.tryLock()) {
+            try {
+                if (!handle.equals(suspended)) {
+                    resume();
+                    suspended = handle;
+                    handle.leaveSelector();
+                }
+            } finally {
+                selector.unlock();
+            }
+        }
+    }
+
+    private void resume() {
+        if (suspended != null) {
+            suspended.rejoinSelector();
+            suspended = null;
         }
     }
 

@@ -146,6 +146,9 @@ public final class NettyIo implements SocketDriver {
         if (busiest != null) {
             mark(busiest, SocketOwner.READABLE);
         }
+        if (udp != null) {
+            mark(udp.ownSocket(), SocketOwner.READABLE);
+        }
         int work = 0;
         for (int left = Math.min(ready.size(), SOURCES_PER_POLL); left > 0; left--) {
             work += serve(ready.remove(), now);

@@ -36,6 +36,9 @@ final class UdpLink implements PacketLink {
 
     // After this much the sockets are read, so that sending cannot starve receiving.
     private static final int BYTES_PER_CYCLE = 512 * 1024;
+    // Leaving the selector and coming back takes two system calls, so only a busy socket does so.
+    private static final int READS_BEFORE_SUSPENDING = 256;
+
     private static final long RETRY_NANOS = 1_000_000;
     private static final long STUCK_NANOS = 10_000_000;
     private static final long STUCK_AGAIN_WITHIN_NANOS = 100_000_000;
@@ -142,6 +145,11 @@ final class UdpLink implements PacketLink {
         int room = outbox.isBlocked() ? 0 : Math.max(0, roomInCycle);
         refusedRoom |= room == 0;
         return room;
+    }
+
+    /** Returns the socket on the device's address, which every poll must read, since the selector may ignore it. */
+    SocketOwner ownSocket() {
+        return own;
     }
 
     boolean hasRoomToOffer() {
@@ -276,6 +284,7 @@ final class UdpLink implements PacketLink {
         final Peer address;
         private final int bytesPerTurn;
         private boolean streaming;
+        private int reads;
 
         Inlet(Peer wanted) throws IOException {
             socket = io.newUdpSocket(
@@ -302,6 +311,9 @@ final class UdpLink implements PacketLink {
                 io.log().warn("the socket " + address + " could not be read: " + e.getMessage());
             }
             streaming = packets > 0;
+            if (streaming && equals(own) && !closed && ++reads % READS_BEFORE_SUSPENDING == 0) {
+                socket.suspendSelecting();
+            }
             return packets;
         }
 

@@ -61,5 +61,11 @@ interface UdpSocket {
     boolean send(ByteBuffer buffer, int from, int to, int segmentSize, InetSocketAddress destination)
             throws IOException;
 
+    /**
+     * Lets the selector ignore it until the background thread next sleeps. A socket that is watched costs both its ends a
+     * wake-up call for each packet, even if no thread waits.
+     */
+    default void suspendSelecting() {}
+
     void close();
 }

@@ -73,7 +73,7 @@ final class DatagramTransport implements RoceTransport, Sender {
                 return;
             }
             // A datagram that found no room stays in flight until the next turn.
-            Message message = queue.head() != queue.tail() ? queue.at(queue.head()) : queue.fetch();
+            Message message = queue.oldestOrFetch();
             if (message == null) {
                 return;
             }

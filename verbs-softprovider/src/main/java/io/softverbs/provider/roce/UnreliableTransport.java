@@ -83,7 +83,7 @@ final class UnreliableTransport extends RoceConnection implements RoceTransport,
             return null;
         }
         SendQueue queue = qp.sendQueue;
-        return queue.head() != queue.tail() ? queue.at(queue.head()) : queue.fetch();
+        return queue.oldestOrFetch();
     }
 
     @Override

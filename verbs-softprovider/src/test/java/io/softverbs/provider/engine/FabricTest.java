@@ -104,9 +104,25 @@ class FabricTest {
         }
     }
 
-    /** Stops a device in the middle of its cycle, as a breakpoint would, until the future that it returns is completed. */
+    @OnEachTransport(TransportKind.LOOP)
+    void aDeviceThatIsHeldUpDoesNotStopTheOneWhoseThreadRunsIt(Rig rig) {
+        Pair other = rig.pair();
+        CompletableFuture<Void> released = holdUp(rig, rig.first(), rig.open());
+
+        try {
+            other.a().run(other.a().write(2, other.b().memory, 8));
+        } finally {
+            released.complete(null);
+        }
+    }
+
     private static CompletableFuture<Void> holdUp(Rig rig, Device device) {
-        Pair pair = rig.connect(rig.end(rig.open(), RC), rig.end(device, RC));
+        return holdUp(rig, rig.open(), device);
+    }
+
+    /** Stops a device in the middle of its cycle, as a breakpoint would, until the future that it returns is completed. */
+    private static CompletableFuture<Void> holdUp(Rig rig, Device sender, Device device) {
+        Pair pair = rig.connect(rig.end(sender, RC), rig.end(device, RC));
         CompletableFuture<Void> entered = new CompletableFuture<>();
         CompletableFuture<Void> released = new CompletableFuture<>();
         pair.b().soft().onPacket(packet -> {
