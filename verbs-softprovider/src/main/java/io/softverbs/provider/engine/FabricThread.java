@@ -1,9 +1,9 @@
 package io.softverbs.provider.engine;
 
-import org.jspecify.annotations.Nullable;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Queue;
+import org.jspecify.annotations.Nullable;
 
 /** The one background thread of all the devices of a fabric in memory, and the list of those devices. */
 public final class FabricThread extends BackgroundThread {
@@ -17,7 +17,6 @@ public final class FabricThread extends BackgroundThread {
     // Every poller of the fabric reads this object, so it is padded, here and in its superclass.
     @SuppressWarnings("UnusedVariable")
     private @Nullable Object after0, after1, after2, after3, after4, after5, after6, after7;
-
     @SuppressWarnings("UnusedVariable")
     private @Nullable Object after8, after9, after10, after11, after12, after13, after14;
 

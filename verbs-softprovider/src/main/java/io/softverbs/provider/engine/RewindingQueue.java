@@ -1,7 +1,7 @@
 package io.softverbs.provider.engine;
 
-import java.util.Objects;
 import java.util.Arrays;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**

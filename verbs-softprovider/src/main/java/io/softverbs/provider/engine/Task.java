@@ -8,9 +8,7 @@ public abstract class Task {
     static final AtomicIntegerFieldUpdater<Task> SIGNALED =
             AtomicIntegerFieldUpdater.newUpdater(Task.class, "signaled");
 
-
     boolean scheduled;
-
 
     boolean deferred;
 

@@ -94,8 +94,6 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         return latestNow;
     }
 
-
-
     /** Spares the cycle that is about to run a reading of the clock, unless that would make time go backwards. */
     final void setNow(long time) {
         if (time >= latestNow) {

@@ -132,7 +132,8 @@ final class BatchWriter {
         limit = end;
         targetHasWork = true;
         return Objects.requireNonNull(target)
-                .addOverflow(new LoopInbox.Overflow(headerBits, ByteBuffer.allocate(length).put(0, packet, 0, length)));
+                .addOverflow(new LoopInbox.Overflow(
+                        headerBits, ByteBuffer.allocate(length).put(0, packet, 0, length)));
     }
 
     /** Notes that this device has joined the target's line for room. */

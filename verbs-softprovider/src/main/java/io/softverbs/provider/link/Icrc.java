@@ -1,8 +1,8 @@
 package io.softverbs.provider.link;
 
-import java.util.Arrays;
 import io.softverbs.api.Gid;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 

@@ -134,16 +134,14 @@ public final class LoopLink implements PacketLink, IoDriver {
 
     @SuppressWarnings("ReferenceEquality") // a miss only costs a look-up
     private @Nullable LoopInbox find(Peer destination) {
-        if (destination != knownPeer || knownInbox == null || (!batch.isWritingTo(knownInbox) && knownInbox.isClosed())) {
+        if (destination != knownPeer
+                || knownInbox == null
+                || (!batch.isWritingTo(knownInbox) && knownInbox.isClosed())) {
             knownPeer = destination;
             knownInbox = network.find(destination);
         }
         return knownInbox;
     }
-
-
-
-
 
     @Override
     public ByteBuffer claim(Peer destination, int length) {
@@ -212,12 +210,6 @@ public final class LoopLink implements PacketLink, IoDriver {
         }
         flush();
     }
-
-
-
-
-
-
 
     @Override
     public void flush() {

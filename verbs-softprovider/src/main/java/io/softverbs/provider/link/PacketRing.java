@@ -109,7 +109,8 @@ final class PacketRing {
         if (header(position) != 0) {
             return true;
         }
-        // A poller thus asks for all the lines of a small batch as soon as they are written, and not only for the first.
+        // A poller thus asks for all the lines of a small batch as soon as they are written, and not only for the
+        // first.
         prefetch(position, LINES_OF_SMALL_BATCH);
         return false;
     }

@@ -84,7 +84,10 @@ final class EpollReader extends ChannelInboundHandlerAdapter implements LockOwne
     public void rejoinSelector() {
         if (registration != null && channel.isOpen()) {
             registration.cancel();
-            registration = io.loop.register(Objects.requireNonNull(standIn)).syncUninterruptibly().getNow();
+            registration = io.loop
+                    .register(Objects.requireNonNull(standIn))
+                    .syncUninterruptibly()
+                    .getNow();
             registration.submit(EpollIoOps.EPOLLIN);
         }
     }

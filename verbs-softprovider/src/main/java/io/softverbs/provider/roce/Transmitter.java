@@ -1,8 +1,8 @@
 package io.softverbs.provider.roce;
 
-import io.softverbs.provider.engine.RewindingQueue;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
+import io.softverbs.provider.engine.RewindingQueue;
 import io.softverbs.provider.engine.Task;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.PacketLink;

@@ -76,7 +76,9 @@ class HandOverTest {
                     int from = random.nextInt(source.length - length);
                     System.arraycopy(source, from, expected, end, length);
                     chain[i] = new SendRequest()
-                            .write(pair.b().memory.address() + end, pair.b().memory.remoteKey())
+                            .write(
+                                    pair.b().memory.address() + end,
+                                    pair.b().memory.remoteKey())
                             .sge(a.memory, from, length);
                     end += length;
                 }
