@@ -23,7 +23,8 @@ public interface CompletionQueue extends Labeled, AutoCloseable {
     Object context();
 
     /**
-     * Takes the oldest completions without waiting, and lets the device make progress ({@code ibv_poll_cq}).
+     * Takes the oldest completions without waiting, and lets the device make progress ({@code ibv_poll_cq}). On an emulated
+     * device, a thread that keeps polling in vain briefly gives its core to other threads.
      *
      * @param batch completions to overwrite, such as {@link WorkCompletion#array} gives
      * @return how many elements of the array were filled

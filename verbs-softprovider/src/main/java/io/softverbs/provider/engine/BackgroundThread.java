@@ -11,9 +11,8 @@ abstract class BackgroundThread implements Runnable {
     /** What {@link #doWork} returns if another thread is in the way of work that may be left undone. */
     static final int BUSY = -1;
 
-    // It takes over at most this long after the pollers' credit has run out. Each look takes a poller's core for tens
-    // of
-    // microseconds, so it looks less often the longer they have kept up.
+    // It takes over at most this long after the pollers' credit has run out. Each look takes a poller's core
+    // for tens of microseconds, so it looks less often the longer they have kept up.
     private static final long SHORTEST_STANDBY_NANOS = 700_000;
     private static final long LONGEST_STANDBY_NANOS = 4_000_000;
 

@@ -16,6 +16,7 @@ final class Backoff {
 
     // Linux adds about 50 µs to it.
     private static final long SLEEP_NANOS = 1_000;
+    private static final long SHORTER_THAN_ANY_SLEEP_NANOS = 20_000;
 
     // Sleeping for this many times as long as the slow yield took keeps the cost of trying another small.
     private static final long SLEEPING_PER_YIELD = 4;
@@ -26,8 +27,10 @@ final class Backoff {
 
     private long spinningSince;
 
-    /** When the sleeping ends, or else when the last slow yield did. */
-    private long sleepsUntil = -CLOSE_TOGETHER_NANOS;
+    private long sleepsUntil;
+
+    /** A slow yield that begins before this time is the second of two. */
+    private long closeTogetherUntil;
 
     /** Notes the result of a poll that began at that time after that pause, and returns whether to {@link #giveWay}. */
     boolean isDue(int work, long time, long pause) {
@@ -38,22 +41,40 @@ final class Backoff {
         return work == BackgroundThread.BUSY || time - spinningSince >= SPIN_NANOS;
     }
 
+    /** Returns whether other threads have lately held the core for long. */
+    boolean isSleeping(long time) {
+        return time < sleepsUntil;
+    }
+
     /** Lets other threads run, and returns the time after that. */
     @SuppressWarnings("ThreadPriorityCheck") // there may be more pollers than cores, or than carriers
     long giveWay(BackgroundThread background) {
         long before = background.clock();
-        boolean sleeps = before < sleepsUntil;
-        if (sleeps) {
-            LockSupport.parkNanos(SLEEP_NANOS);
-        } else {
-            Thread.yield();
-        }
-        long after = background.clock();
-        if (!sleeps && after - before >= SLOW_YIELD_NANOS) {
-            boolean again = before - sleepsUntil < CLOSE_TOGETHER_NANOS;
-            sleepsUntil = after + (again ? Math.min(LONGEST_SLEEPING_NANOS, SLEEPING_PER_YIELD * (after - before)) : 0);
-        }
         spinningSince = before;
+        if (isSleeping(before) && !Thread.currentThread().isInterrupted()) {
+            sleep(background, before);
+            return background.clock();
+        }
+        Thread.yield();
+        long after = background.clock();
+        if (after - before >= SLOW_YIELD_NANOS) {
+            if (before < closeTogetherUntil) {
+                sleepsUntil = after + Math.min(LONGEST_SLEEPING_NANOS, SLEEPING_PER_YIELD * (after - before));
+            }
+            closeTogetherUntil = Math.max(after, sleepsUntil) + CLOSE_TOGETHER_NANOS;
+        }
         return after;
+    }
+
+    /**
+     * Parking uses up the thread's permit, which may be a wake-up meant for the application. There is no way to tell, so
+     * this always leaves a permit behind, and parks again if the one that it left last time ends the first park at once.
+     */
+    private static void sleep(BackgroundThread background, long start) {
+        LockSupport.parkNanos(SLEEP_NANOS);
+        if (background.clock() - start < SHORTER_THAN_ANY_SLEEP_NANOS) {
+            LockSupport.parkNanos(SLEEP_NANOS);
+        }
+        LockSupport.unpark(Thread.currentThread());
     }
 }

@@ -128,13 +128,25 @@ final class DutyCycle {
             oldest = task;
             task = older;
         }
-        while (oldest != null) {
-            Task newer = oldest.nextSignaled;
-            oldest.nextSignaled = null;
-            // Cleared before the task runs, so a doorbell that rings later signals it again.
-            oldest.signaled = 0;
-            schedule(oldest);
-            oldest = newer;
+        try {
+            while (oldest != null) {
+                task = oldest;
+                oldest = clearSignal(task);
+                schedule(task);
+            }
+        } finally {
+            // If the heap was too full to schedule one, the others must still be free to be signaled again.
+            while (oldest != null) {
+                oldest = clearSignal(oldest);
+            }
         }
+    }
+
+    /** Lets a later doorbell signal a task again, and returns the task that was signaled after it. */
+    private static @Nullable Task clearSignal(Task task) {
+        Task newer = task.nextSignaled;
+        task.nextSignaled = null;
+        task.signaled = 0;
+        return newer;
     }
 }

@@ -1,5 +1,6 @@
 package io.softverbs.provider.engine;
 
+import java.lang.invoke.VarHandle;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.AbstractQueuedSynchronizer;
 import org.jspecify.annotations.Nullable;
@@ -13,7 +14,8 @@ final class EngineLock {
 
     private static final int SPINS_BEFORE_PARKING = 200;
 
-    // A release has no fence, so it can miss a verb that has just begun to wait. That verb looks again after this long.
+    // A release that sees no waiting verb has no fence, so it can miss one that has just begun to wait. That verb's
+    // spinning almost always sees the release, and otherwise it looks again after this long.
     private static final long PARK_NANOS = 10_000_000;
 
     // A waiting verb may be a virtual thread with no carrier, so it cannot be allowed to stop the cycle altogether.
@@ -85,6 +87,8 @@ final class EngineLock {
         int left = holds.get() - 1;
         holds.lazySet(left);
         if (left == 0 && waitingVerbs.get() > 0) {
+            // The release must be visible before this looks for a verb that has parked.
+            VarHandle.fullFence();
             parked.release(1);
         }
     }

@@ -12,11 +12,14 @@ final class FabricScan {
     private static final int DEVICES_PER_SCAN = 64;
 
     private final FabricThread fabric;
+    private final PollingRate polling;
     private long lastScan;
     private long idleSince;
     private int position;
 
-    FabricScan(FabricThread fabric) {
+    /** The time that scans take counts as the polling of the device that they are made for. */
+    FabricScan(FabricThread fabric, PollingRate polling) {
+        this.polling = polling;
         this.fabric = fabric;
     }
 
@@ -37,9 +40,11 @@ final class FabricScan {
     private int runNextUnattended(long time) {
         MemoryRunner[] members = fabric.members();
         for (int left = Math.min(members.length, DEVICES_PER_SCAN); left > 0; left--) {
-            int next = position + 1 < members.length ? position + 1 : 0;
+            // Another thread may move the position at any time, so it is read once.
+            int next = position + 1;
+            next = next < members.length ? next : 0;
             position = next;
-            int work = members[next].isAttended(time) ? 0 : members[next].runIfUnattended(time);
+            int work = members[next].isAttended(time) ? 0 : members[next].runIfUnattended(time, polling);
             if (work > 0) {
                 hurry();
                 return work;

@@ -94,7 +94,7 @@ public final class FabricThread extends BackgroundThread {
         int total = 0;
         boolean busy = false;
         for (MemoryRunner member : members) {
-            int work = member.runIfUnattended(now);
+            int work = member.runIfUnattended(now, null);
             busy |= work == BUSY;
             total += Math.max(0, work);
         }

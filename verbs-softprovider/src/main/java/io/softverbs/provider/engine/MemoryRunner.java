@@ -51,7 +51,7 @@ public final class MemoryRunner extends ThreadedRunner {
         super(link);
         this.fabric = fabric;
         this.link = link;
-        scan = new FabricScan(fabric);
+        scan = new FabricScan(fabric, polling);
     }
 
     /** Lets other threads find it, once its link knows it. */
@@ -87,7 +87,25 @@ public final class MemoryRunner extends ThreadedRunner {
     /** Has this thread run a peer when the present cycle ends, even if another polls it. */
     public void runNext(Poller peer) {
         peerIsPolled = false;
-        givenWork.add(peer.runner);
+        if (givenWork.contains(peer.runner)) {
+            return;
+        }
+        try {
+            if (givenWork.size() < CYCLES_PER_CALL) {
+                givenWork.add(peer.runner);
+                return;
+            }
+        } catch (OutOfMemoryError e) {
+            // The peer runs all the same, only later.
+        }
+        leaveToScan(peer.runner);
+    }
+
+    /** Leaves a device that has work to the next scan, which this device's next post or poll makes at the latest. */
+    private void leaveToScan(MemoryRunner device) {
+        device.attendedAt = LONG_AGO;
+        scan.hurry();
+        leaveToOthers();
     }
 
     /** Makes sure of work that was written to a ring: the background thread does it if no other thread does. */
@@ -104,7 +122,7 @@ public final class MemoryRunner extends ThreadedRunner {
             return;
         }
         postedSincePoll = true;
-        engine.schedule(task);
+        schedulePosted(task);
         if (peerIsPolled) {
             runAndRelease(Part.TRANSMIT);
             return;
@@ -113,7 +131,9 @@ public final class MemoryRunner extends ThreadedRunner {
         long time = now();
         polling.onPoll(time);
         attendedAt = time;
-        scan.after(runAndRelease(Part.TRANSMIT), time);
+        // The posts keep other threads away, so they must fire the timers too.
+        Part part = engine.cycle.timers.earliest() <= time ? Part.WHOLE : Part.TRANSMIT;
+        scan.after(runAndRelease(part, polling), time);
     }
 
     @Override
@@ -126,25 +146,25 @@ public final class MemoryRunner extends ThreadedRunner {
         postedSincePoll = false;
         attendedAt = time;
         fabric.onPoll();
-        return scan.after(runIfDue(time), time);
+        return scan.after(runIfDue(time, polling), time);
     }
 
     /** Runs it if it has work that no thread attends to. Returns as {@link BackgroundThread#doWork} does. */
-    int runIfUnattended(long time) {
+    int runIfUnattended(long time, @Nullable PollingRate credited) {
         if (isAttended(time)) {
             return nextDue() > time ? 0 : BackgroundThread.BUSY;
         }
         if (poller.thread != null) {
             poller.thread = null;
         }
-        return runIfDue(time);
+        return runIfDue(time, credited);
     }
 
     boolean isAttended(long time) {
         return time - attendedAt < PollingRate.PAUSE_NANOS;
     }
 
-    private int runIfDue(long time) {
+    private int runIfDue(long time, @Nullable PollingRate credited) {
         if (nextDue() > time) {
             return 0;
         }
@@ -152,13 +172,21 @@ public final class MemoryRunner extends ThreadedRunner {
             return BackgroundThread.BUSY;
         }
         setNow(time);
-        int work = runAndRelease(Part.WHOLE);
+        int work = runAndRelease(Part.WHOLE, credited);
         return work == 0 && nextDue() <= time ? BackgroundThread.BUSY : work;
     }
 
-    /** Runs this device, and then those that have work as a result, until none has or enough has been done. */
     @Override
     int runAndRelease(Part part) {
+        return runAndRelease(part, null);
+    }
+
+    /**
+     * Runs this device, and then those that have work as a result, until none has or enough has been done.
+     *
+     * @param credited the polling that this time counts as, or null if the caller neither posts nor polls
+     */
+    private int runAndRelease(Part part, @Nullable PollingRate credited) {
         int work = run(part, part == Part.WHOLE ? now() : 0);
         cycles += part == Part.WHOLE ? 1 : 0;
         Queue<MemoryRunner> toRun = handOver(work);
@@ -170,13 +198,13 @@ public final class MemoryRunner extends ThreadedRunner {
         for (int left = CYCLES_PER_CALL; toRun != null && !toRun.isEmpty(); left--) {
             if (left % CYCLES_PER_CLOCK_READING == 1) {
                 time = fabric.clock();
-                polling.onWorked(time);
+                if (credited != null) {
+                    credited.onWorked(time);
+                }
             }
             MemoryRunner next = toRun.remove();
             if (left <= 0) {
-                next.attendedAt = LONG_AGO;
-                scan.hurry();
-                next.leaveToOthers();
+                leaveToScan(next);
             } else if (next.engine.lock.tryLockForCycle()) {
                 work += next.runInPassing(time);
                 CallBacks due = next.release();
@@ -194,14 +222,14 @@ public final class MemoryRunner extends ThreadedRunner {
 
     private int runInPassing(long time) {
         attendedAt = time;
-        // Acknowledgements wait one cycle for a reply to go with, but the application cannot post one meanwhile.
+        // The second run sends the acknowledgements that would wait for a reply, since this thread will post none.
         int work = run(Part.WHOLE, time) + run(Part.TRANSMIT, time);
         cycles++;
         handOver(work);
         return work;
     }
 
-    /** Adds the devices that a cycle has left with work to the calling thread's queue. It returns that, or null if none has. */
+    /** Adds the devices that a cycle has left with work to the calling thread's queue. Returns the queue, or null if it added none. */
     private @Nullable Queue<MemoryRunner> handOver(int work) {
         // If no other thread is at work on the connection, nothing is gained by leaving the rest for later.
         boolean unfinished = work > 0 && !peerIsPolled && hasWorkLeft();
@@ -211,7 +239,10 @@ public final class MemoryRunner extends ThreadedRunner {
         try {
             Queue<MemoryRunner> toRun = TO_RUN.get();
             while (!givenWork.isEmpty()) {
-                toRun.add(givenWork.remove());
+                MemoryRunner peer = givenWork.remove();
+                if (toRun.isEmpty() || !toRun.contains(peer)) {
+                    toRun.add(peer);
+                }
             }
             if (unfinished) {
                 toRun.add(this);

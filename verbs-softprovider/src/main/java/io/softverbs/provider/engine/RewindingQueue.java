@@ -1,6 +1,5 @@
 package io.softverbs.provider.engine;
 
-import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -9,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * collector a fence, so it leaves what was taken in its slot, starts at the first slot whenever it is empty, and then
  * usually finds the right object already there. Its user bounds its size.
  */
+@SuppressWarnings("ReferenceEquality") // its elements have identity
 public final class RewindingQueue<T> {
 
     private @Nullable Object[] slots = new Object[4];
@@ -22,7 +22,19 @@ public final class RewindingQueue<T> {
         return size == 0;
     }
 
-    @SuppressWarnings("ReferenceEquality") // only the very same object can stay
+    int size() {
+        return size;
+    }
+
+    boolean contains(T element) {
+        for (int i = 0; i < size; i++) {
+            if (slots[(head + i) & (slots.length - 1)] == element) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     public void add(T element) {
         if (size == slots.length) {
             grow();
@@ -40,6 +52,7 @@ public final class RewindingQueue<T> {
         System.arraycopy(slots, 0, larger, size - head, head);
         slots = larger;
         head = 0;
+        touched = size;
     }
 
     /** Takes the oldest from a queue that is not empty. */
@@ -52,9 +65,11 @@ public final class RewindingQueue<T> {
 
     /** Lets the collector have the objects that were taken. Call it when one of them may have closed. */
     public void forgetTaken() {
-        if (size == 0) {
-            Arrays.fill(slots, 0, touched, null);
-            touched = 0;
+        for (int slot = 0; slot < touched; slot++) {
+            if (((slot - head) & (slots.length - 1)) >= size) {
+                slots[slot] = null;
+            }
         }
+        touched = size == 0 ? 0 : Math.min(touched, head + size);
     }
 }

@@ -37,7 +37,7 @@ public final class SocketRunner extends ThreadedRunner {
     @Override
     void submit(Task task) {
         if (engine.lock.tryLockForCycle()) {
-            engine.schedule(task);
+            schedulePosted(task);
             runAndRelease(Part.TRANSMIT);
         } else {
             signal(task);
@@ -53,20 +53,19 @@ public final class SocketRunner extends ThreadedRunner {
         // An application that pauses briefly between polls still counts as polling, so it makes up for the pause here.
         long until = time + (pause < PollingRate.PAUSE_NANOS ? 2 * pause : 0);
         int total = 0;
+        int work;
         long now = time;
         do {
             if (!engine.lock.tryLockForCycle()) {
                 return total > 0 ? total : BackgroundThread.BUSY;
             }
             setNow(now);
-            int work = runAndRelease(Part.WHOLE);
-            if (work == 0) {
-                break;
-            }
+            work = runAndRelease(Part.WHOLE);
             total += work;
+            // In a cold JVM even an empty cycle takes longer than a pause, and must not be taken for one.
             now = background.clock();
             polling.onWorked(now);
-        } while (now < until && nextDue() == 0);
+        } while (work > 0 && now < until && nextDue() == 0);
         return total;
     }
 

@@ -123,11 +123,23 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         background().wakeBy(0);
     }
 
+    /** Schedules a poster's task under the lock. It throws nothing, so the poster goes on to release the lock. */
+    final void schedulePosted(Task task) {
+        try {
+            engine.schedule(task);
+        } catch (OutOfMemoryError e) {
+            signal(task);
+        }
+    }
+
     @Override
     final void progress() {
         long time = background().clock();
         long pause = polling.onPoll(time);
         if (backoff.isDue(poll(time, pause), time, pause)) {
+            if (backoff.isSleeping(time)) {
+                polling.onCoreShared(time);
+            }
             polling.onWorked(backoff.giveWay(background()));
         }
     }

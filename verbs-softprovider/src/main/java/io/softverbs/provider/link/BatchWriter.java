@@ -17,8 +17,7 @@ final class BatchWriter {
 
     static final int STAGING_BYTES = PacketRing.BATCH_BYTES + PacketRing.LARGE + PacketRing.CACHE_LINE;
 
-    // A ring holds too few packets of this length to cover a poller's pauses, and they are in the sender's cache. So a
-    // sender that has filled one with them reads it too.
+    // A sender that has filled a ring with packets this long runs the target itself, since they are in its own cache.
     private static final int WORTH_READING_HERE = 256;
 
     private static final int MOST_UNREAD = PacketRing.CAPACITY - RecordHeader.BYTES;

@@ -43,7 +43,7 @@ final class PacketRing {
     private final long[] words;
 
     PacketRing(ByteBuffer memory) {
-        // Both cores read the two views, so they are made here, where padding comes before and after them.
+        // Both cores read the two views. Made here, they lie on the heap just before the padding of the words.
         packets = memory.duplicate();
         headers = memory.duplicate().order(ByteOrder.nativeOrder());
         words = new long[WORDS];
@@ -109,8 +109,7 @@ final class PacketRing {
         if (header(position) != 0) {
             return true;
         }
-        // A poller thus asks for all the lines of a small batch as soon as they are written, and not only for the
-        // first.
+        // Watching the next lines too brings all of a small batch to this core as soon as it is written.
         prefetch(position, LINES_OF_SMALL_BATCH);
         return false;
     }

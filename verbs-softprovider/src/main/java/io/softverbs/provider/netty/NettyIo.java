@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NettyIo implements SocketDriver {
     private static final long SELECT_INTERVAL_NANOS = 50_000;
+    private static final long LONE_SELECT_INTERVAL_NANOS = 5_000_000;
 
     // For this long after two sockets took turns, the selector is asked in every cycle.
     private static final long CROWDED_NANOS = 1_000_000;
@@ -136,12 +137,14 @@ public final class NettyIo implements SocketDriver {
     @Override
     public int poll() {
         long now = System.nanoTime();
-        if (selectDue || busiest == null || now - nextSelect >= 0 || now - crowdedUntil < 0) {
+        // A lone UDP socket is read in any case, so the selector has little to tell.
+        boolean lone = udp != null && !udp.hasGroups();
+        if (selectDue || now - nextSelect >= 0 || (!lone && (busiest == null || now - crowdedUntil < 0))) {
             if (selectDue) {
                 selectDue = false;
             }
             loop.selectNow();
-            nextSelect = now + SELECT_INTERVAL_NANOS;
+            nextSelect = now + (lone ? LONE_SELECT_INTERVAL_NANOS : SELECT_INTERVAL_NANOS);
         }
         if (busiest != null) {
             mark(busiest, SocketOwner.READABLE);

@@ -152,6 +152,10 @@ final class UdpLink implements PacketLink {
         return own;
     }
 
+    boolean hasGroups() {
+        return !groups.isEmpty();
+    }
+
     boolean hasRoomToOffer() {
         return refusedRoom && !outbox.isBlocked() && !closed;
     }

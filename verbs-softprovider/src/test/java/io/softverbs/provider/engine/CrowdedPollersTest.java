@@ -1,12 +1,15 @@
 package io.softverbs.provider.engine;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
+import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnRealTransports;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
@@ -14,6 +17,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /** More threads than there are cores or carriers spin on their queues, between verbs that need the device's lock. */
@@ -30,6 +35,36 @@ class CrowdedPollersTest {
         assumeTrue(Runtime.version().feature() >= 21, "virtual threads need JDK 21");
         assertAllFinish(rig, (Executor)
                 Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null));
+    }
+
+    @OnRealTransports
+    void anEmptyPollLeavesTheThreadItsWakeUp(Rig rig) {
+        CompletionQueue cq = rig.first().createCompletionQueue(1);
+        AtomicBoolean finished = new AtomicBoolean();
+        for (int i = 0; i < 2 * Runtime.getRuntime().availableProcessors(); i++) {
+            new Thread(() -> spinUntil(finished)).start();
+        }
+
+        try {
+            assertTimeoutPreemptively(Expect.PATIENCE, () -> {
+                WorkCompletion[] one = WorkCompletion.array(1);
+                for (int round = 0; round < 10; round++) {
+                    LockSupport.unpark(Thread.currentThread());
+                    for (int poll = 0; poll < 1000; poll++) {
+                        assertEquals(0, cq.poll(one));
+                    }
+                    LockSupport.park();
+                }
+            });
+        } finally {
+            finished.set(true);
+        }
+    }
+
+    private static void spinUntil(AtomicBoolean finished) {
+        while (!finished.get()) {
+            Thread.onSpinWait();
+        }
     }
 
     private static void assertAllFinish(Rig rig, Executor threads) {

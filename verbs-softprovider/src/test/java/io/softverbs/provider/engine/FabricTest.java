@@ -1,11 +1,17 @@
 package io.softverbs.provider.engine;
 
 import static io.softverbs.api.QueuePairType.RC;
+import static io.softverbs.api.QueuePairType.UC;
+import static io.softverbs.api.QueuePairType.UD;
+import static io.softverbs.provider.testing.End.QUEUE_KEY;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.softverbs.api.AddressHandle;
+import io.softverbs.api.AddressVector;
 import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.Device;
+import io.softverbs.api.Gid;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.SendRequest;
@@ -90,6 +96,52 @@ class FabricTest {
             assertTrue(System.nanoTime() - deadline < 0, "the polls moved only " + whilePolling + " packets");
             Expect.assertEmpty(unrelated);
         }
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aThreadThatOnlyPostsFiresTheDevicesTimers(Rig rig) {
+        Pair refused = rig.pair(new QueuePairAttributes(), new QueuePairAttributes().minRnrTimer(1));
+        Pair stream = rig.pair(UC);
+        AtomicInteger retriedByThisThread = new AtomicInteger();
+        Thread thread = Thread.currentThread();
+        refused.a().soft().onPacket(packet -> {
+            if (packet.queuePair() == refused.b().qp.number()
+                    && packet.isOutgoing()
+                    && Thread.currentThread().equals(thread)) {
+                retriedByThisThread.incrementAndGet();
+            }
+        });
+        refused.a().post(refused.a().send(1, 8));
+        SendRequest write = stream.a().write(2, stream.b().memory, 8);
+        WorkCompletion[] one = WorkCompletion.array(1);
+
+        long deadline = System.nanoTime() + Expect.PATIENCE.toNanos();
+        while (retriedByThisThread.get() < 2000) {
+            assertTrue(System.nanoTime() - deadline < 0, "the posts made only " + retriedByThisThread + " retries");
+            stream.a().qp.postSend(write);
+            while (stream.a().sends.poll(one) == 0) {
+                Thread.onSpinWait();
+            }
+        }
+    }
+
+    @OnEachTransport(TransportKind.LOOP)
+    void aDatagramReachesMoreMembersThanOnePostRuns(Rig rig) {
+        Gid group = Gid.parse("239.1.2.3");
+        End sender = rig.end(rig.first(), UD);
+        List<End> members =
+                Stream.generate(() -> rig.end(rig.open(), UD)).limit(80).toList();
+        for (End member : members) {
+            member.qp.activate(new QueuePairAttributes().queueKey(QUEUE_KEY));
+            member.qp.attachMulticast(group);
+            member.receive(1);
+        }
+        sender.qp.activate(new QueuePairAttributes().queueKey(QUEUE_KEY));
+        AddressHandle handle = sender.pd.createAddressHandle(AddressVector.of(group, 0));
+
+        sender.post(sender.send(2, 100).to(handle, SendRequest.MULTICAST_QUEUE_PAIR, QUEUE_KEY));
+
+        members.forEach(member -> member.received(1));
     }
 
     @OnEachTransport(TransportKind.LOOP)
