@@ -16,6 +16,8 @@ public final class MemoryRunner extends ThreadedRunner {
     // Bounds what one post or poll does for all devices together.
     private static final int CYCLES_PER_CALL = 32;
     private static final int CYCLES_PER_CLOCK_READING = 8;
+    private static final int WORK_OF_A_BATCH = 4;
+    private static final long LONGEST_HANDLING_NANOS = 100_000;
     private static final long LONG_AGO = -PollingRate.PAUSE_NANOS;
 
     /** The devices that a thread is about to run. It is empty between that thread's calls. */
@@ -44,7 +46,10 @@ public final class MemoryRunner extends ThreadedRunner {
     /** Whether the peer that it last gave work was left to the thread that polls there. */
     private boolean peerIsPolled;
 
-    private boolean postedSincePoll;
+    private int postsSincePoll;
+
+    /** How much longer than usual the next poll may take to come, since the application has a batch to handle first. */
+    private long handlingNanos;
 
     /** Adds a device to a fabric. */
     public MemoryRunner(FabricThread fabric, IoDriver link) {
@@ -75,12 +80,11 @@ public final class MemoryRunner extends ThreadedRunner {
 
     /** Sees to it that a peer runs, after this device's link has given it packets or room. */
     public void onWorkFor(Poller peer) {
-        Thread polling = peer.thread;
-        if (polling == null || polling == Thread.currentThread()) {
-            runNext(peer);
-        } else {
+        if (peer.isAnotherThread()) {
             peerIsPolled = true;
             leaveToOthers();
+        } else {
+            runNext(peer);
         }
     }
 
@@ -117,11 +121,12 @@ public final class MemoryRunner extends ThreadedRunner {
     @Override
     void submit(Task task) {
         // While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses.
-        if ((postedSincePoll && peerIsPolled) || !engine.lock.tryLockForCycle()) {
+        int earlierPosts = postsSincePoll;
+        postsSincePoll = Math.min(WORK_OF_A_BATCH, earlierPosts + 1);
+        if ((earlierPosts > 0 && peerIsPolled) || !engine.lock.tryLockForCycle()) {
             signal(task);
             return;
         }
-        postedSincePoll = true;
         schedulePosted(task);
         if (peerIsPolled) {
             runAndRelease(Part.TRANSMIT);
@@ -139,14 +144,31 @@ public final class MemoryRunner extends ThreadedRunner {
     @Override
     int poll(long time, long pause) {
         // Peers leave their packets to a poller, so only a thread that polls steadily becomes one.
-        boolean steady = pause < PollingRate.PAUSE_NANOS;
+        boolean steady = pause < PollingRate.PAUSE_NANOS + handlingNanos;
         if (steady == (poller.thread == null)) {
             poller.thread = steady ? Thread.currentThread() : null;
         }
-        postedSincePoll = false;
+        int posts = postsSincePoll;
+        postsSincePoll = 0;
+        handlingNanos = 0;
         attendedAt = time;
         fabric.onPoll();
-        return scan.after(runIfDue(time, polling), time);
+        int work = runIfDue(time, polling);
+        if (work > 0 && work + posts >= WORK_OF_A_BATCH) {
+            allowForBatch(time);
+        }
+        return scan.after(work, time);
+    }
+
+    /**
+     * Keeps the device for its poller after a batch, which the application takes about as long to handle as the cycle did.
+     * Otherwise two busy threads would each find the other's device unattended, and run it.
+     */
+    private void allowForBatch(long start) {
+        long end = fabric.clock();
+        polling.onWorked(end);
+        handlingNanos = Math.min(LONGEST_HANDLING_NANOS, end - start);
+        attendedAt = end + handlingNanos;
     }
 
     /** Runs it if it has work that no thread attends to. Returns as {@link BackgroundThread#doWork} does. */
@@ -154,7 +176,8 @@ public final class MemoryRunner extends ThreadedRunner {
         if (isAttended(time)) {
             return nextDue() > time ? 0 : BackgroundThread.BUSY;
         }
-        if (poller.thread != null) {
+        // A poller that is in the middle of a long cycle has not gone away.
+        if (poller.thread != null && !engine.lock.isLocked()) {
             poller.thread = null;
         }
         return runIfDue(time, credited);
@@ -232,7 +255,7 @@ public final class MemoryRunner extends ThreadedRunner {
     /** Adds the devices that a cycle has left with work to the calling thread's queue. Returns the queue, or null if it added none. */
     private @Nullable Queue<MemoryRunner> handOver(int work) {
         // If no other thread is at work on the connection, nothing is gained by leaving the rest for later.
-        boolean unfinished = work > 0 && !peerIsPolled && hasWorkLeft();
+        boolean unfinished = work > 0 && !peerIsPolled && hasWorkLeft() && !poller.isAnotherThread();
         if (givenWork.isEmpty() && !unfinished) {
             return null;
         }
@@ -304,6 +327,11 @@ public final class MemoryRunner extends ThreadedRunner {
 
         private Poller(MemoryRunner runner) {
             this.runner = runner;
+        }
+
+        private boolean isAnotherThread() {
+            Thread polling = thread;
+            return polling != null && polling != Thread.currentThread();
         }
     }
 }
