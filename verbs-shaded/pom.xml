@@ -151,12 +151,7 @@
   <profiles>
     <!-- Installs the artifacts in a repository of their own, and builds src/it/consumer against them. -->
     <profile>
-      <id>consumer</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
+      <id>checks</id>
       <build>
         <plugins>
           <plugin>

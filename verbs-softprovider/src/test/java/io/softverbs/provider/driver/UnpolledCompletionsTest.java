@@ -33,6 +33,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 
 /** A queue that is reset or closed takes its unpolled completions with it, and leaves the others as they were. */
 class UnpolledCompletionsTest {
@@ -98,12 +99,16 @@ class UnpolledCompletionsTest {
         ProtectionDomain pd = rig.first().allocateProtectionDomain();
         CompletionQueue cq = rig.first().createCompletionQueue(pairs * receives);
         List<QueuePair> all = new ArrayList<>();
-        for (int i = 0; i < pairs; i++) {
-            all.add(failed(pd, cq, receives));
-            for (int k = 0; k < receives; k++) {
-                all.get(i).postReceive(new ReceiveRequest().id(i));
+        Runnable fill = () -> {
+            for (int i = 0; i < pairs; i++) {
+                all.add(failed(pd, cq, receives));
+                for (int k = 0; k < receives; k++) {
+                    all.get(i).postReceive(new ReceiveRequest().id(i));
+                }
             }
-        }
+        };
+        // The checker records the stack of each post, and a new thread's is far shorter than JUnit's.
+        CompletableFuture.runAsync(fill, task -> new Thread(task).start()).join();
         QueuePair survivor = all.remove(pairs / 2);
         Collections.shuffle(all, new Random(3));
 
