@@ -26,4 +26,4 @@ jobs:
           cache: maven
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq libibverbs-dev librdmacm-dev
       - run: ./softverbs rc-pingpong --pair
-      - run: mvn --batch-mode --no-transfer-progress clean verify
+      - run: mvn --batch-mode --no-transfer-progress clean verify -Pchecks

@@ -28,22 +28,21 @@ final class Backoff {
     private long spinningSince;
 
     private long sleepsUntil;
+    private boolean justSlept;
 
     /** A slow yield that begins before this time is the second of two. */
     private long closeTogetherUntil;
 
     /** Notes the result of a poll that began at that time after that pause, and returns whether to {@link #giveWay}. */
     boolean isDue(int work, long time, long pause) {
+        boolean afterSleep = justSlept;
+        justSlept = false;
         if (work > 0 || (work == 0 && pause >= PollingRate.PAUSE_NANOS)) {
             spinningSince = time;
             return false;
         }
-        return work == BackgroundThread.BUSY || time - spinningSince >= SPIN_NANOS;
-    }
-
-    /** Returns whether other threads have lately held the core for long. */
-    boolean isSleeping(long time) {
-        return time < sleepsUntil;
+        // The permit that a sleep leaves cuts short the application's next park. Sleeping again would leave another.
+        return !afterSleep && (work == BackgroundThread.BUSY || time - spinningSince >= SPIN_NANOS);
     }
 
     /** Lets other threads run, and returns the time after that. */
@@ -51,8 +50,9 @@ final class Backoff {
     long giveWay(BackgroundThread background) {
         long before = background.clock();
         spinningSince = before;
-        if (isSleeping(before) && !Thread.currentThread().isInterrupted()) {
+        if (before < sleepsUntil && !Thread.currentThread().isInterrupted()) {
             sleep(background, before);
+            justSlept = true;
             return background.clock();
         }
         Thread.yield();

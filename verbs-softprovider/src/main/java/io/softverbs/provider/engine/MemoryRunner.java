@@ -105,7 +105,7 @@ public final class MemoryRunner extends ThreadedRunner {
         leaveToScan(peer.runner);
     }
 
-    /** Leaves a device that has work to the next scan, which this device's next post or poll makes at the latest. */
+    /** Leaves a device that has work to an early scan, or else to the background thread. */
     private void leaveToScan(MemoryRunner device) {
         device.attendedAt = LONG_AGO;
         scan.hurry();

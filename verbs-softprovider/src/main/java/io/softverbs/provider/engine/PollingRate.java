@@ -13,12 +13,8 @@ final class PollingRate {
     private static final long LEAST_CREDIT = -600_000;
     private static final long NEEDED_CREDIT = 100_000;
 
-    // A few time slices of the operating system.
-    private static final long WAIT_FOR_CORE_NANOS = 10_000_000;
-
     private long lastPoll = -PAUSE_NANOS;
     private long credit;
-    private long excusedUntil;
 
     /** Notes the start of a poll, and returns how long ago the last one ended. */
     long onPoll(long now) {
@@ -34,19 +30,10 @@ final class PollingRate {
         lastPoll = now;
     }
 
-    /**
-     * Notes that the poller has to share its core. Its next pauses are then probably waits for that core, which the
-     * background thread would only make longer.
-     */
-    void onCoreShared(long now) {
-        excusedUntil = now + WAIT_FOR_CORE_NANOS;
-    }
-
     /** Notes that the application has said that it stops polling. */
     void onRest() {
         credit = Math.min(credit, 0);
         lastPoll = -PAUSE_NANOS;
-        excusedUntil = 0;
     }
 
     boolean isPolling(long now) {
@@ -54,6 +41,6 @@ final class PollingRate {
     }
 
     boolean keepsUp(long now) {
-        return credit - (now - lastPoll) > NEEDED_CREDIT || now < excusedUntil;
+        return credit - (now - lastPoll) > NEEDED_CREDIT;
     }
 }

@@ -137,9 +137,6 @@ public abstract sealed class ThreadedRunner extends Runner permits SocketRunner,
         long time = background().clock();
         long pause = polling.onPoll(time);
         if (backoff.isDue(poll(time, pause), time, pause)) {
-            if (backoff.isSleeping(time)) {
-                polling.onCoreShared(time);
-            }
             polling.onWorked(backoff.giveWay(background()));
         }
     }

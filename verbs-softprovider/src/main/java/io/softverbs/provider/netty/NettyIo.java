@@ -40,8 +40,8 @@ public final class NettyIo implements SocketDriver {
     private @Nullable SocketOwner busiest;
     private @Nullable UdpLink udp;
     private @Nullable Log log;
-    private long nextSelect = System.nanoTime();
-    private long crowdedUntil = nextSelect;
+    private long lastSelect = System.nanoTime();
+    private long crowdedUntil = lastSelect;
 
     /** Whether the background thread has woken for a socket that no poll has asked the selector about yet. */
     private volatile boolean selectDue;
@@ -139,12 +139,13 @@ public final class NettyIo implements SocketDriver {
         long now = System.nanoTime();
         // A lone UDP socket is read in any case, so the selector has little to tell.
         boolean lone = udp != null && !udp.hasGroups();
-        if (selectDue || now - nextSelect >= 0 || (!lone && (busiest == null || now - crowdedUntil < 0))) {
+        long interval = lone ? LONE_SELECT_INTERVAL_NANOS : SELECT_INTERVAL_NANOS;
+        if (selectDue || now - lastSelect >= interval || (!lone && (busiest == null || now - crowdedUntil < 0))) {
             if (selectDue) {
                 selectDue = false;
             }
             loop.selectNow();
-            nextSelect = now + (lone ? LONE_SELECT_INTERVAL_NANOS : SELECT_INTERVAL_NANOS);
+            lastSelect = now;
         }
         if (busiest != null) {
             mark(busiest, SocketOwner.READABLE);

@@ -50,7 +50,9 @@ class CrowdedPollersTest {
                 WorkCompletion[] one = WorkCompletion.array(1);
                 for (int round = 0; round < 10; round++) {
                     LockSupport.unpark(Thread.currentThread());
-                    for (int poll = 0; poll < 1000; poll++) {
+                    // Long enough for several yields to a spinning thread, after which polls sleep.
+                    long end = System.nanoTime() + 30_000_000;
+                    while (System.nanoTime() - end < 0) {
                         assertEquals(0, cq.poll(one));
                     }
                     LockSupport.park();

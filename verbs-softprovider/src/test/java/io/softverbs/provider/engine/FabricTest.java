@@ -120,7 +120,7 @@ class FabricTest {
             assertTrue(System.nanoTime() - deadline < 0, "the posts made only " + retriedByThisThread + " retries");
             stream.a().qp.postSend(write);
             while (stream.a().sends.poll(one) == 0) {
-                Thread.onSpinWait();
+                assertTrue(System.nanoTime() - deadline < 0, "a write did not complete");
             }
         }
     }
@@ -131,16 +131,20 @@ class FabricTest {
         End sender = rig.end(rig.first(), UD);
         List<End> members =
                 Stream.generate(() -> rig.end(rig.open(), UD)).limit(80).toList();
+        AtomicInteger arrivals = new AtomicInteger();
         for (End member : members) {
             member.qp.activate(new QueuePairAttributes().queueKey(QUEUE_KEY));
             member.qp.attachMulticast(group);
             member.receive(1);
+            member.soft().onPacket(packet -> arrivals.incrementAndGet());
         }
         sender.qp.activate(new QueuePairAttributes().queueKey(QUEUE_KEY));
         AddressHandle handle = sender.pd.createAddressHandle(AddressVector.of(group, 0));
 
         sender.post(sender.send(2, 100).to(handle, SendRequest.MULTICAST_QUEUE_PAIR, QUEUE_KEY));
 
+        // A poll of a member would run it, so none is polled until all have run.
+        rig.await("the datagram at every member", () -> arrivals.get() == members.size());
         members.forEach(member -> member.received(1));
     }
 
