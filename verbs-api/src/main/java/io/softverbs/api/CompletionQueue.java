@@ -23,8 +23,10 @@ public interface CompletionQueue extends Labeled, AutoCloseable {
     Object context();
 
     /**
-     * Takes the oldest completions without waiting, and lets the device make progress ({@code ibv_poll_cq}). On an emulated
-     * device, a thread that keeps polling in vain briefly gives its core to other threads, after which its next {@link java.util.concurrent.locks.LockSupport#park()} may return at once.
+     * Takes the oldest completions without waiting, and lets the device make progress ({@code ibv_poll_cq}).
+     *
+     * <p>On an emulated device, a thread that keeps finding the queue empty briefly gives its core to other threads.
+     * Its next {@link java.util.concurrent.locks.LockSupport#park()} may then return at once.
      *
      * @param batch completions to overwrite, such as {@link WorkCompletion#array} gives
      * @return how many elements of the array were filled

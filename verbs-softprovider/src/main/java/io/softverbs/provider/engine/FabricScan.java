@@ -17,7 +17,7 @@ final class FabricScan {
     private long idleSince;
     private int position;
 
-    /** The time that scans take counts as the polling of the device that they are made for. */
+    /** Time spent running other devices is credited to {@code polling}, so that it does not look like a pause. */
     FabricScan(FabricThread fabric, PollingRate polling) {
         this.polling = polling;
         this.fabric = fabric;

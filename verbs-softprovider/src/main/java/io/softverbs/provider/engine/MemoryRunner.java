@@ -16,6 +16,8 @@ public final class MemoryRunner extends ThreadedRunner {
     // Bounds what one post or poll does for all devices together.
     private static final int CYCLES_PER_CALL = 32;
     private static final int CYCLES_PER_CLOCK_READING = 8;
+
+    // A poll counts as a batch if its tasks and packets, and the posts before it, number at least this many.
     private static final int WORK_OF_A_BATCH = 4;
     private static final long LONGEST_HANDLING_NANOS = 100_000;
     private static final long LONG_AGO = -PollingRate.PAUSE_NANOS;
@@ -120,9 +122,9 @@ public final class MemoryRunner extends ThreadedRunner {
 
     @Override
     void submit(Task task) {
-        // While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses.
         int earlierPosts = postsSincePoll;
         postsSincePoll = Math.min(WORK_OF_A_BATCH, earlierPosts + 1);
+        // While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses.
         if ((earlierPosts > 0 && peerIsPolled) || !engine.lock.tryLockForCycle()) {
             signal(task);
             return;
@@ -136,7 +138,7 @@ public final class MemoryRunner extends ThreadedRunner {
         long time = now();
         polling.onPoll(time);
         attendedAt = time;
-        // The posts keep other threads away, so they must fire the timers too.
+        // No other thread runs a device that is posted to steadily, so the posts must fire its timers.
         Part part = engine.cycle.timers.earliest() <= time ? Part.WHOLE : Part.TRANSMIT;
         scan.after(runAndRelease(part, polling), time);
     }
@@ -263,7 +265,7 @@ public final class MemoryRunner extends ThreadedRunner {
             Queue<MemoryRunner> toRun = TO_RUN.get();
             while (!givenWork.isEmpty()) {
                 MemoryRunner peer = givenWork.remove();
-                if (toRun.isEmpty() || !toRun.contains(peer)) {
+                if (!toRun.contains(peer)) {
                     toRun.add(peer);
                 }
             }
