@@ -1,12 +1,14 @@
 package io.softverbs.examples.adapter;
 
 import static io.softverbs.examples.testing.Run.assertContains;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.softverbs.examples.testing.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -20,21 +22,31 @@ import org.junit.jupiter.params.provider.ValueSource;
 @EnabledForJreRange(minVersion = 22)
 class AdapterSuiteLinuxIT {
     private static final int LEAST_IDS_ON_RXE = 150;
+    private static final int LINES_SHOWN = 15;
 
     @ParameterizedTest
     @ValueSource(strings = {"rxe", "siw"})
     void onlyTheListedTestsDifferAndTheCountsAreThoseOfTheDocs(String stack) throws IOException {
         GuestJvm guest = GuestJvm.on(stack);
         try (Run suite = guest.java("io.softverbs.provider.conformance.AdapterSuite", guest.spec())) {
+            Path record = Path.of("target", "suite-on-" + stack + ".txt");
             try {
-                suite.expectSuccess(GuestJvm.PATIENCE);
+                int status = suite.status(GuestJvm.PATIENCE);
+                assertEquals(0, status, () -> "the end of " + record + ":\n" + lastLines(suite.out()));
             } finally {
-                Files.writeString(Path.of("target", "suite-on-" + stack + ".txt"), suite.out());
+                Files.writeString(record, suite.out());
             }
             Matcher counts = suite.await(Pattern.compile("\\| " + stack + " \\| (\\d+) \\|"));
             assertContains(Files.readString(Path.of("../docs/conformance.md")), counts.group());
             assertTrue(stack.equals("siw") || Integer.parseInt(counts.group(1)) >= LEAST_IDS_ON_RXE, counts.group());
         }
+    }
+
+    /** The faults come last, and would be lost in a message that held the line of every test. */
+    private static String lastLines(String output) {
+        List<String> lines =
+                output.lines().filter(line -> !line.startsWith("ids ")).toList();
+        return String.join("\n", lines.subList(Math.max(0, lines.size() - LINES_SHOWN), lines.size()));
     }
 
     @ParameterizedTest

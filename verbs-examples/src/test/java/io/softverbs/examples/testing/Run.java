@@ -172,7 +172,8 @@ public final class Run implements AutoCloseable {
         return status(PATIENCE);
     }
 
-    private int status(Duration patience) {
+    /** As {@link #status()}, for a command that takes long. */
+    public int status(Duration patience) {
         try {
             return status.get(patience.toSeconds(), TimeUnit.SECONDS);
         } catch (InterruptedException | ExecutionException | TimeoutException e) {

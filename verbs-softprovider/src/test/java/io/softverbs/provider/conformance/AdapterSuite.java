@@ -47,8 +47,9 @@ public final class AdapterSuite implements TestExecutionListener {
     }
 
     private final Map<Method, Outcome> outcomes = new LinkedHashMap<>();
-    // The names under which the failures must be listed: a test's own, or that of a check which many tests share.
-    private final Set<String> failures = new TreeSet<>();
+    // What went wrong, by the name under which it must be listed: a test's own, or that of a check which many tests
+    // share.
+    private final Map<String, String> failures = new TreeMap<>();
     private long started;
 
     public static void main(String[] arguments) throws IOException {
@@ -101,14 +102,14 @@ public final class AdapterSuite implements TestExecutionListener {
         };
         if (test.isTest() && test.getSource().orElse(null) instanceof MethodSource source) {
             outcomes.put(source.getJavaMethod(), outcome);
+            String name = nameOf(source.getJavaMethod());
+            String cause = result.getThrowable().map(AdapterSuite::describe).orElse("");
             if (result.getThrowable().orElse(null) instanceof Adapter.Departed departed) {
-                failures.addAll(List.of(departed.getMessage().split(" ")));
+                Stream.of(departed.getMessage().split(" ")).forEach(check -> failures.put(check, ": in " + name));
             } else if (outcome == Outcome.DIFFERENT) {
-                failures.add(nameOf(source.getJavaMethod()));
+                failures.put(name, cause);
             }
-            System.out.println(outcome + " " + nameOf(source.getJavaMethod()) + " "
-                    + (System.nanoTime() - started) / 1_000_000 + " ms"
-                    + result.getThrowable().map(AdapterSuite::describe).orElse(""));
+            System.out.println(outcome + " " + name + " " + (System.nanoTime() - started) / 1_000_000 + " ms" + cause);
         } else if (outcome == Outcome.DIFFERENT) {
             System.out.println(
                     "FAULT " + test.getDisplayName() + result.getThrowable().map(AdapterSuite::describe));
@@ -140,16 +141,16 @@ public final class AdapterSuite implements TestExecutionListener {
     private List<String> compareWithDifferences(String kind, Pattern wanted) throws IOException {
         // What depends on a race inside Linux counts as different however it went this time.
         Set<String> racing = listedOn(kind + " at times");
-        failures.removeAll(racing);
+        failures.keySet().removeAll(racing);
         outcomes.replaceAll((test, outcome) -> racing.remove(nameOf(test)) ? Outcome.DIFFERENT : outcome);
         Set<String> listed = listedOn(kind);
         listed.addAll(racing);
         List<String> faults = new ArrayList<>();
-        for (String name : failures) {
+        failures.forEach((name, cause) -> {
             if (!listed.remove(name)) {
-                faults.add(name + " fails, and docs/linux-differences.md does not list it for " + kind);
+                faults.add(name + " fails, and docs/linux-differences.md does not list it for " + kind + cause);
             }
-        }
+        });
         listed.stream()
                 .filter(wanted.asPredicate())
                 .forEach(name -> faults.add(

@@ -227,19 +227,25 @@ class CombinationsTest {
     }
 
     @OnEachTransport
-    void queuePairThatIsResetOrClosedUnderLoadNeverTouchesItsBuffersAgain(Rig rig) {
-        List<Consumer<End>> endings = List.of(end -> end.qp.close(), end -> end.moveTo(RESET));
-        for (Consumer<End> ending : endings) {
-            Pair pair = rig.pair();
-            End a = pair.a();
-            pair.b().fill(0, End.MEMORY_BYTES);
-            IntStream.range(0, 40).forEach(id -> a.post(a.read(id, pair.b().memory, End.MEMORY_BYTES)));
-            ending.accept(a);
-            a.memory.put(0, new byte[End.MEMORY_BYTES]);
-            rig.settle();
-            assertHolds(a.memory, 0, new byte[End.MEMORY_BYTES]);
-            assertEmpty(a.sends);
-        }
+    void queuePairThatIsClosedUnderLoadNeverTouchesItsBuffersAgain(Rig rig) {
+        assertEndsItsReads(rig, end -> end.qp.close());
+    }
+
+    @OnEachTransport
+    void queuePairThatIsResetUnderLoadNeverTouchesItsBuffersAgain(Rig rig) {
+        assertEndsItsReads(rig, end -> end.moveTo(RESET));
+    }
+
+    private static void assertEndsItsReads(Rig rig, Consumer<End> ending) {
+        Pair pair = rig.pair();
+        End a = pair.a();
+        pair.b().fill(0, End.MEMORY_BYTES);
+        IntStream.range(0, 40).forEach(id -> a.post(a.read(id, pair.b().memory, End.MEMORY_BYTES)));
+        ending.accept(a);
+        a.memory.put(0, new byte[End.MEMORY_BYTES]);
+        rig.settle();
+        assertHolds(a.memory, 0, new byte[End.MEMORY_BYTES]);
+        assertEmpty(a.sends);
     }
 
     @OnEachTransport

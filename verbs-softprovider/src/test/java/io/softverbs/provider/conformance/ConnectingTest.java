@@ -215,6 +215,17 @@ class ConnectingTest {
         id.connect();
         ConnectionId passive = server.takeRequest();
         passive.accept();
+        client.expect(ESTABLISHED);
+        passive.queuePair().postSend(new SendRequest().send().sge(server.memory, 0, 9));
+        assertEquals(9, assertSuccess(client.cq, 5).byteLength());
+    }
+
+    @OnEachTransport
+    void aServerMaySendAsSoonAsItHasAccepted(Rig rig) {
+        meet(rig);
+        client.receive(client.dial(server.listen()), 5);
+        ConnectionId passive = server.takeRequest();
+        passive.accept();
         passive.queuePair().postSend(new SendRequest().send().sge(server.memory, 0, 9));
         assertEquals(9, assertSuccess(client.cq, 5).byteLength());
     }
