@@ -15,7 +15,8 @@ public final class MemoryRunner extends ThreadedRunner {
 
     // Bounds what one post or poll does for all devices together.
     private static final int CYCLES_PER_CALL = 32;
-    private static final int CYCLES_PER_CLOCK_READING = 8;
+    // This many tasks and packets take well under a pause, so the devices that a thread is running stay attended.
+    private static final int WORK_PER_CLOCK_READING = 16;
 
     // A poll counts as a batch if its tasks and packets, and the posts before it, number at least this many.
     private static final int WORK_OF_A_BATCH = 4;
@@ -90,6 +91,16 @@ public final class MemoryRunner extends ThreadedRunner {
         }
     }
 
+    /** Takes or keeps the place of a peer's poller for a moment, so that a stream to that peer is read on this core. */
+    public void replacePoller(Poller peer) {
+        if (peer.isAnotherThread()) {
+            peer.replacedUntil = now() + PollingRate.PAUSE_NANOS;
+            peer.thread = Thread.currentThread();
+        } else if (peer.isReplaced()) {
+            peer.replacedUntil = now() + PollingRate.PAUSE_NANOS;
+        }
+    }
+
     /** Has this thread run a peer when the present cycle ends, even if another polls it. */
     public void runNext(Poller peer) {
         peerIsPolled = false;
@@ -109,8 +120,11 @@ public final class MemoryRunner extends ThreadedRunner {
 
     /** Leaves a device that has work to an early scan, or else to the background thread. */
     private void leaveToScan(MemoryRunner device) {
-        device.attendedAt = LONG_AGO;
-        scan.hurry();
+        device.poller.endReplacement();
+        if (device.poller.thread == null) {
+            device.attendedAt = LONG_AGO;
+            scan.hurry();
+        }
         leaveToOthers();
     }
 
@@ -122,6 +136,8 @@ public final class MemoryRunner extends ThreadedRunner {
 
     @Override
     void submit(Task task) {
+        // A device that posts takes part in an exchange, which goes faster on two cores.
+        poller.endReplacement();
         int earlierPosts = postsSincePoll;
         postsSincePoll = Math.min(WORK_OF_A_BATCH, earlierPosts + 1);
         // While a peer runs on another core, the posts between two polls are gathered, which saves most cache misses.
@@ -145,6 +161,13 @@ public final class MemoryRunner extends ThreadedRunner {
 
     @Override
     int poll(long time, long pause) {
+        if (poller.isReplaced()) {
+            // Even a look at the device would take its cache lines from the sender that is running it.
+            if (time < poller.replacedUntil && poller.isAnotherThread() && !engine.cycle.hasSignals()) {
+                return 0;
+            }
+            poller.endReplacement();
+        }
         // Peers leave their packets to a poller, so only a thread that polls steadily becomes one.
         boolean steady = pause < PollingRate.PAUSE_NANOS + handlingNanos;
         if (steady == (poller.thread == null)) {
@@ -219,9 +242,11 @@ public final class MemoryRunner extends ThreadedRunner {
             givenWork.forgetTaken();
         }
         long time = latestNow();
+        int workAtReading = 0;
         CallBacks callBacks = release();
         for (int left = CYCLES_PER_CALL; toRun != null && !toRun.isEmpty(); left--) {
-            if (left % CYCLES_PER_CLOCK_READING == 1) {
+            if (work - workAtReading >= WORK_PER_CLOCK_READING) {
+                workAtReading = work;
                 time = fabric.clock();
                 if (credited != null) {
                     credited.onWorked(time);
@@ -235,6 +260,7 @@ public final class MemoryRunner extends ThreadedRunner {
                 CallBacks due = next.release();
                 callBacks = due == null ? callBacks : due;
             } else {
+                next.poller.endReplacement();
                 next.leaveToOthers();
             }
         }
@@ -322,6 +348,9 @@ public final class MemoryRunner extends ThreadedRunner {
         /** Null if the threads that give it work are to run it. */
         private volatile @Nullable Thread thread;
 
+        /** Until this time {@link #thread} is a sender, and the polls of other threads do nothing. Otherwise it is 0. */
+        private volatile long replacedUntil;
+
         private final MemoryRunner runner;
 
         private @Nullable Object after0, after1, after2, after3, after4, after5, after6, after7;
@@ -329,6 +358,18 @@ public final class MemoryRunner extends ThreadedRunner {
 
         private Poller(MemoryRunner runner) {
             this.runner = runner;
+        }
+
+        /** Returns whether a sender has taken the poller's place. */
+        public boolean isReplaced() {
+            return replacedUntil != 0;
+        }
+
+        private void endReplacement() {
+            if (isReplaced()) {
+                replacedUntil = 0;
+                thread = null;
+            }
         }
 
         private boolean isAnotherThread() {

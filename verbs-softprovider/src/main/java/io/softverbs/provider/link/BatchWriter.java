@@ -11,14 +11,18 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Small packets are gathered in memory of its own, and copied to the ring together. Written there one by one, each would
  * wait for a cache line that the reader's core holds.
+ *
+ * <p>A stream of large packets is cheaper to read on the core that wrote it, so its sender runs the target itself. A single
+ * message is left to the target's poller, whose core needs the bytes next.
  */
 @SuppressWarnings("ReferenceEquality") // devices have identity
 final class BatchWriter {
 
     static final int STAGING_BYTES = PacketRing.BATCH_BYTES + PacketRing.LARGE + PacketRing.CACHE_LINE;
 
-    // A sender that has filled a ring with packets this long runs the target itself, since they are in its own cache.
-    private static final int WORTH_READING_HERE = 256;
+    // A stream begins when packets of this length fill the ring, and lasts while each flush has this much in large packets.
+    private static final int STREAM_PACKET_BYTES = 256;
+    private static final int STREAM_FLUSH_BYTES = 16 * 1024;
 
     private static final int MOST_UNREAD = PacketRing.CAPACITY - RecordHeader.BYTES;
 
@@ -37,6 +41,8 @@ final class BatchWriter {
     private long firstHeader;
     private boolean staged;
     private int claimedLength;
+    /** How much it has written in large packets since it last flushed. */
+    private int largeBytes;
 
     /** Records are known to fit up to this position. */
     private long limit;
@@ -114,6 +120,7 @@ final class BatchWriter {
             ring().putHeader(end, header);
         }
         end = PacketRing.next(end, claimedLength);
+        largeBytes += staged ? 0 : claimedLength;
         if ((end ^ start) >= PacketRing.BATCH_BYTES) {
             publish();
         }
@@ -163,10 +170,16 @@ final class BatchWriter {
             return;
         }
         LoopInbox written = Objects.requireNonNull(target);
+        boolean streams = (targetIsFull && claimedLength >= STREAM_PACKET_BYTES)
+                || (largeBytes >= STREAM_FLUSH_BYTES && written.poller.isReplaced());
+        if (streams) {
+            runner.replacePoller(written.poller);
+        }
         publish();
         writing = false;
+        largeBytes = 0;
         written.stopWriting();
-        if (targetIsFull && claimedLength >= WORTH_READING_HERE) {
+        if (streams) {
             runner.runNext(written.poller);
         } else if (targetIsFull || targetHasWork) {
             runner.onWorkFor(written.poller);

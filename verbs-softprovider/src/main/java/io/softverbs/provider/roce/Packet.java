@@ -119,6 +119,11 @@ public final class Packet {
         return (traits & any) != 0;
     }
 
+    /** Returns whether it lies between the first and the last packet of a SEND or WRITE. */
+    boolean isMiddle() {
+        return has(BthOpcode.IS_SEND | BthOpcode.IS_WRITE) && !has(BthOpcode.STARTS | BthOpcode.ENDS);
+    }
+
     /** Returns the length with padding, and without the ICRC. */
     public int length() {
         return BthOpcode.headerBytes(opcode) + payloadLength + padding();

@@ -3,6 +3,7 @@ package io.softverbs.provider.roce;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.SendQueue;
@@ -124,8 +125,35 @@ final class Requester implements Sender {
                 break;
             }
             allowance -= transmitter.sentBytes();
+            if (transmitter.packet.isMiddle() && sendPsn == unsentPsn && !retries.holdsBack(true)) {
+                allowance = sendMiddle(message, cost, allowance);
+            }
         }
         pause(false);
+    }
+
+    /**
+     * Follows a new middle packet with those that differ from it only in PSN and payload, and returns what is left of the
+     * allowance. Bulk data is mostly such packets. It stops before one that may ask for an ACK, or that is refused.
+     */
+    private int sendMiddle(Message message, int cost, int allowance) {
+        int first = message.sequence().first;
+        int index = sendPsn - first;
+        int end = Math.min(message.sequence().count - 1, index | (ACK_REQUEST_INTERVAL - 1));
+        int left = allowance;
+        Packet packet = transmitter.packet;
+        packet.ackRequest = false;
+        for (; index < end && left > connection.mtu + Packet.MOST_OVERHEAD && share.admitsTwo(cost); index++) {
+            packet.psn = Uint24.of(first + index);
+            if (!transmitter.send(qp.counters, connection.peer, message.payload(), (long) index * connection.mtu)) {
+                break;
+            }
+            share.charge(cost);
+            left -= transmitter.sentBytes();
+        }
+        sendPsn = first + index;
+        unsentPsn = sendPsn;
+        return left;
     }
 
     private void pause(boolean stoppedByWindow) {
