@@ -20,7 +20,8 @@ final class BatchWriter {
 
     static final int STAGING_BYTES = PacketRing.BATCH_BYTES + PacketRing.LARGE + PacketRing.CACHE_LINE;
 
-    // A stream begins when packets of this length fill the ring, and lasts while each flush has this much in large packets.
+    // A stream begins when packets of this length fill the ring, and lasts while each flush has this much in large
+    // packets.
     private static final int STREAM_PACKET_BYTES = 256;
     private static final int STREAM_FLUSH_BYTES = 16 * 1024;
 
