@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Runs a device whose link is in memory, by two rules. A thread that gives a peer work runs that peer too, unless another
  * thread polls it. And any thread may run a device that none has polled or run for {@link PollingRate#PAUSE_NANOS}. So one
- * thread drives a whole fabric, and two threads use two cores.
+ * thread drives a whole fabric, and two threads use two cores. The exception is a bulk transfer, whose sender
+ * {@linkplain #replacePoller replaces} its target's poller.
  */
 @SuppressWarnings("ReferenceEquality") // threads and devices have identity
 public final class MemoryRunner extends ThreadedRunner {
@@ -91,14 +92,18 @@ public final class MemoryRunner extends ThreadedRunner {
         }
     }
 
-    /** Takes or keeps the place of a peer's poller for a moment, so that a stream to that peer is read on this core. */
+    /**
+     * Takes or keeps the place of a peer's poller for the next {@link PollingRate#PAUSE_NANOS}, so that a bulk transfer to
+     * that peer is read on this core.
+     */
     public void replacePoller(Poller peer) {
         if (peer.isAnotherThread()) {
-            peer.replacedUntil = now() + PollingRate.PAUSE_NANOS;
             peer.thread = Thread.currentThread();
-        } else if (peer.isReplaced()) {
-            peer.replacedUntil = now() + PollingRate.PAUSE_NANOS;
+        } else if (!peer.isReplaced()) {
+            return;
         }
+        // Written last and cleared first, so that no race leaves a sender in the poller's place with no end.
+        peer.replacedUntil = fabric.clock() + PollingRate.PAUSE_NANOS;
     }
 
     /** Has this thread run a peer when the present cycle ends, even if another polls it. */
@@ -136,7 +141,7 @@ public final class MemoryRunner extends ThreadedRunner {
 
     @Override
     void submit(Task task) {
-        // A device that posts takes part in an exchange, which goes faster on two cores.
+        // A device that posts is in a two-way exchange, so it goes back to its own thread.
         poller.endReplacement();
         int earlierPosts = postsSincePoll;
         postsSincePoll = Math.min(WORK_OF_A_BATCH, earlierPosts + 1);
@@ -161,10 +166,11 @@ public final class MemoryRunner extends ThreadedRunner {
 
     @Override
     int poll(long time, long pause) {
+        fabric.onPoll();
         if (poller.isReplaced()) {
-            // Even a look at the device would take its cache lines from the sender that is running it.
+            // Reading its ring or lock would take their cache lines from the sender that is running it.
             if (time < poller.replacedUntil && poller.isAnotherThread() && !engine.cycle.hasSignals()) {
-                return 0;
+                return scan.after(0, time);
             }
             poller.endReplacement();
         }
@@ -177,7 +183,6 @@ public final class MemoryRunner extends ThreadedRunner {
         postsSincePoll = 0;
         handlingNanos = 0;
         attendedAt = time;
-        fabric.onPoll();
         int work = runIfDue(time, polling);
         if (work > 0 && work + posts >= WORK_OF_A_BATCH) {
             allowForBatch(time);
@@ -203,7 +208,7 @@ public final class MemoryRunner extends ThreadedRunner {
         }
         // A poller that is in the middle of a long cycle has not gone away.
         if (poller.thread != null && !engine.lock.isLocked()) {
-            poller.thread = null;
+            poller.clear();
         }
         return runIfDue(time, credited);
     }
@@ -324,7 +329,7 @@ public final class MemoryRunner extends ThreadedRunner {
     @Override
     void onPollingStopped() {
         attendedAt = LONG_AGO;
-        poller.thread = null;
+        poller.clear();
         super.onPollingStopped();
     }
 
@@ -345,10 +350,10 @@ public final class MemoryRunner extends ThreadedRunner {
         private long before0, before1, before2, before3, before4, before5, before6;
         private int fillsTheHeader;
 
-        /** Null if the threads that give it work are to run it. */
+        /** The poller, or the sender that has replaced it. Null if the threads that give it work are to run it. */
         private volatile @Nullable Thread thread;
 
-        /** Until this time {@link #thread} is a sender, and the polls of other threads do nothing. Otherwise it is 0. */
+        /** Until this time {@link #thread} is a sender, and the polls of other threads run no cycle. Otherwise it is 0. */
         private volatile long replacedUntil;
 
         private final MemoryRunner runner;
@@ -367,9 +372,13 @@ public final class MemoryRunner extends ThreadedRunner {
 
         private void endReplacement() {
             if (isReplaced()) {
-                replacedUntil = 0;
-                thread = null;
+                clear();
             }
+        }
+
+        private void clear() {
+            replacedUntil = 0;
+            thread = null;
         }
 
         private boolean isAnotherThread() {

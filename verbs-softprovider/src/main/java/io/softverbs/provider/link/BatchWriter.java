@@ -12,18 +12,18 @@ import org.jspecify.annotations.Nullable;
  * <p>Small packets are gathered in memory of its own, and copied to the ring together. Written there one by one, each would
  * wait for a cache line that the reader's core holds.
  *
- * <p>A stream of large packets is cheaper to read on the core that wrote it, so its sender runs the target itself. A single
- * message is left to the target's poller, whose core needs the bytes next.
+ * <p>A bulk transfer is cheaper to read on the core that wrote it, so its sender runs the target itself. What does not fill
+ * the ring is left to the target's poller, whose core needs the bytes next.
  */
 @SuppressWarnings("ReferenceEquality") // devices have identity
 final class BatchWriter {
 
     static final int STAGING_BYTES = PacketRing.BATCH_BYTES + PacketRing.LARGE + PacketRing.CACHE_LINE;
 
-    // A stream begins when packets of this length fill the ring, and lasts while each flush has this much in large
-    // packets.
-    private static final int STREAM_PACKET_BYTES = 256;
-    private static final int STREAM_FLUSH_BYTES = 16 * 1024;
+    // A bulk transfer begins when there is no room in the ring, and the last packet had at least this length.
+    private static final int BULK_PACKET_BYTES = 256;
+    // It goes on while each flush has at least this much in large packets.
+    private static final int BULK_FLUSH_BYTES = 16 * 1024;
 
     private static final int MOST_UNREAD = PacketRing.CAPACITY - RecordHeader.BYTES;
 
@@ -171,16 +171,16 @@ final class BatchWriter {
             return;
         }
         LoopInbox written = Objects.requireNonNull(target);
-        boolean streams = (targetIsFull && claimedLength >= STREAM_PACKET_BYTES)
-                || (largeBytes >= STREAM_FLUSH_BYTES && written.poller.isReplaced());
-        if (streams) {
+        boolean bulk = (targetIsFull && claimedLength >= BULK_PACKET_BYTES)
+                || (largeBytes >= BULK_FLUSH_BYTES && written.poller.isReplaced());
+        if (bulk) {
             runner.replacePoller(written.poller);
         }
         publish();
         writing = false;
         largeBytes = 0;
         written.stopWriting();
-        if (streams) {
+        if (bulk) {
             runner.runNext(written.poller);
         } else if (targetIsFull || targetHasWork) {
             runner.onWorkFor(written.poller);

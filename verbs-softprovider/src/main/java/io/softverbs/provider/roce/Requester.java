@@ -125,21 +125,23 @@ final class Requester implements Sender {
                 break;
             }
             allowance -= transmitter.sentBytes();
-            if (transmitter.packet.isMiddle() && sendPsn == unsentPsn && !retries.holdsBack(true)) {
-                allowance = sendMiddle(message, cost, allowance);
+            if (transmitter.packet.isMiddle() && sendPsn == unsentPsn && !retries.holdsBack(sendPsn != unackedPsn)) {
+                allowance = sendMiddlePackets(message, cost, allowance);
             }
         }
         pause(false);
     }
 
     /**
-     * Follows a new middle packet with those that differ from it only in PSN and payload, and returns what is left of the
-     * allowance. Bulk data is mostly such packets. It stops before one that may ask for an ACK, or that is refused.
+     * Sends the message's next middle packets, of which bulk data mostly consists, and returns what is left of the allowance.
+     * They differ from the one just sent only in PSN and payload, so it reuses that one's header. A packet that may ask for
+     * an ACK, or whose memory is refused, is left to {@link #send}.
      */
-    private int sendMiddle(Message message, int cost, int allowance) {
+    private int sendMiddlePackets(Message message, int cost, int allowance) {
         int first = message.sequence().first;
         int index = sendPsn - first;
-        int end = Math.min(message.sequence().count - 1, index | (ACK_REQUEST_INTERVAL - 1));
+        int nextAckRequest = (index / ACK_REQUEST_INTERVAL + 1) * ACK_REQUEST_INTERVAL - 1;
+        int end = Math.min(message.sequence().count - 1, nextAckRequest);
         int left = allowance;
         Packet packet = transmitter.packet;
         packet.ackRequest = false;
