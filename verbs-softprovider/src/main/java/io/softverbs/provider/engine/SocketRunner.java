@@ -51,7 +51,9 @@ public final class SocketRunner extends ThreadedRunner {
             engine.onPoll();
         }
         // An application that pauses briefly between polls still counts as polling, so it makes up for the pause here.
-        long until = time + (pause < PollingRate.PAUSE_NANOS ? 2 * pause : 0);
+        // Not so if it was posting: a further cycle would complete its sends, and its next post would go out alone.
+        boolean makesUp = pause < PollingRate.PAUSE_NANOS && !engine.cycle.hasSignals();
+        long until = time + (makesUp ? 2 * pause : 0);
         int total = 0;
         int work;
         long now = time;
