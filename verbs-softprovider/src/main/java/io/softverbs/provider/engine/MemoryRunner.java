@@ -366,7 +366,7 @@ public final class MemoryRunner extends ThreadedRunner {
         }
 
         /** Returns whether a sender has taken the poller's place. */
-        public boolean isReplaced() {
+        private boolean isReplaced() {
             return replacedUntil != 0;
         }
 

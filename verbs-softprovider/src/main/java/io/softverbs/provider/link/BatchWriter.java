@@ -12,17 +12,17 @@ import org.jspecify.annotations.Nullable;
  * <p>Small packets are gathered in memory of its own, and copied to the ring together. Written there one by one, each would
  * wait for a cache line that the reader's core holds.
  *
- * <p>A bulk transfer is cheaper to read on the core that wrote it, so its sender runs the target itself. What does not fill
- * the ring is left to the target's poller, whose core needs the bytes next.
+ * <p>A bulk transfer is cheaper to read on the core that wrote it, so its sender runs the target itself. Anything
+ * less is left to the target's poller, whose core needs the bytes next.
  */
 @SuppressWarnings("ReferenceEquality") // devices have identity
 final class BatchWriter {
 
     static final int STAGING_BYTES = PacketRing.BATCH_BYTES + PacketRing.LARGE + PacketRing.CACHE_LINE;
 
-    // A bulk transfer begins when there is no room in the ring, and the last packet had at least this length.
+    // A flush is part of a bulk transfer if the ring has no room, and the last packet had at least this length.
     private static final int BULK_PACKET_BYTES = 256;
-    // It goes on while each flush has at least this much in large packets.
+    // So is a flush with at least this much in large packets.
     private static final int BULK_FLUSH_BYTES = 16 * 1024;
 
     private static final int MOST_UNREAD = PacketRing.CAPACITY - RecordHeader.BYTES;
@@ -171,8 +171,7 @@ final class BatchWriter {
             return;
         }
         LoopInbox written = Objects.requireNonNull(target);
-        boolean bulk = (targetIsFull && claimedLength >= BULK_PACKET_BYTES)
-                || (largeBytes >= BULK_FLUSH_BYTES && written.poller.isReplaced());
+        boolean bulk = (targetIsFull && claimedLength >= BULK_PACKET_BYTES) || largeBytes >= BULK_FLUSH_BYTES;
         if (bulk) {
             runner.replacePoller(written.poller);
         }
