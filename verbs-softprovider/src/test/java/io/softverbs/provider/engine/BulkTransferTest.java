@@ -3,8 +3,10 @@ package io.softverbs.provider.engine;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.SendRequest;
+import io.softverbs.api.WorkCompletion;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Expect;
 import io.softverbs.provider.testing.OnEachTransport;
@@ -25,6 +27,17 @@ class BulkTransferTest {
         return CompletableFuture.runAsync(work, task -> new Thread(task).start());
     }
 
+    /** Polls without ever parking, since a thread that parks ceases to be the device's poller. */
+    private static void pollFor(CompletionQueue cq, long id) {
+        WorkCompletion[] one = WorkCompletion.array(1);
+        long start = System.nanoTime();
+        while (cq.poll(one) == 0) {
+            assertTrue(System.nanoTime() - start < Expect.PATIENCE.toNanos(), "no completion came");
+        }
+        one[0].orThrow();
+        assertEquals(id, one[0].id());
+    }
+
     private static SendRequest writeAll(MemoryRegion local, MemoryRegion remote) {
         return new SendRequest()
                 .write(remote.address(), remote.remoteKey())
@@ -42,10 +55,13 @@ class BulkTransferTest {
             byte[] bytes = Expect.pattern(round, BYTES);
             local.buffer().put(0, bytes);
             pair.b().receive(1);
+            CompletableFuture<Void> started = new CompletableFuture<>();
             CompletableFuture<Void> target = inAnotherThread(() -> {
-                pair.b().received(1);
+                started.complete(null);
+                pollFor(pair.b().receives, 1);
                 Expect.assertHolds(remote, 0, bytes);
             });
+            started.join();
 
             pair.a().post(writeAll(local, remote).id(0), pair.a().send(1, 8));
 
@@ -64,18 +80,21 @@ class BulkTransferTest {
                 rig.end(rig.open(), bulk.a().qp.type()),
                 rig.end(rig.second(), bulk.a().qp.type()));
 
+        bulk.a().run(writeAll(local, remote));
         CompletableFuture<Void> exchange = inAnotherThread(() -> {
             for (int round = 0; round < ROUNDS; round++) {
                 passOne(small.a(), small.b(), round);
                 passOne(small.b(), small.a(), round);
             }
         });
-        int writes = 0;
+        int writes = 1;
         for (; !exchange.isDone(); writes++) {
             bulk.a().run(writeAll(local, remote));
         }
 
         exchange.join();
+        // On iWARP a write completes before it has arrived, but a read behind it does not.
+        bulk.a().run(bulk.a().read(0, remote, 8));
         bulk.b().assertCounted((long) writes * BYTES, "dma_write_bytes");
     }
 
@@ -83,9 +102,9 @@ class BulkTransferTest {
         byte[] bytes = from.fill(0, 8);
         to.receive(id);
         from.post(from.send(id, 8));
-        to.received(id);
+        pollFor(to.receives, id);
         Expect.assertHolds(to.memory, 0, bytes);
-        from.sent(id);
+        pollFor(from.sends, id);
     }
 
     @OnEachTransport({TransportKind.LOOP, TransportKind.SIMULATED})
