@@ -124,6 +124,12 @@ public final class Hca {
         return observer;
     }
 
+    /** Returns whether a tool watches it, which then has to see the DMA of each packet. */
+    @SuppressWarnings("ReferenceEquality") // observers have identity
+    public boolean isObserved() {
+        return observer != DeviceObserver.NONE;
+    }
+
     /** Sets the observer of a device that has no objects yet. */
     public void setObserver(DeviceObserver newObserver) {
         observer = newObserver;

@@ -96,6 +96,14 @@ final class BatchWriter {
         return next <= limit;
     }
 
+    /** As {@link PacketLink#roomForRun}. */
+    int roomForRun(int headerBytes, int payloadBytes, int packets) {
+        int longest = Math.min(RecordHeader.MAX_LENGTH, PacketRing.longestAt(end));
+        int taken = Math.min(Math.min(packets, RecordHeader.MAX_COUNT), (longest - headerBytes) / payloadBytes);
+        int length = headerBytes + taken * payloadBytes;
+        return taken > 1 && length >= PacketRing.LARGE && fits(length) ? taken : 0;
+    }
+
     /** Returns the buffer for a packet that fits, which belongs at {@link #claimedIndex}. */
     ByteBuffer claim(int length) {
         claimedLength = length;
@@ -158,7 +166,7 @@ final class BatchWriter {
             int bytes = (int) (end - start);
             ring.packets.put(index + RecordHeader.BYTES, staging, RecordHeader.BYTES, bytes - RecordHeader.BYTES);
             int lines = (index % PacketRing.CACHE_LINE + bytes) / PacketRing.CACHE_LINE;
-            firstHeader = RecordHeader.withLines(firstHeader, lines);
+            firstHeader = RecordHeader.withCount(firstHeader, lines);
         }
         ring.publish(firstHeader, end);
         start = end;

@@ -179,6 +179,17 @@ public final class LoopLink implements PacketLink, IoDriver {
         }
     }
 
+    @Override
+    public int roomForRun(Peer destination, int headerBytes, int payloadBytes, int packets) {
+        LoopInbox unicast = find(destination);
+        return unicast != null && batch.start(unicast) ? batch.roomForRun(headerBytes, payloadBytes, packets) : 0;
+    }
+
+    @Override
+    public void commitRun(int packets) {
+        batch.commit(RecordHeader.withCount(headerBits, packets));
+    }
+
     private void copyToMembers(Gid group, ByteBuffer packet) {
         int length = claimedLength + RecordHeader.GID_BYTES;
         packet.putLong(claimedLength, group.high()).putLong(claimedLength + Long.BYTES, group.low());
@@ -250,17 +261,21 @@ public final class LoopLink implements PacketLink, IoDriver {
         int packets = 0;
         for (long header = ring.header(position); header != 0; header = ring.header(position)) {
             int length = RecordHeader.length(header);
-            if (RecordHeader.lines(header) > 0) {
-                ring.prefetch(position, RecordHeader.lines(header));
+            int count = RecordHeader.count(header);
+            int inRecord = 1;
+            if (count > 0 && length < PacketRing.LARGE) {
+                ring.prefetch(position, count);
+            } else if (count > 0) {
+                inRecord = count;
             }
             receivedHeader = header;
             try {
-                deliver(port, ring.packets, PacketRing.packetIndex(position, length), length);
+                deliver(port, ring.packets, PacketRing.packetIndex(position, length), length, inRecord);
             } finally {
                 position = PacketRing.next(position, length);
                 ring.release(position);
             }
-            packets++;
+            packets += inRecord;
             if (position - start >= BYTES_PER_POLL) {
                 break;
             }
@@ -268,12 +283,14 @@ public final class LoopLink implements PacketLink, IoDriver {
         return packets;
     }
 
-    private void deliver(PacketReceiver port, ByteBuffer buffer, int index, int length) {
+    private void deliver(PacketReceiver port, ByteBuffer buffer, int index, int length, int packets) {
         long source = RecordHeader.source(receivedHeader);
         if (lastSource.gid().low() != source) {
             lastSource = peers.get(0, source, 0);
         }
-        if ((receivedHeader & RecordHeader.TO_GROUP) == 0) {
+        if (packets > 1) {
+            port.onRun(buffer, index, length, packets, lastSource, address.gid());
+        } else if ((receivedHeader & RecordHeader.TO_GROUP) == 0) {
             port.onPacket(buffer, index, length, lastSource, address.gid());
         } else {
             int end = index + length - RecordHeader.GID_BYTES;

@@ -71,6 +71,19 @@ public interface PacketLink {
     /** Sends the claimed packet, at the latest when the engine's cycle ends. */
     void commit();
 
+    /**
+     * Returns how many of at most that many packets it takes as one run now, or 0. A run stands for middle packets of one
+     * message: it is the headers of the first, and then all their payloads. It is claimed like one packet of that length.
+     */
+    default int roomForRun(Peer destination, int headerBytes, int payloadBytes, int packets) {
+        return 0;
+    }
+
+    /** Sends what was claimed as a run, for which {@link #roomForRun} has just allowed that many packets. */
+    default void commitRun(int packets) {
+        throw new IllegalStateException("this link has room for no run");
+    }
+
     /** Starts receiving what is sent to a group, this link's own packets included, or throws a VerbsException. */
     void join(Gid group);
 

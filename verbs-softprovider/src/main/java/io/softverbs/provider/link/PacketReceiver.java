@@ -12,6 +12,9 @@ public interface PacketReceiver {
      */
     void onPacket(ByteBuffer buffer, int offset, int length, Peer source, Gid destination);
 
+    /** Takes a {@linkplain PacketLink#roomForRun run} of that many packets in the same way, but may overwrite it. */
+    void onRun(ByteBuffer buffer, int offset, int length, int packets, Peer source, Gid destination);
+
     /** The link may have room again, after {@link PacketLink#room} said that it had none. */
     void onRoom();
 }

@@ -1,6 +1,6 @@
 package io.softverbs.provider.link;
 
-/** The word before each packet in a {@link PacketRing}. It is never 0, since a packet has a length. */
+/** The word before each packet or run in a {@link PacketRing}. It is never 0, since a packet has a length. */
 final class RecordHeader {
 
     static final int BYTES = Long.BYTES;
@@ -10,10 +10,13 @@ final class RecordHeader {
 
     static final int GID_BYTES = 16;
 
-    // From the low end: the length, the marking, the host bits of the source, and the lines to prefetch.
+    static final int MAX_LENGTH = Character.MAX_VALUE;
+    static final int MAX_COUNT = 0xFF;
+
+    // From the low end: the length, the marking, the host bits of the source, and a count.
     private static final int MARKING_SHIFT = 16;
     private static final int SOURCE_SHIFT = 32;
-    private static final int LINES_SHIFT = 55;
+    private static final int COUNT_SHIFT = 55;
 
     private RecordHeader() {}
 
@@ -22,9 +25,12 @@ final class RecordHeader {
         return ((source.gid().low() & LoopNetwork.HOST_MASK) << SOURCE_SHIFT) | ((long) marking << MARKING_SHIFT);
     }
 
-    /** Adds how many more cache lines the batch takes that it begins, which must be under 256. */
-    static long withLines(long header, int lines) {
-        return header | ((long) lines << LINES_SHIFT);
+    /**
+     * Adds a count. For a record under {@link PacketRing#LARGE} it is how many more cache lines the batch takes that it
+     * begins. For a longer one it is how many packets its run has; a single packet has no count.
+     */
+    static long withCount(long header, int count) {
+        return header | ((long) count << COUNT_SHIFT);
     }
 
     static int length(long header) {
@@ -40,7 +46,7 @@ final class RecordHeader {
         return LoopNetwork.FIRST_GID + ((header >>> SOURCE_SHIFT) & LoopNetwork.HOST_MASK);
     }
 
-    static int lines(long header) {
-        return (int) (header >>> LINES_SHIFT) & 0xFF;
+    static int count(long header) {
+        return (int) (header >>> COUNT_SHIFT) & MAX_COUNT;
     }
 }

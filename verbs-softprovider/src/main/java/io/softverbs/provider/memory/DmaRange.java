@@ -53,8 +53,12 @@ public abstract class DmaRange {
 
     /** Counts bytes that were moved to or from the span. */
     public final void count(int bytes, boolean write) {
+        count(1, bytes, write);
+    }
+
+    private void count(int accesses, int bytes, boolean write) {
         if (span.isDma()) {
-            counters.increment(write ? Counter.DMA_WRITES : Counter.DMA_READS);
+            counters.add(write ? Counter.DMA_WRITES : Counter.DMA_READS, accesses);
             counters.add(write ? Counter.DMA_WRITE_BYTES : Counter.DMA_READ_BYTES, bytes);
             access.observer().onDmaDone(span, bytes, write);
         }
@@ -107,6 +111,34 @@ public abstract class DmaRange {
                 span.confirmAccess();
                 count(span.length(), true);
             }
+            return true;
+        } catch (IllegalStateException | InternalError e) {
+            return passes(AccessFault.memoryFreed(e));
+        }
+    }
+
+    /** Reads the payloads of that many packets with one check. If they are refused or not in one buffer, it returns false. */
+    public final boolean readRun(long offset, ByteBuffer target, int index, int length, int packets) {
+        return copyRun(offset, target, index, length, packets, false);
+    }
+
+    /** As {@link #readRun}, but it writes them. */
+    public final boolean writeRun(long offset, ByteBuffer source, int index, int length, int packets) {
+        return copyRun(offset, source, index, length, packets, true);
+    }
+
+    private boolean copyRun(long offset, ByteBuffer run, int index, int length, int packets, boolean write) {
+        try {
+            if (!locate(offset, length, write) || span.length() < length) {
+                return false;
+            }
+            if (write) {
+                span.memory().put(span.index(), run, index, length);
+            } else {
+                run.put(index, span.memory(), span.index(), length);
+            }
+            span.confirmAccess();
+            count(packets, length, write);
             return true;
         } catch (IllegalStateException | InternalError e) {
             return passes(AccessFault.memoryFreed(e));

@@ -179,6 +179,11 @@ final class CongestionWindow {
             return inFlight + 2 * cost <= limit() && !isLimitedToOnePacket();
         }
 
+        /** Returns how many packets of that cost in a row would each be followed by another, as in {@link #admitsTwo}. */
+        int packetsBeforeLast(int cost) {
+            return admitsTwo(cost) ? (limit() - inFlight) / cost - 1 : 0;
+        }
+
         private boolean isLimitedToOnePacket() {
             return stalled && answeredInEpoch != epoch;
         }

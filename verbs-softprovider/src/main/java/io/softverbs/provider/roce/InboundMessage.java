@@ -82,6 +82,26 @@ final class InboundMessage {
         return verdict;
     }
 
+    /** Places a run if {@link #place} would place all its packets, and they go to one buffer. Returns whether it did. */
+    boolean placeRun(Packet run, ByteBuffer buffer, int packets, int mtu) {
+        int length = run.payloadLength;
+        if (!run.has(unfinished) || length != packets * mtu) {
+            return false;
+        }
+        long end = placed + length;
+        boolean written = unfinished == BthOpcode.IS_SEND
+                ? receive.isHeld()
+                        && end <= receive.capacity()
+                        && receive.buffer().writeRun(placed, buffer, run.payloadIndex, length, packets)
+                : qp.allows(Rights.REMOTE_WRITE)
+                        && end < target.length()
+                        && target.writeRun(placed, buffer, run.payloadIndex, length, packets);
+        if (written) {
+            placed = end;
+        }
+        return written;
+    }
+
     private Verdict placeSend(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
         if (!receive.hold(queue)) {
             return Verdict.NO_RECEIVE;

@@ -20,7 +20,7 @@ public final class Packet {
     private static final int MIGRATED = 0x40;
     private static final int PAD_SHIFT = 4;
     private static final int VERSION_MASK = 0x0F;
-    private static final int BTH_PSN = 8;
+    static final int BTH_PSN = 8;
     private static final int ACK_REQUEST = 0x80 << 24;
     private static final int OWN_PORT = 0x01 << 24;
 
@@ -117,11 +117,6 @@ public final class Packet {
     /** Returns whether it has any of these traits. */
     public boolean has(int any) {
         return (traits & any) != 0;
-    }
-
-    /** Returns whether it lies between the first and the last packet of a SEND or WRITE. */
-    boolean isMiddle() {
-        return has(BthOpcode.IS_SEND | BthOpcode.IS_WRITE) && !has(BthOpcode.STARTS | BthOpcode.ENDS);
     }
 
     /** Returns the length with padding, and without the ICRC. */

@@ -70,6 +70,19 @@ final class ReliableTransport extends RoceConnection implements RoceTransport {
         }
     }
 
+    /** Places a whole run, or returns false if its packets have to be taken one by one. */
+    boolean placeRun(Packet run, ByteBuffer buffer, int packets, Peer source) {
+        if (responder == null
+                || qp.transport() == null
+                || run.service() != service
+                || !isPeer(source)
+                || !responder.placeRun(run, buffer, packets)) {
+            return false;
+        }
+        qp.counters.add(Counter.PACKETS_RECEIVED, packets);
+        return true;
+    }
+
     @Override
     public void onCongestionNotification(Gid source) {
         if (requester != null && source.equals(peer.gid())) {

@@ -3,7 +3,6 @@ package io.softverbs.provider.roce;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Hex;
-import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Message;
 import io.softverbs.provider.hca.Qp;
 import io.softverbs.provider.hca.SendQueue;
@@ -125,37 +124,34 @@ final class Requester implements Sender {
                 break;
             }
             allowance -= transmitter.sentBytes();
-            if (transmitter.packet.isMiddle() && sendPsn == unsentPsn && !retries.holdsBack(sendPsn != unackedPsn)) {
-                allowance = sendMiddlePackets(message, cost, allowance);
+            if (index + 2 < message.sequence().count
+                    && !message.operation().fetchesData
+                    && sendPsn == unsentPsn
+                    && !retries.holdsBack(sendPsn != unackedPsn)) {
+                allowance -= sendMiddlePackets(message, cost, allowance);
             }
         }
         pause(false);
     }
 
     /**
-     * Sends the message's next middle packets, of which bulk data mostly consists, and returns what is left of the allowance.
-     * They differ from the one just sent only in PSN and payload, so it reuses that one's header. A packet that may ask for
-     * an ACK, or whose memory is refused, is left to {@link #send}.
+     * Sends the message's next middle packets together, since bulk data mostly consists of them, and returns how much of
+     * the allowance they used. A packet that may ask for an ACK, or whose memory is refused, is left to {@link #send}.
      */
     private int sendMiddlePackets(Message message, int cost, int allowance) {
-        int first = message.sequence().first;
-        int index = sendPsn - first;
+        int index = sendPsn - message.sequence().first;
         int nextAckRequest = (index / ACK_REQUEST_INTERVAL + 1) * ACK_REQUEST_INTERVAL - 1;
         int end = Math.min(message.sequence().count - 1, nextAckRequest);
-        int left = allowance;
-        Packet packet = transmitter.packet;
-        packet.ackRequest = false;
-        for (; index < end && left > connection.mtu + Packet.MOST_OVERHEAD && share.admitsTwo(cost); index++) {
-            packet.psn = Uint24.of(first + index);
-            if (!transmitter.send(qp.counters, connection.peer, message.payload(), (long) index * connection.mtu)) {
-                break;
-            }
-            share.charge(cost);
-            left -= transmitter.sentBytes();
-        }
-        sendPsn = first + index;
+        connection.startPart(message, index, sendPsn);
+        int bytesEach = transmitter.sentBytes();
+        int beforeTurnEnds = (allowance - connection.mtu - Packet.MOST_OVERHEAD + bytesEach - 1) / bytesEach;
+        int packets = Math.min(end - index, Math.min(beforeTurnEnds, share.packetsBeforeLast(cost)));
+        int sent = transmitter.sendMiddle(
+                qp.counters, connection.peer, message.payload(), (long) index * connection.mtu, packets);
+        share.charge(sent * cost);
+        sendPsn += sent;
         unsentPsn = sendPsn;
-        return left;
+        return sent * bytesEach;
     }
 
     private void pause(boolean stoppedByWindow) {

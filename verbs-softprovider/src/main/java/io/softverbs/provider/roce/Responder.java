@@ -164,15 +164,32 @@ final class Responder extends Task implements Sender {
     private void place(Packet packet, ByteBuffer buffer, ReceiveQueue queue, int domain) {
         InboundMessage.Verdict verdict = inbound.place(packet, buffer, connection.mtu, queue, domain);
         if (verdict == InboundMessage.Verdict.PLACED) {
-            lastPlacedPsn = expectedPsn;
-            advance(1);
-            msn += packet.has(BthOpcode.ENDS) ? 1 : 0;
-            if (packet.ackRequest || owedSyndrome == Aeth.ACK) {
-                owe(Aeth.ACK, lastPlacedPsn);
-                transmitter.acknowledgeSoon(this);
-            }
+            onPlaced(packet, 1);
         } else {
             onMisplaced(packet, verdict, queue);
+        }
+    }
+
+    /** Places a run that simply continues the present message. For any other it changes nothing and returns false. */
+    boolean placeRun(Packet run, ByteBuffer buffer, int packets) {
+        if (refusal != null
+                || silent
+                || run.psn != expectedPsn
+                || run.has(BthOpcode.XRCETH)
+                || !inbound.placeRun(run, buffer, packets, connection.mtu)) {
+            return false;
+        }
+        onPlaced(run, packets);
+        return true;
+    }
+
+    private void onPlaced(Packet packet, int packets) {
+        lastPlacedPsn = expectedPsn + packets - 1;
+        advance(packets);
+        msn += packet.has(BthOpcode.ENDS) ? 1 : 0;
+        if (packet.ackRequest || owedSyndrome == Aeth.ACK) {
+            owe(Aeth.ACK, lastPlacedPsn);
+            transmitter.acknowledgeSoon(this);
         }
     }
 

@@ -44,9 +44,14 @@ abstract class RoceConnection {
         trafficClass = vector.trafficClass();
     }
 
-    /** Returns whether a packet is from the peer, and drops it if not. Other stacks send from any UDP port. */
+    /** Other stacks send from any UDP port. */
+    final boolean isPeer(Peer source) {
+        return source.gid().equals(peer.gid()) && (peer.port() == Peer.ROCE_PORT || peer.port() == source.port());
+    }
+
+    /** Returns whether a packet is from the peer, and drops it if not. */
     final boolean admits(Packet packet, Peer source) {
-        if (source.gid().equals(peer.gid()) && (peer.port() == Peer.ROCE_PORT || peer.port() == source.port())) {
+        if (isPeer(source)) {
             return true;
         }
         if (port.drop(qp.counters, Counter.DROP_WRONG_SOURCE, packet, source)) {
@@ -71,10 +76,15 @@ abstract class RoceConnection {
 
     /** Sends one packet of a SEND or WRITE, or returns false if the memory check refuses its payload. */
     final boolean sendPart(Message message, int index, int psn, boolean ackRequest) {
+        startPart(message, index, psn).ackRequest = ackRequest;
+        return port.transmitter.send(qp.counters, peer, message.payload(), (long) index * mtu);
+    }
+
+    /** Starts one packet of a SEND or WRITE. */
+    final Packet startPart(Message message, int index, int psn) {
         long offset = (long) index * mtu;
         boolean last = message.length() - offset <= mtu;
         Packet packet = packet(BthOpcode.of(message.operation(), index == 0, last), psn);
-        packet.ackRequest = ackRequest;
         packet.solicited = message.isSolicited() && last && packet.has(BthOpcode.IS_SEND | BthOpcode.IMMEDIATE);
         packet.srqNumber = message.srqNumber();
         packet.address = message.remoteAddress();
@@ -82,7 +92,7 @@ abstract class RoceConnection {
         packet.dmaLength = message.length();
         packet.immediate = message.immediate();
         packet.payloadLength = last ? (int) (message.length() - offset) : mtu;
-        return port.transmitter.send(qp.counters, peer, message.payload(), offset);
+        return packet;
     }
 
     /** Returns whether the connection leads where this message in flight is to go. If not, it wakes the QP later. */

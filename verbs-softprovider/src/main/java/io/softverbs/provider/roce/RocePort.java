@@ -188,6 +188,19 @@ public final class RocePort implements DatagramPort, PacketReceiver {
         }
     }
 
+    @Override
+    public void onRun(ByteBuffer buffer, int offset, int length, int packets, Peer source, Gid destination) {
+        Packet run = incoming;
+        boolean placed = hca.isUp()
+                && !hca.isObserved()
+                && run.decode(buffer, offset, length)
+                && transports.get(run.destination) instanceof ReliableTransport transport
+                && transport.placeRun(run, buffer, packets, source);
+        if (!placed) {
+            Runs.split(buffer, offset, length, packets, source, destination, this);
+        }
+    }
+
     private void onMulticast(Packet packet, ByteBuffer buffer, Peer source, Gid group) {
         List<Qp> members = groups.membersOf(group);
         if (packet.destination != SendRequest.MULTICAST_QUEUE_PAIR || members.isEmpty()) {

@@ -4,6 +4,7 @@ import io.softverbs.provider.engine.Counter;
 import io.softverbs.provider.engine.Counters;
 import io.softverbs.provider.engine.RewindingQueue;
 import io.softverbs.provider.engine.Task;
+import io.softverbs.provider.engine.Uint24;
 import io.softverbs.provider.hca.Hca;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.Peer;
@@ -196,14 +197,14 @@ final class Transmitter {
 
     /** Sends {@link #packet}, which has no payload. */
     void send(Counters counters, Peer destination) {
-        ByteBuffer buffer = claim(destination);
+        ByteBuffer buffer = claim(destination, packet.length());
         packet.encode(buffer, link.claimedIndex());
         commit(counters);
     }
 
     /** Sends {@link #packet} with its payload from an offset, or returns false if the memory check refuses that. */
     boolean send(Counters counters, Peer destination, DmaRange payload, long offset) {
-        ByteBuffer buffer = claim(destination);
+        ByteBuffer buffer = claim(destination, packet.length());
         if (!payload.read(offset, buffer, packet.encode(buffer, link.claimedIndex()), packet.payloadLength)) {
             return false;
         }
@@ -211,19 +212,55 @@ final class Transmitter {
         return true;
     }
 
+    /**
+     * Sends {@link #packet}, a middle one, and those that follow it in its message: that many in all, as runs if it can.
+     * Returns how many it sent, which is fewer if the memory check refuses one.
+     */
+    int sendMiddle(Counters counters, Peer destination, DmaRange payload, long offset, int packets) {
+        int firstPsn = packet.psn;
+        int sent = 0;
+        while (sent < packets) {
+            packet.psn = Uint24.of(firstPsn + sent);
+            long at = offset + (long) sent * packet.payloadLength;
+            int inRun = sendRun(counters, destination, payload, at, packets - sent);
+            if (inRun == 0 && !send(counters, destination, payload, at)) {
+                break;
+            }
+            sent += Math.max(1, inRun);
+        }
+        return sent;
+    }
+
+    /** Sends a run of at most that many packets, and returns how many it has. That is 0 if it sent none. */
+    private int sendRun(Counters counters, Peer destination, DmaRange payload, long offset, int most) {
+        int headerBytes = BthOpcode.headerBytes(packet.opcode);
+        int packets = link.roomForRun(destination, headerBytes, packet.payloadLength, most);
+        if (packets == 0 || hca.isObserved() || !hca.isUp()) {
+            return 0;
+        }
+        int bytes = packets * packet.payloadLength;
+        ByteBuffer buffer = claim(destination, headerBytes + bytes);
+        if (!payload.readRun(offset, buffer, packet.encode(buffer, link.claimedIndex()), bytes, packets)) {
+            return 0;
+        }
+        link.commitRun(packets);
+        counters.add(Counter.PACKETS_SENT, packets);
+        return packets;
+    }
+
     /** Sends {@link #packet} with a payload of the device's own, from index 0. */
     void send(Counters counters, Peer destination, ByteBuffer payload) {
-        ByteBuffer buffer = claim(destination);
+        ByteBuffer buffer = claim(destination, packet.length());
         buffer.put(packet.encode(buffer, link.claimedIndex()), payload, 0, packet.payloadLength);
         commit(counters);
     }
 
-    private ByteBuffer claim(Peer destination) {
+    private ByteBuffer claim(Peer destination, int length) {
         if (packet.marking != marking) {
             marking = packet.marking;
             link.mark(marking);
         }
-        return link.claim(destination, packet.length());
+        return link.claim(destination, length);
     }
 
     private void commit(Counters counters) {

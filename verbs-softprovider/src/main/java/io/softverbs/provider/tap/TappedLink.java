@@ -12,6 +12,7 @@ import io.softverbs.provider.link.LinkTraits;
 import io.softverbs.provider.link.PacketLink;
 import io.softverbs.provider.link.PacketReceiver;
 import io.softverbs.provider.link.Peer;
+import io.softverbs.provider.roce.Runs;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashSet;
 import java.util.Objects;
@@ -101,6 +102,11 @@ public final class TappedLink implements PacketLink, PacketReceiver {
                 CapturedPacket.ofRoce(
                         engine.now(), source, new Peer(destination, address().port()), false, data),
                 false);
+    }
+
+    @Override
+    public void onRun(ByteBuffer buffer, int offset, int length, int packets, Peer source, Gid destination) {
+        Runs.split(buffer, offset, length, packets, source, destination, this);
     }
 
     private void applyFaults(CapturedPacket packet, boolean lost) {
