@@ -60,6 +60,10 @@ public final class Message {
         return posted != WqeOpcode.TSO && opmod == 0 && !payload.isInline();
     }
 
+    public boolean isSignaled() {
+        return signaled;
+    }
+
     public boolean isSolicited() {
         return solicited;
     }

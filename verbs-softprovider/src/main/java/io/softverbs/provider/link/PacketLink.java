@@ -71,6 +71,16 @@ public interface PacketLink {
     /** Sends the claimed packet, at the latest when the engine's cycle ends. */
     void commit();
 
+    /** As {@link #commit}, for a request that gives no completion. The link may tell the peer so. */
+    default void commitUnsignaled() {
+        commit();
+    }
+
+    /** Returns whether the request that is being handed over is known to give its sender no completion. */
+    default boolean receivedUnsignaled() {
+        return false;
+    }
+
     /**
      * Returns how many of at most that many packets it takes as one run now, or 0. A run stands for middle packets of one
      * message: it is the headers of the first, and then all their payloads. It is claimed like one packet of that length.

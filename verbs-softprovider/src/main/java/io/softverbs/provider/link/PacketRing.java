@@ -18,7 +18,7 @@ final class PacketRing {
     static final int CACHE_LINE = 64;
 
     /** Packets from this length on are aligned, and written straight into the ring. */
-    static final int LARGE = 1024;
+    static final int LARGE = 2048;
 
     /** A batch ends with the record that passes a multiple of this, so none wraps, and a reader on another core soon has work. */
     static final int BATCH_BYTES = 8 * 1024;

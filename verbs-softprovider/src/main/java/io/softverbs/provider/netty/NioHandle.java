@@ -11,7 +11,7 @@ import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
 
 /** Puts one of the JDK's channels on Netty's selector. Being non-blocking, the channel survives an interrupt. */
-final class NioHandle implements NioIoHandle {
+final class NioHandle implements NioIoHandle, LockOwnedLoop.Suspendable {
     private final NettyIo io;
     private final SelectableChannel channel;
     private final SocketOwner owner;
@@ -39,6 +39,25 @@ final class NioHandle implements NioIoHandle {
             } finally {
                 io.loop.unlockSelector();
             }
+        }
+    }
+
+    /** Stops watching it until the background thread next sleeps. It must be watched for reading alone. */
+    void suspendReading() {
+        io.loop.suspend(this);
+        // The JDK tells the kernel only at the next selection.
+        io.loop.selectNow();
+    }
+
+    @Override
+    public void leaveSelector() {
+        registration.submit(NioIoOps.NONE);
+    }
+
+    @Override
+    public void rejoinSelector() {
+        if (registration.isValid()) {
+            registration.submit(NioIoOps.READ);
         }
     }
 

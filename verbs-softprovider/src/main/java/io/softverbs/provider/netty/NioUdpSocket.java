@@ -127,6 +127,11 @@ final class NioUdpSocket implements UdpSocket {
     }
 
     @Override
+    public void suspendSelecting() {
+        handle.suspendReading();
+    }
+
+    @Override
     public void close() {
         handle.closeNow();
     }

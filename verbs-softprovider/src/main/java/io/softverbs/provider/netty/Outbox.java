@@ -110,7 +110,7 @@ final class Outbox {
         return used;
     }
 
-    void commit() {
+    void commit(boolean unsignaled) {
         if (used + claimedSize > CAPACITY || (!claimJoins && queued == MAX_RUNS)) {
             counters.increment(Counter.DROP_SEND_FAILED);
             return;
@@ -120,9 +120,15 @@ final class Outbox {
         }
         Run run = runs[queued - 1];
         icrc.append(buffer, used, claimedSize - Icrc.BYTES, source, run.route.peer(), run.packets++);
-
+        if (unsignaled ? run.route.takesUnsignaledHint() : isAckToLoopback(run.route, used, claimedSize)) {
+            UnsignaledHint.set(buffer, used);
+        }
         used += claimedSize;
         run.end = used;
+    }
+
+    private boolean isAckToLoopback(Routes.Route route, int offset, int size) {
+        return route.isLoopback() && TrailingAck.isAck(buffer, offset, size);
     }
 
     private boolean mayTrail(Run run) {
@@ -165,7 +171,7 @@ final class Outbox {
     /** Returns false if the run has to wait for room. */
     private boolean send(Run run) {
         int last = run.start + (run.packets - 1) * run.segmentSize;
-        if (TrailingAck.isAck(buffer, last, run.end - last) && socket.receivesRuns() && run.route.isLoopback()) {
+        if (socket.receivesRuns() && isAckToLoopback(run.route, last, run.end - last)) {
             TrailingAck.addFlag(buffer, last, TrailingAck.OFFERED);
         }
         try {

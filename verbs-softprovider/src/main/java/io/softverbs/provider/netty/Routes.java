@@ -21,6 +21,7 @@ final class Routes {
         private final InetSocketAddress address;
         private final boolean loopback;
         private boolean takesTrailingAck;
+        private boolean takesUnsignaledHint;
 
         Route(Peer peer, InetSocketAddress address) {
             this.peer = peer;
@@ -47,6 +48,15 @@ final class Routes {
 
         void setTakesTrailingAck(boolean takes) {
             takesTrailingAck = takes && loopback;
+        }
+
+        /** See {@link UnsignaledHint}. */
+        boolean takesUnsignaledHint() {
+            return takesUnsignaledHint;
+        }
+
+        void setTakesUnsignaledHint(boolean takes) {
+            takesUnsignaledHint = takes && loopback;
         }
     }
 

@@ -73,6 +73,7 @@ final class UdpLink implements PacketLink {
     private boolean closed;
     private int roomInCycle = BYTES_PER_CYCLE;
     private boolean refusedRoom;
+    private boolean receivedUnsignaled;
     private long runsSentAtRetry = -1;
     private long stuckSince;
     private long replacedAt = -STUCK_AGAIN_WITHIN_NANOS;
@@ -233,7 +234,17 @@ final class UdpLink implements PacketLink {
 
     @Override
     public void commit() {
-        outbox.commit();
+        outbox.commit(false);
+    }
+
+    @Override
+    public void commitUnsignaled() {
+        outbox.commit(true);
+    }
+
+    @Override
+    public boolean receivedUnsignaled() {
+        return receivedUnsignaled;
     }
 
     @Override
@@ -353,6 +364,10 @@ final class UdpLink implements PacketLink {
                                     + " has a wrong ICRC: it is damaged, is not RoCE, or has passed through NAT");
                 }
             } else if (receiver != null) {
+                receivedUnsignaled = UnsignaledHint.take(inbox.buffer, offset);
+                if (TrailingAck.isAck(inbox.buffer, offset, length + Icrc.BYTES)) {
+                    routes.to(source).setTakesUnsignaledHint(receivedUnsignaled);
+                }
                 receiver.onPacket(inbox.buffer, offset, length, source, address.gid());
             }
         }

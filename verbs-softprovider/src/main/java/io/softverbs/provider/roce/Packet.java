@@ -85,6 +85,9 @@ public final class Packet {
     /** For the IP header of an outgoing packet; see {@code PacketLink.mark}. */
     int marking;
 
+    /** Whether an outgoing packet belongs to a SEND or WRITE that gives no completion. It is in no header. */
+    boolean unsignaled;
+
     /** Where the payload starts in the buffer that was decoded. */
     public int payloadIndex;
 
@@ -101,6 +104,7 @@ public final class Packet {
         ackRequest = false;
         fromOwnPort = false;
         marking = 0;
+        unsignaled = false;
         psn = Uint24.of(newPsn);
         payloadLength = 0;
         return this;

@@ -86,6 +86,7 @@ abstract class RoceConnection {
         boolean last = message.length() - offset <= mtu;
         Packet packet = packet(BthOpcode.of(message.operation(), index == 0, last), psn);
         packet.solicited = message.isSolicited() && last && packet.has(BthOpcode.IS_SEND | BthOpcode.IMMEDIATE);
+        packet.unsignaled = !message.isSignaled();
         packet.srqNumber = message.srqNumber();
         packet.address = message.remoteAddress();
         packet.remoteKey = message.remoteKey();

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Puts a port's packets on its link, and decides whose go next. While the link has no room for a destination, senders
- * wait in a line for it, and each then sends one quantum. Acknowledgements go before everything else.
+ * wait in a line for it, and each then sends one quantum. Acknowledgements go to the front of it.
  */
 final class Transmitter {
 
@@ -45,6 +45,10 @@ final class Transmitter {
     private @Nullable Sender called;
 
     private final RewindingQueue<Responder> owingAcks = new RewindingQueue<>();
+
+    /** Whether a peer's completion may be waiting for one of the owed acknowledgements. */
+    private boolean anyAckIsAwaited;
+
     private final Task ackTask = new Task() {
         @Override
         protected void run() {
@@ -88,7 +92,9 @@ final class Transmitter {
     @SuppressWarnings("ReferenceEquality") // senders have identity
     int admit(Sender sender, Peer destination) {
         // An adapter acknowledges before software can reply, and programs count on the order of the two completions.
-        sendAcks();
+        if (anyAckIsAwaited) {
+            sendAcks();
+        }
         if (sender.place().inLine) {
             return 0;
         }
@@ -112,10 +118,12 @@ final class Transmitter {
     }
 
     /**
-     * Has a responder acknowledge in the next cycle, or before any other packet. Until then, further requests share the
-     * acknowledgement, and a reply of the application can share its system call.
+     * Has a responder acknowledge the request that has just arrived in the next cycle, and before any other packet unless
+     * the request is known to be unsignaled. Until then, further requests share the acknowledgement, and a reply of the
+     * application can share its system call.
      */
     void acknowledgeSoon(Responder responder) {
+        anyAckIsAwaited |= !link.receivedUnsignaled();
         if (!responder.place().owesAck) {
             responder.place().owesAck = true;
             owingAcks.add(responder);
@@ -124,6 +132,7 @@ final class Transmitter {
     }
 
     private void sendAcks() {
+        anyAckIsAwaited = false;
         while (!owingAcks.isEmpty()) {
             Responder responder = owingAcks.remove();
             responder.place().owesAck = false;
@@ -264,11 +273,16 @@ final class Transmitter {
     }
 
     private void commit(Counters counters) {
-        if (hca.isUp()) {
-            link.commit();
-            counters.increment(Counter.PACKETS_SENT);
-        } else {
+        if (!hca.isUp()) {
             counters.increment(Counter.DROP_PORT_DOWN);
+            return;
         }
+        // An observer sees an unsignaled request finish too, so for it the acknowledgement must come before the reply.
+        if (packet.unsignaled && !hca.isObserved()) {
+            link.commitUnsignaled();
+        } else {
+            link.commit();
+        }
+        counters.increment(Counter.PACKETS_SENT);
     }
 }

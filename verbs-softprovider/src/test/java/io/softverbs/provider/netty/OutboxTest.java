@@ -161,7 +161,7 @@ class OutboxTest {
         for (int length : lengths) {
             ByteBuffer buffer = outbox.claim(destination, length);
             buffer.putInt(buffer.position(), committed++);
-            outbox.commit();
+            outbox.commit(false);
         }
     }
 
