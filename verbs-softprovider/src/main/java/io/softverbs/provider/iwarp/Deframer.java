@@ -54,10 +54,6 @@ final class Deframer {
             if (count == 0) {
                 return round > 0;
             }
-            transport.beforeInput();
-            if (!transport.isLive()) {
-                return true;
-            }
             boolean filled = !readBuffer.hasRemaining();
             if (filled && view == null) {
                 readSize = FULL_READ;
@@ -105,6 +101,10 @@ final class Deframer {
             return 0;
         }
         header.decode(readBuffer, at);
+        transport.beforeFrame(header);
+        if (!transport.isLive()) {
+            return 0;
+        }
         if (header.payloadLength < 0) {
             transport.refuse(
                     TerminateCause.BAD_FRAMING,

@@ -150,11 +150,13 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
     }
 
     /**
-     * Bytes have been read, and are about to be parsed. They may hold the reply to a send that the socket has taken,
-     * and an application must see the completion of that send first.
+     * A frame is about to be taken. It may be the reply to a send that the socket has taken, and an application must see
+     * the completion of that send first. A Write gives no completion, so it leaves the queue busy and its posts gathered.
      */
-    void beforeInput() {
-        completeSent();
+    void beforeFrame(Fpdu header) {
+        if (header.opcode != Fpdu.WRITE) {
+            completeSent();
+        }
     }
 
     void onFrame() {

@@ -11,6 +11,7 @@ import io.netty.channel.IoHandler;
 import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.IoRegistration;
+import io.netty.channel.nio.NioIoHandler;
 import io.netty.util.concurrent.AbstractEventExecutor;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.Promise;
@@ -287,12 +288,14 @@ final class LockOwnedLoop extends AbstractEventExecutor implements IoEventLoop {
 
         @Override
         public boolean canBlock() {
-            return blocking && !woken;
+            // Netty's NIO handler forgets a wake-up only in a selection that may block, even for no time. Until then it
+            // repeats the wake-up after each selection, which costs two more system calls.
+            return blocking ? !woken : handler instanceof NioIoHandler;
         }
 
         @Override
         public long delayNanos(long now) {
-            return Math.max(0, deadline - now);
+            return blocking ? Math.max(0, deadline - now) : 0;
         }
 
         @Override
