@@ -17,6 +17,8 @@ final class FrameBatch {
     private static final int MAX_BYTES = 1024 * 1024;
     // Below this a copy costs less than another entry in the system call.
     private static final int SMALLEST_VIEW = 8192;
+    private static final int MANY_FRAMES = 32;
+    private static final int SMALL_FRAME_BYTES = 256;
 
     /** For the frame that is being added. */
     final Fpdu header = new Fpdu();
@@ -81,6 +83,11 @@ final class FrameBatch {
 
     boolean isEmpty() {
         return frames == 0;
+    }
+
+    /** Returns whether the last write was part of a stream of small messages. */
+    boolean hasManySmallFrames() {
+        return frames >= MANY_FRAMES && bytes <= frames * SMALL_FRAME_BYTES;
     }
 
     private boolean hasRoom() {

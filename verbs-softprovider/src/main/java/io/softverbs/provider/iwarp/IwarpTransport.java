@@ -37,6 +37,7 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
     private boolean maySend;
     private boolean heardPeer;
     private boolean responsesFirst;
+    private boolean wroteSmallRequests;
     private boolean terminated;
     private boolean stopped;
 
@@ -88,6 +89,10 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
 
     @Override
     public void transmit() {
+        if (gathersAnotherCycle()) {
+            qp.engine().defer(qp);
+            return;
+        }
         completeSent();
         if (maySend && !stream.isBlocked()) {
             // A message that has begun goes on, since siw cannot take two tagged or two untagged ones interleaved.
@@ -107,6 +112,16 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
         silence.update();
     }
 
+    /**
+     * A write of many small requests costs mostly the system call. So if the application has posted more since such a
+     * write, those wait for one cycle, in case it goes on posting.
+     */
+    private boolean gathersAnotherCycle() {
+        boolean gathers = wroteSmallRequests && requests.hasWork() && !responses.hasWork();
+        wroteSmallRequests = false;
+        return gathers;
+    }
+
     private void completeSent() {
         if (!stream.isBlocked()) {
             requests.onAllSent();
@@ -120,6 +135,7 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
         }
         int frames = port.batch().send(source, stream, crc, other.hasWork());
         qp.counters.add(Counter.PACKETS_SENT, frames);
+        wroteSmallRequests = source.equals(requests) && port.batch().hasManySmallFrames() && !requests.hasWork();
         return frames;
     }
 
