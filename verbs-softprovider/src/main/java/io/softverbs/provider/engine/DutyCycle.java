@@ -86,10 +86,11 @@ final class DutyCycle {
 
     /** Runs the sending half of a cycle, which is all that a post needs. */
     int transmit() {
-        admitDeferred();
+        // Posts go first, so that an acknowledgement that was deferred for a reply does not leave just before it.
         if (hasSignals()) {
             admitSignals();
         }
+        admitDeferred();
         return runScheduled();
     }
 

@@ -110,6 +110,7 @@ final class Outbox {
         return used;
     }
 
+    /** Adds the claimed packet. If it belongs to an unsignaled request, it may get an {@link UnsignaledHint}. */
     void commit(boolean unsignaled) {
         if (used + claimedSize > CAPACITY || (!claimJoins && queued == MAX_RUNS)) {
             counters.increment(Counter.DROP_SEND_FAILED);
