@@ -8,6 +8,7 @@ import io.softverbs.api.CompletionQueue;
 import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.Device;
 import io.softverbs.api.MemoryRegion;
+import io.softverbs.api.QueuePairState;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
@@ -164,6 +165,39 @@ class FairnessTest {
 
             Expect.assertSuccess(cq, 1);
             Expect.assertSuccess(cq, 2);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true", "false"})
+    void aSendThatTheSocketTookSucceedsThoughAWriteIsReadBeforeItCompletes(boolean writeIsRefused) {
+        try (ScriptedFixture fixture = new ScriptedFixture("")) {
+            End end = fixture.end();
+            ScriptedFixture.Peer peer = (ScriptedFixture.Peer)
+                    fixture.accept(end, ListenerFixture.PLAIN_REQUEST).peer();
+
+            end.post(end.send(1, 8));
+            peer.sendBeforeNextCycle(IwarpFrames.write(end.memory, writeIsRefused ? -1 : 0, new byte[8]));
+
+            end.sent(1);
+            assertEquals(writeIsRefused ? QueuePairState.ERR : QueuePairState.RTS, end.qp.state());
+        }
+    }
+
+    @OnEachTransport(TransportKind.IWARP)
+    void theEndOfAStreamOfSmallWritesArrivesThoughTheSenderStopsCalling(Rig rig) {
+        int burst = 32;
+        Pair pair = rig.pair(QueuePairType.RC, config -> config.maxSendRequests(2 * burst));
+        MemoryRegion source = pair.a().register(Long.BYTES);
+        MemoryRegion target = pair.b().memory;
+
+        for (int round = 1; round <= 20; round++) {
+            pair.a().post(writes(burst, source, target.address(), target.remoteKey()));
+            pair.a().post(writes(burst, source, target.address(), target.remoteKey()));
+
+            long bytes = 2L * burst * Long.BYTES * round;
+            rig.await("the writes", () -> pair.b().counter("dma_write_bytes") == bytes);
+            IntStream.range(0, 2 * burst).forEach(id -> pair.a().sent(id % burst));
         }
     }
 
