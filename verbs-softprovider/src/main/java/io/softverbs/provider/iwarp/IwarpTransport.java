@@ -113,8 +113,8 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
     }
 
     /**
-     * A write of many small requests costs mostly the system call. So if the application has posted more since such a
-     * write, those wait for one cycle, in case it goes on posting.
+     * Sending many small requests at once costs mostly the system call. So if the application has posted more since, those
+     * wait for one cycle, in case it goes on posting. The earlier completions wait too, which keeps the queue busy.
      */
     private boolean gathersAnotherCycle() {
         boolean gathers = wroteSmallRequests && requests.hasWork() && !responses.hasWork();
@@ -167,10 +167,11 @@ final class IwarpTransport implements Transport, FrameStream.Handler {
 
     /**
      * A frame is about to be taken. It may be the reply to a send that the socket has taken, and an application must see
-     * the completion of that send first. A Write gives no completion, so it leaves the queue busy and its posts gathered.
+     * the completion of that send first. A Write gives no completion, so it leaves the queue busy and its posts gathered,
+     * unless an observer watches the order of events.
      */
     void beforeFrame(Fpdu header) {
-        if (header.opcode != Fpdu.WRITE) {
+        if (header.opcode != Fpdu.WRITE || port.hca.isObserved()) {
             completeSent();
         }
     }

@@ -7,10 +7,10 @@ import java.nio.ByteOrder;
 /**
  * The packets on their way to one loopback device: a ring of bytes with one reader, and one writer at a time.
  *
- * <p>A record is an 8-byte {@link RecordHeader} and a packet or a run. A header of 0 means that nothing has been written there yet.
- * A writer fills in a batch of records and a 0 after them, and only then the first header, so the reader sees whole batches
- * and needs no index of the writer's. Positions count bytes from the start for ever. A record is never split: one that
- * starts near the end runs on into spare bytes behind the ring.
+ * <p>A record is an 8-byte {@link RecordHeader} and a packet or a run. A header of 0 means that nothing has been written
+ * there yet. A writer fills in a batch of records and a 0 after them, and only then the first header, so the reader sees
+ * whole batches and needs no index of the writer's. Positions count bytes from the start for ever. A record is never split:
+ * one that starts near the end goes on into spare bytes behind the ring.
  */
 final class PacketRing {
 

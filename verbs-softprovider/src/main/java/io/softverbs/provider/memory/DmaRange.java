@@ -117,7 +117,7 @@ public abstract class DmaRange {
         }
     }
 
-    /** Reads the payloads of that many packets with one check. If they are refused or not in one buffer, it returns false. */
+    /** Reads that many packets' payloads with one check. Returns false if they are refused or not in one buffer. */
     public final boolean readRun(long offset, ByteBuffer target, int index, int length, int packets) {
         return copyRun(offset, target, index, length, packets, false);
     }

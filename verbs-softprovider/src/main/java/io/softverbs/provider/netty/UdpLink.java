@@ -364,7 +364,8 @@ final class UdpLink implements PacketLink {
                                     + " has a wrong ICRC: it is damaged, is not RoCE, or has passed through NAT");
                 }
             } else if (receiver != null) {
-                receivedUnsignaled = UnsignaledHint.take(inbox.buffer, offset);
+                receivedUnsignaled = UnsignaledHint.take(inbox.buffer, offset)
+                        && routes.to(source).isLoopback();
                 if (TrailingAck.isAck(inbox.buffer, offset, length + Icrc.BYTES)) {
                     routes.to(source).setTakesUnsignaledHint(receivedUnsignaled);
                 }

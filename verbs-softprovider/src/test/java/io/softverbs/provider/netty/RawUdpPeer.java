@@ -7,6 +7,7 @@ import io.softverbs.api.Device;
 import io.softverbs.api.Endpoint;
 import io.softverbs.api.Gid;
 import io.softverbs.api.Mtu;
+import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.provider.link.Icrc;
 import io.softverbs.provider.link.Peer;
 import io.softverbs.provider.roce.BthOpcode;
@@ -41,7 +42,11 @@ final class RawUdpPeer implements AutoCloseable {
 
     /** Connects a queue pair to this socket. */
     End connect(End end) {
-        end.qp.connect(new Endpoint(address.gid(), address.lid(), QUEUE_PAIR, FIRST_PSN, Mtu.MTU_1024));
+        return connect(end, new QueuePairAttributes());
+    }
+
+    End connect(End end, QueuePairAttributes overrides) {
+        end.qp.connect(new Endpoint(address.gid(), address.lid(), QUEUE_PAIR, FIRST_PSN, Mtu.MTU_1024), overrides);
         return end;
     }
 

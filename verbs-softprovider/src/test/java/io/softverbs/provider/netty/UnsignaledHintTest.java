@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.softverbs.api.QueuePairAttributes;
 import io.softverbs.api.QueuePairType;
 import io.softverbs.api.SendRequest;
 import io.softverbs.api.WorkCompletion;
@@ -26,12 +27,17 @@ class UnsignaledHintTest {
     private Rig rig;
     private RawUdpPeer peer;
     private End end;
+
+    /** It is acknowledged a round late, so that each further reply is posted to a busy queue and waits for a poll. */
+    private byte[] lastReply;
+
     private int psn = RawUdpPeer.FIRST_PSN;
 
     private void connect(SocketKind kind, String options) throws IOException {
         rig = kind.rig(options);
         peer = new RawUdpPeer(kind.gid(), rig.first());
-        end = peer.connect(rig.end(rig.first(), QueuePairType.RC));
+        // With no timeout, nothing is sent again while the test holds an acknowledgement back.
+        end = peer.connect(rig.end(rig.first(), QueuePairType.RC), new QueuePairAttributes().timeout(0));
     }
 
     @AfterEach
@@ -89,10 +95,13 @@ class UnsignaledHintTest {
         assertEquals(0, flagsOf(end.send(2, 8).signaled(false)));
     }
 
-    /** Sends requests with these flags and has the device reply to them all. Returns whether the reply came before any ACK. */
+    /** Sends requests with these flags and has the device reply to them all. Returns whether the reply came before the ACK
+     * of the last one without the hint, or before any ACK if all have it. */
     private boolean replyOvertakes(int... flags) throws IOException {
         WorkCompletion[] one = WorkCompletion.array(1);
+        int awaited = psn;
         for (int each : flags) {
+            awaited = each == HINT ? awaited : psn;
             end.receive(0);
             Packet request = new Packet().start(BthOpcode.SEND + BthOpcode.ONLY, end.qp.number(), psn++);
             request.ackRequest = true;
@@ -103,6 +112,7 @@ class UnsignaledHintTest {
             assertTrue(System.nanoTime() - start < Expect.PATIENCE.toNanos(), "no request came");
         }
         end.post(end.send(1, 8));
+        end.receives.poll(one);
 
         byte[] reply = null;
         boolean overtakes = false;
@@ -115,11 +125,14 @@ class UnsignaledHintTest {
                 acknowledged = packet.psn;
             } else {
                 reply = datagram;
-                overtakes = acknowledged < psn - flags.length;
+                overtakes = acknowledged < awaited;
             }
         }
-        acknowledge(reply, 0);
-        end.sent(1);
+        if (lastReply != null) {
+            acknowledge(lastReply, 0);
+            end.sent(1);
+        }
+        lastReply = reply;
         return overtakes;
     }
 
