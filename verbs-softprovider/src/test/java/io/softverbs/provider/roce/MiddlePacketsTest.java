@@ -3,6 +3,7 @@ package io.softverbs.provider.roce;
 import static io.softverbs.api.QueuePairType.RC;
 import static io.softverbs.provider.testing.Expect.assertHolds;
 import static io.softverbs.provider.testing.Expect.pattern;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -10,6 +11,7 @@ import io.softverbs.api.CompletionStatus;
 import io.softverbs.api.MemoryRegion;
 import io.softverbs.api.Mtu;
 import io.softverbs.api.QueuePairAttributes;
+import io.softverbs.api.QueuePairType;
 import io.softverbs.api.ReceiveRequest;
 import io.softverbs.api.SendRequest;
 import io.softverbs.provider.Fault;
@@ -17,6 +19,7 @@ import io.softverbs.provider.WirePacket;
 import io.softverbs.provider.testing.End;
 import io.softverbs.provider.testing.Pair;
 import io.softverbs.provider.testing.Rig;
+import io.softverbs.provider.testing.Route;
 import io.softverbs.provider.testing.TransportKind;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -193,6 +196,20 @@ class MiddlePacketsTest {
         assertHolds(pair.b().memory, 0, data);
         assertEquals(BYTES / MTU - 1, pair.b().counter("drop_out_of_sequence"));
         assertEquals(BYTES, pair.b().counter("dma_write_bytes"));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"XRC_SEND", "DC_INITIATOR"})
+    void servicesWithLongerHeadersGetEveryByte(QueuePairType type) {
+        rig = new Rig(TransportKind.LOOP);
+        Route route = new Route(rig, type);
+        int length = 12 * MTU + 1;
+        byte[] data = route.sender.fill(0, length);
+        route.receive(0, length);
+
+        route.run(route.sender.send(1, length));
+
+        assertArrayEquals(data, route.nextMessage());
     }
 
     @Test
